@@ -1,0 +1,85 @@
+// Package poller waits for file descriptors with select, poll or epoll behind
+// one interface. All back ends are level-triggered.
+package poller
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Ready is a set of things that a descriptor can do without blocking.
+// A hang-up or an error counts as both, so that the next call reports it.
+type Ready uint8
+
+// The members of a Ready set.
+const (
+	Readable Ready = 1 << iota
+	Writable
+)
+
+// An Event says what one descriptor is ready for.
+type Event struct {
+	FD    int
+	Ready Ready
+}
+
+// A Poller waits for descriptors. Only Wake may be called concurrently with
+// another method.
+type Poller interface {
+	// Name says which back end this is.
+	Name() string
+	// Watch sets what fd is watched for. Zero forgets it, which must be done
+	// before the descriptor's number is watched again after a close.
+	Watch(fd int, want Ready) error
+	// Wait blocks until a descriptor is ready, Wake is called or the timeout
+	// passes; a negative one never does. Signals do not end it early. The
+	// events are valid until the next Wait.
+	Wait(timeout time.Duration) ([]Event, error)
+	// Wake ends the current Wait, or else the next.
+	Wake() error
+	// Close releases the poller, but not the descriptors that it watched.
+	Close() error
+}
+
+// A Backend names a system call to wait with.
+type Backend string
+
+// The back ends. Best is the first of epoll, poll and select that works here.
+const (
+	Best   Backend = ""
+	Epoll  Backend = "epoll"
+	Poll   Backend = "poll"
+	Select Backend = "select"
+)
+
+// ErrDescriptorTooHigh is returned by select for a descriptor numbered 1024 or more.
+var ErrDescriptorTooHigh = errors.New("select cannot watch a descriptor numbered 1024 or more; use poll or epoll")
+
+// New opens a poller. The error wraps [errors.ErrUnsupported] if this system
+// lacks the back end.
+func New(backend Backend) (Poller, error) {
+	switch backend {
+	case Epoll, Poll, Select:
+		return open(backend)
+	case Best:
+		return first(open, Epoll, Poll, Select)
+	}
+	return nil, fmt.Errorf("poller: unknown back end %q; use epoll, poll or select", backend)
+}
+
+func first(open func(Backend) (Poller, error), backends ...Backend) (Poller, error) {
+	var errs []error
+	for _, backend := range backends {
+		p, err := open(backend)
+		if err == nil {
+			return p, nil
+		}
+		errs = append(errs, err)
+	}
+	return nil, errors.Join(errs...)
+}
+
+func unsupported(backend Backend) error {
+	return fmt.Errorf("poller: %s on this system: %w", backend, errors.ErrUnsupported)
+}

@@ -1,0 +1,99 @@
+package ledger
+
+import (
+	"fmt"
+	"time"
+)
+
+// An Outcome says how an attempt ended. The zero value means that it has not.
+type Outcome uint8
+
+// The ways an attempt ends.
+const (
+	Completed Outcome = iota + 1
+	Failed
+	Cancelled
+)
+
+var outcomeNames = [...]string{"open", "completed", "failed", "cancelled"}
+
+func (o Outcome) String() string {
+	if int(o) < len(outcomeNames) {
+		return outcomeNames[o]
+	}
+	return fmt.Sprintf("outcome(%d)", uint8(o))
+}
+
+// MarshalText returns the outcome's name.
+func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (o *Outcome) UnmarshalText(text []byte) error {
+	for i, name := range outcomeNames {
+		if name == string(text) {
+			*o = Outcome(i)
+			return nil
+		}
+	}
+	return fmt.Errorf("unknown outcome %q; want completed, failed or cancelled", text)
+}
+
+// Keys for [Ledger.By]. The first three are fields of an [Entry]; the others
+// are customary keys of its Labels, which may hold any more.
+const (
+	Task    = "task"
+	Agent   = "agent"
+	Model   = "model"
+	Tools   = "tools"
+	Prompt  = "prompt"
+	Context = "context"
+	Policy  = "policy"
+)
+
+// An Entry is one attempt at a task.
+type Entry struct {
+	// ID ties the attempts of one task together where names repeat.
+	ID      int64  `json:"id"`
+	Attempt int    `json:"attempt"` // counted from 1
+	Task    string `json:"task"`
+	Agent   string `json:"agent,omitempty"`
+	Model   string `json:"model,omitempty"` // selects the prices
+	// Labels is kept, not copied: do not change it afterwards.
+	Labels map[string]string `json:"labels,omitempty"`
+
+	Outcome Outcome `json:"outcome"`
+	// Unstarted marks an attempt cancelled before it began. It costs nothing.
+	Unstarted bool `json:"unstarted,omitempty"`
+	// Retried marks a failure that another attempt follows.
+	Retried bool `json:"retried,omitempty"`
+	// Rejected marks a result that was turned down. It earns nothing.
+	Rejected bool `json:"rejected,omitempty"`
+	// Metered tells usage known to be zero from usage never reported.
+	// The ledger sets it wherever Usage is not zero.
+	Metered bool  `json:"metered"`
+	Usage   Usage `json:"usage"`
+
+	// Value is what the result is worth. The ledger zeroes it unless earned.
+	Value      int64  `json:"value"`
+	ValueLabel string `json:"value_label,omitempty"`
+	// Cost is set by the ledger. It holds no event fees.
+	Cost Money `json:"cost_nanousd"`
+
+	// Times since the ledger opened. Settled is later than End where the
+	// result waited for a decision.
+	Start   time.Duration `json:"start_ns"`
+	End     time.Duration `json:"end_ns"`
+	Settled time.Duration `json:"settled_ns"`
+}
+
+func (e *Entry) label(key string) string {
+	switch {
+	case key == Task:
+		return e.Task
+	case key == Agent && e.Agent != "":
+		return e.Agent
+	case key == Model && e.Model != "":
+		return e.Model
+	}
+	return e.Labels[key]
+}

@@ -1,0 +1,64 @@
+package ledger
+
+// Totals sums entries.
+type Totals struct {
+	// Attempts counts those that started, retries included.
+	Attempts int64 `json:"attempts"`
+	// Completed, Failed and Cancelled count tasks, by their last attempt.
+	Completed int64 `json:"completed"`
+	Failed    int64 `json:"failed"`
+	Cancelled int64 `json:"cancelled"`
+	// Useful counts the completed tasks that earned value.
+	Useful int64 `json:"useful"`
+	// Unmetered counts started attempts whose usage is unknown. If it is not
+	// zero, Usage and Cost are lower bounds.
+	Unmetered int64 `json:"unmetered"`
+
+	Value int64 `json:"value"`
+	Usage Usage `json:"usage"`
+	// Cost is the whole bill, Fees included.
+	Cost Money `json:"cost_nanousd"`
+
+	// Fees and Events belong to no task, so they are zero in a group's totals.
+	Fees   Money  `json:"fees_nanousd"`
+	Events Events `json:"events"`
+}
+
+// CostPerSuccess returns Cost over Completed, rounded half up.
+// It is undefined, and ok is false, if nothing completed.
+func (t Totals) CostPerSuccess() (cost Money, ok bool) { return t.Cost.per(t.Completed) }
+
+// CostPerUseful returns Cost over Useful, rounded half up.
+// It is undefined, and ok is false, if nothing earned value.
+func (t Totals) CostPerUseful() (cost Money, ok bool) { return t.Cost.per(t.Useful) }
+
+// Add counts an entry that a ledger has settled, for groupings of your own.
+func (t *Totals) Add(e *Entry) {
+	t.count(e)
+	t.Cost = sum(t.Cost, e.Cost)
+}
+
+// count adds all of e but its cost, which a ledger takes as it is billed.
+func (t *Totals) count(e *Entry) {
+	if !e.Unstarted {
+		t.Attempts++
+		if !e.Metered {
+			t.Unmetered++
+		} else {
+			t.Usage = t.Usage.Add(e.Usage)
+		}
+	}
+	switch {
+	case e.Retried:
+	case e.Outcome == Completed:
+		t.Completed++
+	case e.Outcome == Failed:
+		t.Failed++
+	default:
+		t.Cancelled++
+	}
+	if e.Value > 0 {
+		t.Useful++
+		t.Value = sum(t.Value, e.Value)
+	}
+}

@@ -1,0 +1,62 @@
+package ledger
+
+import "math"
+
+// Usage is what an attempt consumed.
+type Usage struct {
+	// Tokens are those not split into input and output.
+	Tokens   int64 `json:"tokens,omitempty"`
+	Messages int64 `json:"messages,omitempty"`
+	// InputTokens include the cached ones.
+	InputTokens      int64 `json:"input_tokens,omitempty"`
+	OutputTokens     int64 `json:"output_tokens,omitempty"`
+	CacheReadTokens  int64 `json:"cache_read_tokens,omitempty"`
+	CacheWriteTokens int64 `json:"cache_write_tokens,omitempty"`
+}
+
+// TotalTokens counts each token once: cached ones are part of the input.
+func (u Usage) TotalTokens() int64 {
+	return sum(sum(u.Tokens, u.InputTokens), u.OutputTokens)
+}
+
+// Add returns u plus v. A count that would overflow stays at math.MaxInt64.
+func (u Usage) Add(v Usage) Usage {
+	return Usage{
+		Tokens:           sum(u.Tokens, v.Tokens),
+		Messages:         sum(u.Messages, v.Messages),
+		InputTokens:      sum(u.InputTokens, v.InputTokens),
+		OutputTokens:     sum(u.OutputTokens, v.OutputTokens),
+		CacheReadTokens:  sum(u.CacheReadTokens, v.CacheReadTokens),
+		CacheWriteTokens: sum(u.CacheWriteTokens, v.CacheWriteTokens),
+	}
+}
+
+// Max returns the larger of each count. It merges readings of a cumulative
+// counter, which must not be added.
+func (u Usage) Max(v Usage) Usage {
+	return Usage{
+		Tokens:           max(u.Tokens, v.Tokens),
+		Messages:         max(u.Messages, v.Messages),
+		InputTokens:      max(u.InputTokens, v.InputTokens),
+		OutputTokens:     max(u.OutputTokens, v.OutputTokens),
+		CacheReadTokens:  max(u.CacheReadTokens, v.CacheReadTokens),
+		CacheWriteTokens: max(u.CacheWriteTokens, v.CacheWriteTokens),
+	}
+}
+
+// bits is zero if no count is set, and negative if one is negative.
+func (u *Usage) bits() int64 {
+	return u.Tokens | u.Messages | u.InputTokens | u.OutputTokens | u.CacheReadTokens | u.CacheWriteTokens
+}
+
+func (u *Usage) saturated() bool {
+	return max(u.TotalTokens(), u.Messages, u.CacheReadTokens, u.CacheWriteTokens) == math.MaxInt64
+}
+
+// sum adds, sticking at the largest value so that a bill never wraps around.
+func sum[T ~int64](a, b T) T {
+	if b > 0 && a > math.MaxInt64-b {
+		return math.MaxInt64
+	}
+	return a + b
+}
