@@ -30,6 +30,13 @@ func (l *Ledger) Snapshot() Snapshot {
 	return s
 }
 
+// AppendEntries appends the settled entries to dst, in the order they settled.
+func (l *Ledger) AppendEntries(dst []Entry) []Entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return append(dst, l.entries...)
+}
+
 // Totals sums the ledger. Cost includes what running attempts have been billed
 // so far; the rest of an attempt counts once it is settled.
 func (l *Ledger) Totals() Totals {

@@ -1,0 +1,113 @@
+package flowcore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+)
+
+var (
+	// ErrCancelled is wrapped by the error of every cancelled packet, together
+	// with the reason: the context's cause, [ErrBudget] or another below.
+	ErrCancelled = errors.New("cancelled")
+	// ErrBudget is the reason once the ledger has reached [Config.Budget].
+	ErrBudget = errors.New("the budget is spent")
+	// ErrNeedFailed is the reason for a [Node] whose need did not complete.
+	ErrNeedFailed = errors.New("a packet that it needs did not complete")
+	// ErrTimeout ends an attempt or a wait that took too long.
+	ErrTimeout = errors.New("timed out")
+	// ErrRejected is the error of a packet whose result was turned down in review.
+	ErrRejected = errors.New("rejected in review")
+	// ErrClosed reports the use of an awaited run, a closed driver or handle,
+	// or a Job that has returned.
+	ErrClosed = errors.New("flowcore: already closed")
+
+	errTicket  = errors.New("by its ticket")
+	errSibling = errors.New("another branch failed")
+	errFailed  = errors.New("another packet failed")
+)
+
+// A StageError is the error of a packet whose last attempt failed.
+type StageError struct {
+	Stage    string
+	Attempts int
+	Err      error
+}
+
+func (e *StageError) Error() string {
+	return fmt.Sprintf("stage %q, attempt %d: %v", e.Stage, e.Attempts, e.Err)
+}
+
+func (e *StageError) Unwrap() error { return e.Err }
+
+// isFailure tells a job's failure from a cancellation or rejection. It looks
+// at the outermost error only, because each kind can wrap the other.
+func isFailure(err error) bool {
+	_, ok := err.(*StageError) //nolint:errorlint // see above
+	return ok
+}
+
+// A PanicError is a panic in a job, or a call of runtime.Goexit.
+type PanicError struct {
+	Value any // what recover returned; nil for Goexit
+	Stack []byte
+}
+
+func (e *PanicError) Error() string {
+	if e.Value == nil {
+		return fmt.Sprintf("the job called runtime.Goexit\n%s", e.Stack)
+	}
+	return fmt.Sprintf("panic: %v\n%s", e.Value, e.Stack)
+}
+
+// Unwrap returns the panic's value if that is an error.
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}
+
+func newPanicError(value any) *PanicError {
+	if relayed, ok := value.(*PanicError); ok {
+		return relayed
+	}
+	return &PanicError{Value: value, Stack: debug.Stack()}
+}
+
+// Permanent marks an error that another attempt cannot mend, so none is made.
+// It returns nil for nil.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return permanentError{err}
+}
+
+type permanentError struct{ error }
+
+func (e permanentError) Unwrap() error { return e.error }
+
+func retryable(err error) bool {
+	return !errors.As(err, new(permanentError)) && !errors.As(err, new(*PanicError))
+}
+
+// A cancellation says why a packet is being given up.
+type cancellation struct {
+	reason error
+	gentle bool // a running attempt and its review may finish
+}
+
+func (c *cancellation) Error() string   { return "cancelled: " + c.reason.Error() }
+func (c *cancellation) Unwrap() []error { return []error{ErrCancelled, c.reason} }
+
+// hard reports whether c is a cancellation that interrupts running attempts.
+func (c *cancellation) hard() bool { return c != nil && !c.gentle }
+
+// contextReason matches both the context's error and its cause.
+func contextReason(ctx context.Context) error {
+	err, cause := ctx.Err(), context.Cause(ctx)
+	if errors.Is(cause, err) {
+		return cause
+	}
+	return fmt.Errorf("%w: %w", err, cause)
+}

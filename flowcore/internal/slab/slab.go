@@ -1,0 +1,48 @@
+// Package slab recycles values of one type, allocating them in chunks.
+package slab
+
+import "iter"
+
+const firstChunk, chunkDoublings = 4, 7
+
+// A Slab hands out pointers to values that it owns. The zero value is empty.
+// It is not safe for concurrent use.
+type Slab[T any] struct {
+	chunks [][]T
+	free   []*T
+}
+
+// Get returns a new value, or one as it was when given to Put.
+func (s *Slab[T]) Get() *T {
+	if len(s.free) == 0 {
+		s.grow()
+	}
+	last := len(s.free) - 1
+	v := s.free[last]
+	s.free = s.free[:last]
+	return v
+}
+
+func (s *Slab[T]) grow() {
+	chunk := make([]T, firstChunk<<min(len(s.chunks), chunkDoublings))
+	s.chunks = append(s.chunks, chunk)
+	for i := len(chunk) - 1; i >= 0; i-- {
+		s.free = append(s.free, &chunk[i])
+	}
+}
+
+// Put takes back a value that Get returned.
+func (s *Slab[T]) Put(v *T) { s.free = append(s.free, v) }
+
+// All yields every value, whether in use or not.
+func (s *Slab[T]) All() iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		for _, chunk := range s.chunks {
+			for i := range chunk {
+				if !yield(&chunk[i]) {
+					return
+				}
+			}
+		}
+	}
+}
