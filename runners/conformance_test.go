@@ -1,0 +1,88 @@
+package runners_test
+
+import (
+	"context"
+	"encoding/binary"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/flowbench/flowbench/fixtures/sockets"
+	"github.com/flowbench/flowbench/runners"
+	"github.com/flowbench/flowbench/runners/runnertest"
+)
+
+func TestConformance(t *testing.T) {
+	for _, r := range runners.All() {
+		t.Run(r.Name(), func(t *testing.T) { runnertest.Run(t, r) })
+	}
+}
+
+// A cheat is a goroutine runner with a fault. It takes only the named kind of
+// case, so that the suite has to catch that fault and not trip over another.
+type cheat struct {
+	only    string
+	prepare func(w *runners.Work) error
+	attempt func(t *runners.Tracker, a *runners.Attempt)
+}
+
+func (cheat) Name() string { return "cheat" }
+
+func (c cheat) Prepare(w *runners.Work) (runners.Instance, error) {
+	if w.Plan().Scenario.Name != c.only {
+		return runners.Instance{}, runners.Skip("another case")
+	}
+	if c.prepare != nil {
+		if err := c.prepare(w); err != nil {
+			return runners.Instance{}, err
+		}
+	}
+	t, err := w.PoolTracker()
+	return runners.Instance{Run: func(context.Context) error {
+		var wg sync.WaitGroup
+		for a := range t.Attempts() {
+			wg.Go(func() { c.attempt(t, a) })
+		}
+		wg.Wait()
+		return nil
+	}}, err
+}
+
+func honest(_ *runners.Tracker, a *runners.Attempt) { a.Exchange() }
+
+func TestTheSuiteCatches(t *testing.T) {
+	require.NoError(t, runnertest.Check(cheat{only: "limit", attempt: honest}))
+	require.ErrorContains(t, runnertest.Check(cheat{}), "skipped every case")
+
+	for name, c := range map[string]struct {
+		cheat
+		want string
+	}{
+		"skipping the wait": {cheat{only: "waits", attempt: func(t *runners.Tracker, a *runners.Attempt) {
+			request := a.Request()
+			_, _ = unix.Write(a.FD(), request)
+			forged := binary.LittleEndian.AppendUint64(append([]byte(nil), request[:8]...), 1)
+			t.Received(a.Socket(), binary.LittleEndian.AppendUint64(forged, uint64(sockets.OK)))
+		}}, "token the responder never gave"},
+		"dropping a task": {cheat{only: "waits", attempt: func(_ *runners.Tracker, a *runners.Attempt) {
+			if a.Socket() != 1 {
+				a.Exchange()
+			}
+		}}, `1 tasks unfinished, such as "quick"`},
+		"sending twice": {cheat{only: "waits", attempt: func(_ *runners.Tracker, a *runners.Attempt) {
+			if a.Socket() == 0 {
+				_, _ = unix.Write(a.FD(), a.Request())
+			}
+			a.Exchange()
+		}}, "got 6 requests, but 5 attempts"},
+		"exceeding the limit": {cheat{only: "limit", prepare: (*runners.Work).IgnoreLimit, attempt: honest}, "more than the limit of 2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			err := runnertest.Check(c.cheat)
+			require.ErrorIs(t, err, runners.ErrWrongWork)
+			require.ErrorContains(t, err, c.want)
+		})
+	}
+}

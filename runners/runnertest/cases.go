@@ -1,0 +1,59 @@
+package runnertest
+
+import "time"
+
+type testCase struct {
+	name      string
+	scenario  string
+	copies    int
+	atLeast   time.Duration
+	interrupt bool
+}
+
+const rates = "rates: {per_1k_tokens: 0.002, per_attempt: 0.0005, push: 0.0001, pull: 0.00002, async: 0.000003, pop: 0.0000004}\n"
+
+// No case turns on a near-tie: what must not arrive in time takes an hour.
+var cases = []testCase{
+	{name: "waits", atLeast: 20 * time.Millisecond, scenario: `tasks:
+  - {name: slow, delay: 20ms, value: 1, tokens: 10}
+  - {name: quick, delay: 2ms, value: 2}
+  - {name: instant, value: 4}
+  - {name: idle, value: 8, did_work: false}
+  - {name: poor, value: 16, reject: true}`},
+	{name: "many", copies: 300, scenario: `tasks: [{name: a, value: 1}]`},
+	{name: "limit", copies: 6, atLeast: 60 * time.Millisecond, scenario: `limit: 2
+tasks: [{name: a, delay: 20ms, value: 1}]`},
+	{name: "dependencies", atLeast: 14 * time.Millisecond, scenario: `tasks:
+  - {name: last, delay: 2ms, value: 1, needs: first, after: [doomed, paused]}
+  - {name: first, delay: 5ms, value: 2}
+  - {name: paused, wait: 7ms, value: 4, after: first}
+  - {name: broken, value: 8, fail: true}
+  - {name: doomed, value: 16, needs: broken}
+  - {name: also doomed, value: 32, needs: doomed}`},
+	{name: "retries", atLeast: 9 * time.Millisecond, scenario: `limit: 1
+tasks:
+  - {name: recovers, delay: 1ms, value: 1, tokens: 100, fail: {times: 2, tokens: 7}, retries: 5, backoff: 3ms}
+  - {name: gives up, value: 2, fail: {times: 9}, retries: 1}`},
+	{name: "timeout", atLeast: 10 * time.Millisecond, scenario: `limit: 1
+tasks:
+  - {name: hangs, delay: 1h, timeout: 5ms, retries: 1, value: 1, tokens: 100}
+  - {name: in time, delay: 1ms, timeout: 1h, value: 2}`},
+	{name: "deadline", atLeast: 200 * time.Millisecond, scenario: `limit: 2
+deadline: 200ms
+tasks:
+  - {name: a, delay: 1h, tokens: 100}
+  - {name: b, delay: 1h, tokens: 200}
+  - {name: queued, tokens: 400}
+  - {name: not ready, after: a}
+  - {name: paused, wait: 1h}
+summary: {value: 1, tokens: 800}`},
+	{name: "capacity", scenario: `models: {m: {input: 1, capacity: 1}}
+tasks:
+  - {name: abandoned, model: m, delay: 1h, timeout: 250ms, input_tokens: 100}
+  - {name: refused, model: m, after: abandoned, retries: 1, input_tokens: 200, value: 1}`},
+	{name: "summary", atLeast: 8 * time.Millisecond, scenario: `tasks: [{name: a, delay: 3ms, value: 1}, {name: b, fail: true}]
+summary: {delay: 5ms, value: 2, per_task: {tokens: 10}}`},
+	{name: "interrupt", interrupt: true, scenario: `tasks: [{name: a, delay: 1h}, {name: b, delay: 1h}]`},
+	{name: "interrupt a pause", interrupt: true, scenario: `tasks: [{name: a, wait: 1h}]
+summary: {value: 1}`},
+}
