@@ -96,10 +96,11 @@ func TestAPanicOrGoexitIsOneErrorThatFreesTheSlotAndKeepsTheSpend(t *testing.T) 
 		t.Run(name, func(t *testing.T) {
 			job := func(j Job, n int) (int, error) {
 				j.Charge(ledger.Usage{Messages: 10})
-				if _, err := sleep(j, 1); err == nil && n == 0 {
+				err := j.Delay(time.Second)
+				if n == 0 {
 					crash(j)
 				}
-				return n, nil
+				return n, err
 			}
 			for _, onError := range []func(Job, int, error) (int, error){nil, func(j Job, _ int, _ error) (int, error) { crash(j); return 0, nil }} {
 				onBoth(t, func(t *testing.T, r *rig) {

@@ -13,7 +13,7 @@ import (
 
 func TestParseMoney(t *testing.T) {
 	for text, want := range map[string]ledger.Money{
-		"0.002": 2_000_000, "$0.002": 2_000_000, " $ 3 ": 3e9, "2e-3": 2_000_000, ".5": 5e8,
+		"0.002": 2_000_000, "$0.002": 2_000_000, "$ 3": 3e9, "2e-3": 2_000_000, ".5": 5e8,
 		"0.000000001": 1, "-$1.50": -15e8, "010": 1e10, "9223372036.854775807": math.MaxInt64,
 	} {
 		got, err := ledger.ParseMoney(text)

@@ -25,7 +25,7 @@ const sixFigures = "130 19302000 801 41 6/0/0 5 6/6/6/6/6/0/0"
 var expected = []struct {
 	scenario, without string
 	limit, copies     int
-	idealMS           time.Duration
+	idealMS           int64
 	figures           string
 	atLimit1          string // where one task at a time is different work
 }{
@@ -78,7 +78,7 @@ func TestBuiltInScenariosGiveTheirFiguresOnEveryRunner(t *testing.T) {
 		plan, err := s.Plan()
 		require.NoError(t, err)
 		require.Equal(t, row.figures, figures(plan.Ideal.Totals), row)
-		require.Equal(t, row.idealMS*time.Millisecond, plan.Ideal.Time, row)
+		require.Equal(t, time.Duration(row.idealMS)*time.Millisecond, plan.Ideal.Time, row)
 
 		for _, r := range runners.All() {
 			t.Run(fmt.Sprintf("%s,%s,%d/%s", row.scenario, row.without, row.limit, r.Name()), func(t *testing.T) {

@@ -184,9 +184,10 @@ func (t *Tracker) noMoreStarts(k *task) {
 // answered ends an attempt whose reply has come.
 func (t *Tracker) answered(a *Attempt, status sockets.Status) {
 	outcome := ledger.Failed
-	if status == sockets.OK {
+	switch status {
+	case sockets.OK:
 		outcome = ledger.Completed
-	} else if status == sockets.Refused {
+	case sockets.Refused:
 		a.entry.Usage = ledger.Usage{}
 	}
 	t.finish(&t.tasks[a.step], outcome)

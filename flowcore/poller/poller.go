@@ -79,7 +79,3 @@ func first(open func(Backend) (Poller, error), backends ...Backend) (Poller, err
 	}
 	return nil, errors.Join(errs...)
 }
-
-func unsupported(backend Backend) error {
-	return fmt.Errorf("poller: %s on this system: %w", backend, errors.ErrUnsupported)
-}

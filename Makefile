@@ -1,0 +1,40 @@
+# Run "make help" for the targets and their variables.
+
+LINT_VERSION := v2.15.0
+MODULES := $(dir $(wildcard go.mod runners/peers/go.mod))
+FLOWBENCH := .bin/flowbench
+LINT := .bin/golangci-lint-$(LINT_VERSION)
+
+# A user's text reaches the recipes through the environment, unexpanded, so that
+# a $, a | or a quote in it stays text.
+VARIABLES := BENCH ROUNDS SCENARIO BASE SNAPSHOT RUNNER
+$(foreach v,$(VARIABLES),$(eval override $v := $$(value $v)))
+export $(VARIABLES)
+
+BASELINE_BENCH := ^Benchmark(Six|Thanks)$$
+
+.PHONY: help compare baseline test lint $(FLOWBENCH)
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 14
+
+compare: $(FLOWBENCH) ## measure into results/<time>-<commit>/ [BENCH=regexp ROUNDS=10 SCENARIO=file]
+	@if [ -n "$$SCENARIO" ]; then default='^BenchmarkScenario$$'; set -- -- -scenario "$$SCENARIO"; else default='$(BASELINE_BENCH)'; fi; \
+	exec $(FLOWBENCH) rounds ./bench --bench "$${BENCH:-$$default}" --rounds "$${ROUNDS:-10}" \
+		--save "results/$$(date -u +%Y%m%dT%H%M%SZ)-$$(git rev-parse --short HEAD 2>/dev/null || echo nogit)" "$$@"
+
+baseline: $(FLOWBENCH) ## replace results/baseline/, the committed reference [ROUNDS=10]
+	@$(FLOWBENCH) rounds ./bench --bench '$(BASELINE_BENCH)' --rounds "$${ROUNDS:-10}" --save results/baseline --replace
+
+test: ## run the tests: race detector, shuffled, with leak checks
+	@for module in $(MODULES); do (cd $$module && go test -race -shuffle=on -count=1 -parallel=8 ./...) || exit; done
+
+lint: $(LINT) ## run go vet and golangci-lint
+	@for module in $(MODULES); do (cd $$module && go vet ./... && "$(CURDIR)/$(LINT)" run) || exit; done
+
+$(FLOWBENCH):
+	@go build -o $@ ./bench/cmd/flowbench
+
+$(LINT):
+	GOBIN="$(CURDIR)/.bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	@mv .bin/golangci-lint $@

@@ -1,0 +1,153 @@
+// Package cli is the flowbench command.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flowbench/flowbench/bench/internal/table"
+	"github.com/flowbench/flowbench/runners"
+)
+
+// The exit codes.
+const (
+	exitDone        = 0
+	exitRegression  = 1
+	exitBadInput    = 2
+	exitInterrupted = 130
+)
+
+// errVerdict ends a command whose output has already said what is wrong.
+var errVerdict = errors.New("the verdict is a failure")
+
+// An app is one invocation.
+type app struct {
+	args           []string
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	format         format
+	bar            bar
+}
+
+// Main runs the command and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // so that a second Ctrl-C ends it at once
+
+	a := &app{args: args, stdin: stdin, stdout: stdout, stderr: stderr, format: formatText}
+	root := a.root()
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra would use os.Args
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	a.bar.clear()
+	switch {
+	case err == nil:
+		return exitDone
+	case ctx.Err() != nil:
+		a.tell("interrupted")
+		return exitInterrupted
+	case errors.Is(err, errVerdict):
+		return exitRegression
+	}
+	a.tell(err.Error())
+	if errors.Is(err, runners.ErrWrongWork) {
+		return exitRegression
+	}
+	return exitBadInput
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "flowbench",
+		Short: "Measure the time, cost and value of running many waiting tasks at once",
+		Long: `flowbench runs a scenario of waiting tasks over delayed sockets, under several
+runners, and reports wall time beside simulated cost and declared value.
+
+Exit codes: 0 done; 1 a regression, or a runner that got the work wrong;
+2 bad usage or input, or nothing could be compared; 130 interrupted.`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(a.rounds())
+	return root
+}
+
+// arguments checks their number, and shows the usage if it is wrong. Those
+// after "--" do not count.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if strings.Contains(cmd.Use, "[--") {
+			args, _ = splitAtDash(cmd, args)
+		}
+		if len(args) < least || most >= 0 && len(args) > most {
+			return fmt.Errorf("%s got %s; the usage is: flowbench %s", cmd.Name(), table.Count(len(args), "argument"), cmd.Use)
+		}
+		return nil
+	}
+}
+
+func splitAtDash(cmd *cobra.Command, args []string) (before, after []string) {
+	if at := cmd.ArgsLenAtDash(); at >= 0 {
+		return args[:at], args[at:]
+	}
+	return args, nil
+}
+
+// tell writes a message to standard error. It may quote a user's text.
+func (a *app) tell(message string) {
+	a.bar.clear()
+	prefix := "flowbench: "
+	for line := range strings.Lines(message) {
+		fmt.Fprintln(a.stderr, prefix+table.Safe(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
+		prefix = "  "
+	}
+}
+
+func (a *app) warn(message string) { a.tell("warning: " + message) }
+
+func version() string {
+	commit, dirty, module := build()
+	if dirty {
+		commit += "+dirty"
+	}
+	return strings.TrimSpace(cmp.Or(module, "(devel)") + " " + commit)
+}
+
+// build returns what is known of the source that this program was built from.
+func build() (commit string, dirty bool, module string) {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "", false, ""
+	}
+	if m := pseudoVersion.FindStringSubmatch(info.Main.Version); m != nil {
+		commit = m[1]
+	}
+	for _, setting := range info.Settings {
+		switch setting.Key {
+		case "vcs.revision":
+			commit = setting.Value
+		case "vcs.modified":
+			dirty = setting.Value == "true"
+		}
+	}
+	return commit, dirty, info.Main.Version
+}
+
+var pseudoVersion = regexp.MustCompile(`\d{14}-([0-9a-f]{12})`)

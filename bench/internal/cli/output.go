@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/flowbench/flowbench/bench/internal/table"
+)
+
+type format string
+
+const (
+	formatText     = "text"
+	formatMarkdown = "markdown"
+	formatJSON     = "json"
+)
+
+var formats = []string{formatText, formatMarkdown, formatJSON}
+
+func (f *format) String() string { return string(*f) }
+func (f *format) Type() string   { return "format" }
+
+func (f *format) Set(value string) error {
+	if !slices.Contains(formats, value) {
+		return errors.New("use text, markdown or json")
+	}
+	*f = format(value)
+	return nil
+}
+
+func (a *app) formatFlag(cmd *cobra.Command) {
+	cmd.Flags().Var(&a.format, "format", "text, markdown or json")
+	complete(cmd, "format", formats)
+}
+
+func complete(cmd *cobra.Command, flag string, values []string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// A result marshals to JSON, and writes itself for people.
+type result interface{ Write(p *table.Page) }
+
+func (a *app) print(r result) error {
+	a.bar.clear()
+	if a.format == formatJSON {
+		encoder := json.NewEncoder(a.stdout)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(r)
+	}
+	page := table.Page{Markdown: a.format == formatMarkdown}
+	r.Write(&page)
+	_, err := io.WriteString(a.stdout, page.String())
+	return err
+}
+
+// bar is a progress bar, if one is showing.
+type bar struct{ *progressbar.ProgressBar }
+
+func (b *bar) clear() {
+	if b.ProgressBar != nil {
+		_ = b.Clear()
+		b.ProgressBar = nil
+	}
+}
+
+// progress returns a function that shows progress, on a terminal only. It draws
+// only when called, so never during a sample, and uses no colour.
+func (a *app) progress(label string) func(done, total int) {
+	file, ok := a.stderr.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		return func(int, int) {}
+	}
+	return func(done, total int) {
+		if done >= total {
+			a.bar.clear()
+			return
+		}
+		if a.bar.ProgressBar == nil {
+			a.bar.ProgressBar = progressbar.NewOptions(total,
+				progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(label),
+				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetPredictTime(true))
+		}
+		_ = a.bar.Set(done) // a failure to draw harms no result
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package snapshot
+
+func swap(draft, dir string) error { return swapByRenames(draft, dir) }

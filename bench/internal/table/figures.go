@@ -1,0 +1,66 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/ledger"
+)
+
+// What goes under a table with dollars in it, and one that lacks figures.
+const (
+	Simulated = "Dollars are simulated, at the scenario's rates."
+	NoValues  = "Values are missing, not zero: give the tasks a value in the scenario."
+	NoPrices  = "Prices are missing, not zero: add rates or models to the scenario."
+)
+
+// Time writes a duration to about five digits.
+func Time[T time.Duration | float64](ns T) string {
+	x := float64(ns)
+	for _, unit := range []struct {
+		size float64
+		name string
+	}{{1e9, "s"}, {1e6, "ms"}, {1e3, "µs"}} {
+		if v := x / unit.size; math.Abs(v) >= 1 {
+			decimals := 2
+			if unit.size == 1e3 && math.Abs(v) >= 10 {
+				decimals = 0
+			}
+			return trimZeros(strconv.FormatFloat(v, 'f', decimals, 64)) + " " + unit.name
+		}
+	}
+	return trimZeros(strconv.FormatFloat(x, 'f', 2, 64)) + " ns"
+}
+
+func trimZeros(number string) string { return strings.TrimSuffix(number, ".00") }
+
+// Figure writes a value in a benchmark unit.
+func Figure(value float64, unit string) string {
+	switch {
+	case strings.HasSuffix(unit, "ns/op") || strings.HasSuffix(unit, "-ns"):
+		return Time(value)
+	case unit == samples.Cost || unit == samples.CostPerUseful:
+		return ledger.Money(math.Round(value)).String()
+	}
+	return strconv.FormatFloat(value, 'f', -1, 64)
+}
+
+// Count writes a number with its noun, as in "1 task" and "2 tasks".
+func Count[T int | int64](n T, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Known returns the figure, or says that there is none to give.
+func Known[T any](known bool, figure T) string {
+	if !known {
+		return "unknown"
+	}
+	return fmt.Sprint(figure)
+}
