@@ -13,7 +13,7 @@ export $(VARIABLES)
 
 BASELINE_BENCH := ^Benchmark(Six|Thanks)$$
 
-.PHONY: help compare baseline test lint $(FLOWBENCH)
+.PHONY: help compare baseline gate check test lint $(FLOWBENCH)
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 14
@@ -26,8 +26,17 @@ compare: $(FLOWBENCH) ## measure into results/<time>-<commit>/ [BENCH=regexp ROU
 baseline: $(FLOWBENCH) ## replace results/baseline/, the committed reference [ROUNDS=10]
 	@$(FLOWBENCH) rounds ./bench --bench '$(BASELINE_BENCH)' --rounds "$${ROUNDS:-10}" --save results/baseline --replace
 
+gate: $(FLOWBENCH) ## measure BASE and the working tree now, and give a verdict [BASE=main BENCH=regexp]
+	@$(FLOWBENCH) gate --base "$${BASE:-main}" --bench "$${BENCH:-Six|Thanks|Exchange|Dispatch}" ./bench
+
+check: $(FLOWBENCH) ## verify the committed snapshots, and diff a short run against the baseline
+	$(FLOWBENCH) verify $(sort $(dir $(wildcard results/[a-z]*/manifest.json)) results/baseline/)
+	@$(FLOWBENCH) rounds ./bench --bench '$(BASELINE_BENCH)' --rounds 4 --benchtime 1ms --save .out/check --replace >/dev/null
+	go tool benchstat -ignore cpu,goos,goarch -row .name,/thanks,/runner baseline=results/baseline/bench.txt now=.out/check/bench.txt
+	$(FLOWBENCH) diff results/baseline .out/check
+
 test: ## run the tests: race detector, shuffled, with leak checks
-	@for module in $(MODULES); do (cd $$module && go test -race -shuffle=on -count=1 -parallel=8 ./...) || exit; done
+	@for module in $(MODULES); do (cd $$module && GORACE=atexit_sleep_ms=0 go test -race -shuffle=on -count=1 -parallel=8 ./...) || exit; done
 
 lint: $(LINT) ## run go vet and golangci-lint
 	@for module in $(MODULES); do (cd $$module && go vet ./... && "$(CURDIR)/$(LINT)" run) || exit; done

@@ -41,7 +41,7 @@ func trimZeros(number string) string { return strings.TrimSuffix(number, ".00") 
 // Figure writes a value in a benchmark unit.
 func Figure(value float64, unit string) string {
 	switch {
-	case strings.HasSuffix(unit, "ns/op") || strings.HasSuffix(unit, "-ns"):
+	case strings.HasSuffix("-"+strings.TrimSuffix(unit, "/op"), "-ns"):
 		return Time(value)
 	case unit == samples.Cost || unit == samples.CostPerUseful:
 		return ledger.Money(math.Round(value)).String()
