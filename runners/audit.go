@@ -36,7 +36,7 @@ func (a *auditor) audit(w *Work, r *Record, opened time.Duration, interrupted bo
 			return err
 		}
 	}
-	if err := cmp.Or(a.order(), a.limit(), a.sums()); err != nil || interrupted || w.warmUp {
+	if err := cmp.Or(a.order(), a.limit(), a.sums()); err != nil || interrupted || w.warmUp || w.panics {
 		return err
 	}
 	difference := differ(r.Totals, w.plan.Ideal.Totals)

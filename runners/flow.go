@@ -16,7 +16,7 @@ import (
 type flow struct {
 	polled bool
 	// around lets tests wrap the job, to make it panic.
-	around func(j flowcore.Job, step int, job func() error) error
+	around func(job func() error) error
 }
 
 func (f flow) Name() string {
@@ -79,7 +79,7 @@ func (f flow) Prepare(w *Work) (Instance, error) {
 	}
 	if w.panics = f.around != nil; w.panics {
 		in.stage.Job = func(j flowcore.Job, step int) (int, error) {
-			return step, f.around(j, step, func() error { _, err := in.job(j, step); return err })
+			return step, f.around(func() error { _, err := in.job(j, step); return err })
 		}
 	}
 	in.flow = flowcore.New(in.stage)

@@ -128,12 +128,8 @@ func (r Result) Row() []string {
 		s := benchmath.AssumeNothing.Summary(benchmath.NewSample(slices.Clone(r.Overhead), &benchmath.DefaultThresholds), 0.95)
 		interval = table.Time(s.Lo) + " to " + table.Time(s.Hi)
 	}
-	name := cmp.Or(r.Runner, r.Benchmark)
-	if r.Backend != "" && r.Backend != "goroutines" {
-		name += " (" + r.Backend + ")"
-	}
 	return []string{
-		name, figure(samples.Wall), table.Time(r.Ideal), figure(samples.Overhead), interval,
+		table.Runner(cmp.Or(r.Runner, r.Benchmark), r.Backend), figure(samples.Wall), table.Time(r.Ideal), figure(samples.Overhead), interval,
 		figure(samples.CPU), figure(samples.Allocs), figure(samples.Value), figure(samples.Cost), figure(samples.Events),
 	}
 }

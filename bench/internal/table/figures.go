@@ -64,3 +64,20 @@ func Known[T any](known bool, figure T) string {
 	}
 	return fmt.Sprint(figure)
 }
+
+// Runner names a runner with the poller that it chose, if it had a choice.
+func Runner(name, backend string) string {
+	if backend == "" || backend == "goroutines" {
+		return name
+	}
+	return name + " (" + backend + ")"
+}
+
+// List joins names, and cuts a long list short.
+func List(names []string, separator string) string {
+	const most = 12
+	if len(names) <= most {
+		return strings.Join(names, separator)
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], separator), len(names)-most)
+}
