@@ -13,7 +13,7 @@ export $(VARIABLES)
 
 BASELINE_BENCH := ^Benchmark(Six|Thanks)$$
 
-.PHONY: help compare baseline gate check test lint $(FLOWBENCH)
+.PHONY: help compare baseline peers scale memory profile gate report check test test-browser lint $(FLOWBENCH)
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 14
@@ -25,9 +25,26 @@ compare: $(FLOWBENCH) ## measure into results/<time>-<commit>/ [BENCH=regexp ROU
 
 baseline: $(FLOWBENCH) ## replace results/baseline/, the committed reference [ROUNDS=10]
 	@$(FLOWBENCH) rounds ./bench --bench '$(BASELINE_BENCH)' --rounds "$${ROUNDS:-10}" --save results/baseline --replace
+	@$(FLOWBENCH) report results/baseline -o docs/timeline.svg
+
+peers: $(FLOWBENCH) ## measure beside other Go libraries, replacing results/peers/ [BENCH=regexp ROUNDS=10]
+	@$(FLOWBENCH) rounds ./runners/peers --bench "$${BENCH:-.}" --rounds "$${ROUNDS:-10}" --save results/peers --replace
+
+scale: $(FLOWBENCH) ## measure up to 10,000 tasks in flight, replacing results/scale/ [ROUNDS=10]
+	@$(FLOWBENCH) rounds ./bench --bench '^BenchmarkScale$$' --rounds "$${ROUNDS:-10}" --save results/scale --replace
+
+memory: $(FLOWBENCH) ## measure flowcore's peak memory at 1 and 10 million packets [ROUNDS=3]
+	@$(FLOWBENCH) rounds ./flowcore --bench Memory --rounds "$${ROUNDS:-3}"
+
+profile: ## write CPU and allocation profiles to .out/ [RUNNER=flow-poll BENCH=Exchange]
+	@scripts/profile.sh "$${RUNNER:-flow-poll}" "$${BENCH:-Exchange}"
 
 gate: $(FLOWBENCH) ## measure BASE and the working tree now, and give a verdict [BASE=main BENCH=regexp]
 	@$(FLOWBENCH) gate --base "$${BASE:-main}" --bench "$${BENCH:-Six|Thanks|Exchange|Dispatch}" ./bench
+
+report: $(FLOWBENCH) ## write .out/report.html [SNAPSHOT=results/baseline]
+	@mkdir -p .out
+	$(FLOWBENCH) report "$${SNAPSHOT:-results/baseline}" -o .out/report.html
 
 check: $(FLOWBENCH) ## verify the committed snapshots, and diff a short run against the baseline
 	$(FLOWBENCH) verify $(sort $(dir $(wildcard results/[a-z]*/manifest.json)) results/baseline/)
@@ -37,6 +54,9 @@ check: $(FLOWBENCH) ## verify the committed snapshots, and diff a short run agai
 
 test: ## run the tests: race detector, shuffled, with leak checks
 	@for module in $(MODULES); do (cd $$module && GORACE=atexit_sleep_ms=0 go test -race -shuffle=on -count=1 -parallel=8 ./...) || exit; done
+
+test-browser: ## open the report in Chromium, wide and narrow [CHROMIUM=path]
+	go test -tags browser -count=1 -run Browser ./bench/internal/cli
 
 lint: $(LINT) ## run go vet and golangci-lint
 	@for module in $(MODULES); do (cd $$module && go vet ./... && "$(CURDIR)/$(LINT)" run) || exit; done

@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"flag"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,6 +39,16 @@ func BenchmarkThanks(b *testing.B) {
 
 func BenchmarkExchange(b *testing.B) {
 	bench.Run(b, bench.Exchange(1000), runners.All()...)
+}
+
+func BenchmarkScale(b *testing.B) {
+	for _, tasks := range []int{100, 1000, 10_000} {
+		b.Run(fmt.Sprint("tasks=", tasks), func(b *testing.B) { bench.Run(b, bench.Scale(tasks), runners.All()...) })
+	}
+}
+
+func BenchmarkDispatch(b *testing.B) {
+	bench.Run(b, bench.Dispatch(10_000, 64), runners.All()...)
 }
 
 func BenchmarkScenario(b *testing.B) {

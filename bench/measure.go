@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
 	"github.com/flowbench/flowbench/runners"
 )
 
@@ -44,7 +45,7 @@ func Measure(ctx context.Context, w Workload, r runners.Runner, more func() bool
 	if err := session.WarmUp(ctx); err != nil {
 		return nil, err
 	}
-	var t tally
+	t := tally{atScale: w.spec.Generated == snapshot.Scale}
 	for more() {
 		record, err := session.Run(ctx)
 		if err != nil {
@@ -59,21 +60,18 @@ func Measure(ctx context.Context, w Workload, r runners.Runner, more func() bool
 	return &t.Sample, nil
 }
 
-func (w Workload) open(r runners.Runner) (*runners.Session, error) {
-	s, err := w.scenario()
-	if err != nil {
-		return nil, err
-	}
-	return runners.Open(r, s)
-}
-
 // A tally adds up runs.
 type tally struct {
 	Sample
 	wall, cpu, bytes, allocs                      mean
 	value, cost, events, messages, tokens, useful mean
 	lateness                                      []float64 // each run's median
+
+	atScale bool
+	scale   [len(scaleUnits)][]float64 // each run's figures
 }
+
+var scaleUnits = [...]string{samples.LatencyP50, samples.LatencyP99, samples.ResponderIntake, samples.ResponderLate, samples.ResponderCPU}
 
 // A mean is kept as it goes, so that a constant stays exact however large.
 type mean float64
@@ -100,6 +98,14 @@ func (t *tally) add(r *runners.Record) {
 	if len(r.Lateness) > 0 {
 		t.lateness = append(t.lateness, float64(samples.Quantile(r.Lateness, 0.5)))
 	}
+	if t.atScale {
+		for i, figure := range [len(scaleUnits)]time.Duration{
+			samples.Quantile(r.Latency, 0.5), samples.Quantile(r.Latency, 0.99),
+			samples.Quantile(r.Intake, 0.99), samples.Quantile(r.Lateness, 0.99), r.ResponderCPU,
+		} {
+			t.scale[i] = append(t.scale[i], float64(figure))
+		}
+	}
 }
 
 func (t *tally) report(value mean, unit string) {
@@ -115,13 +121,25 @@ func (t *tally) reportTime(ns mean, unit string) {
 }
 
 func (t *tally) finish() {
-	plan := t.Last.Plan
+	plan, overhead := t.Last.Plan, t.wall
+	if plan != nil {
+		overhead -= mean(plan.Ideal.Time)
+	}
 	t.Lateness = time.Duration(samples.Median(t.lateness))
 	t.reportTime(t.wall, samples.Wall)
-	t.reportTime(t.wall-mean(plan.Ideal.Time), samples.Overhead)
+	t.reportTime(overhead, samples.Overhead)
 	t.reportTime(t.cpu, samples.CPU)
 	t.report(t.bytes, samples.Bytes)
 	t.report(t.allocs, samples.Allocs)
+	if plan == nil { // a dispatch, where only a runner that has events counts anything
+		if t.events > 0 {
+			t.report(t.events, samples.Events)
+		}
+		return
+	}
+	for i := 0; t.atScale && i < len(scaleUnits); i++ {
+		t.reportTime(mean(samples.Median(t.scale[i])), scaleUnits[i])
+	}
 	if plan.Scenario.Valued() {
 		t.report(t.value, samples.Value)
 	}

@@ -67,6 +67,15 @@ func TestExchangeRepeatsTheSixTasks(t *testing.T) {
 	require.Subset(t, m, map[string]float64{"value/op": 1300, "events/op": 300, "overhead-ns/op": m["ns/op"]})
 }
 
+func TestScaleAddsLatencyAndDispatchCountsEvents(t *testing.T) {
+	m := measure(t, bench.Scale(12), "poll")
+	require.Positive(t, m["p50-ns"])
+	require.GreaterOrEqual(t, m["p99-ns"], m["p50-ns"])
+	require.Less(t, m["p99-ns"], 2*m["ns/op"])
+	require.Positive(t, m["responder-cpu-ns/op"])
+	require.InDelta(t, 500, measure(t, bench.Dispatch(100, 4), "flow-go")["events/op"], 0)
+}
+
 // idler does nothing, very quickly.
 type idler struct{}
 

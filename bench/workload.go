@@ -5,10 +5,12 @@
 package bench
 
 import (
+	"context"
 	"errors"
 
 	"github.com/flowbench/flowbench/bench/internal/snapshot"
 	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/runners"
 )
 
 // A Workload is what a runner is measured on.
@@ -23,6 +25,39 @@ func Scenario(s *fixtures.Scenario) Workload {
 // pure cost of a socket exchange.
 func Exchange(tasks int) Workload {
 	return Workload{snapshot.Workload{Generated: snapshot.Exchange, Tasks: tasks}}
+}
+
+// Scale returns the six tasks, repeated to that many and all in flight. Its
+// samples add the time from a reply being written to its task seeing it, and
+// the responder's own figures.
+func Scale(tasks int) Workload {
+	return Workload{snapshot.Workload{Generated: snapshot.Scale, Tasks: tasks}}
+}
+
+// Dispatch returns that many trivial jobs under a limit, with no I/O: pure
+// scheduling. Only a [runners.Dispatcher] takes part.
+func Dispatch(jobs, limit int) Workload {
+	return Workload{snapshot.Workload{Generated: snapshot.Dispatch, Tasks: jobs, Limit: limit}}
+}
+
+type session interface {
+	WarmUp(ctx context.Context) error
+	Run(ctx context.Context) (*runners.Record, error)
+	Close() error
+}
+
+func (w Workload) open(r runners.Runner) (session, error) {
+	if w.spec.Generated == snapshot.Dispatch {
+		return runners.OpenDispatch(r, w.spec.Tasks, w.spec.Limit)
+	}
+	if _, serial := r.(runners.Serial); serial && w.spec.Generated == snapshot.Scale {
+		return nil, runners.Skip("it cannot have the tasks all in flight")
+	}
+	s, err := w.scenario()
+	if err != nil {
+		return nil, err
+	}
+	return runners.Open(r, s)
 }
 
 // scenario builds the workload's scenario.

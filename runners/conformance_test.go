@@ -86,3 +86,25 @@ func TestTheSuiteCatches(t *testing.T) {
 		})
 	}
 }
+
+// A loose dispatcher starts all its jobs at once, but for those that it drops.
+type loose struct {
+	cheat
+	drop int
+}
+
+func (l loose) PrepareDispatch(d *runners.Dispatch) (runners.Instance, error) {
+	return runners.Instance{Run: func(context.Context) error {
+		var wg sync.WaitGroup
+		for _, i := range d.Jobs[l.drop:] {
+			wg.Go(func() { d.Job(i) })
+		}
+		wg.Wait()
+		return nil
+	}}, nil
+}
+
+func TestTheSuiteCatchesALooseDispatcher(t *testing.T) {
+	require.ErrorContains(t, runnertest.Check(loose{}), "more than the limit of 3 jobs")
+	require.ErrorContains(t, runnertest.Check(loose{drop: 1}), "ran job 0 0 times")
+}

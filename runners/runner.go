@@ -58,7 +58,7 @@ func wrong(format string, args ...any) error {
 
 // All returns the built-in runners, the baseline first.
 func All() []Runner {
-	return []Runner{sequential{}, selectLoop{}, pollLoop{}, epollLoop{}, netpoll{}, flow{}, flow{polled: true}}
+	return []Runner{sequential{}, selectLoop{}, pollLoop{}, epollLoop{}, uringLoop{}, netpoll{}, flow{}, flow{polled: true}}
 }
 
 // Named returns the built-in runner with that name.

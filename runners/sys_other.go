@@ -18,10 +18,15 @@ func poll(fds []unix.PollFd, timeout time.Duration) (int, error) {
 	return ignoreSignal(unix.Poll(fds, milliseconds))
 }
 
-type epollLoop struct{}
+type (
+	epollLoop struct{ linuxOnly }
+	uringLoop struct{ linuxOnly }
+	linuxOnly struct{}
+)
 
 func (epollLoop) Name() string { return "epoll" }
+func (uringLoop) Name() string { return "uring" }
 
-func (epollLoop) Prepare(*Work) (Instance, error) {
-	return Instance{}, Skip("epoll needs Linux, and this is %s", runtime.GOOS)
+func (linuxOnly) Prepare(*Work) (Instance, error) {
+	return Instance{}, Skip("it needs Linux, and this is %s", runtime.GOOS)
 }

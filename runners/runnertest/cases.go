@@ -4,7 +4,7 @@ import "time"
 
 type testCase struct {
 	name      string
-	scenario  string
+	scenario  string // empty for the dispatch
 	copies    int
 	atLeast   time.Duration
 	interrupt bool
@@ -30,6 +30,7 @@ tasks: [{name: a, delay: 20ms, value: 1}]`},
   - {name: broken, value: 8, fail: true}
   - {name: doomed, value: 16, needs: broken}
   - {name: also doomed, value: 32, needs: doomed}`},
+	{name: "failure", scenario: `tasks: [{name: a, fail: true, tokens: 5, value: 1}, {name: b, delay: 1h, timeout: 5ms}]`},
 	{name: "retries", atLeast: 9 * time.Millisecond, scenario: `limit: 1
 tasks:
   - {name: recovers, delay: 1ms, value: 1, tokens: 100, fail: {times: 2, tokens: 7}, retries: 5, backoff: 3ms}
@@ -56,4 +57,5 @@ summary: {delay: 5ms, value: 2, per_task: {tokens: 10}}`},
 	{name: "interrupt", interrupt: true, scenario: `tasks: [{name: a, delay: 1h}, {name: b, delay: 1h}]`},
 	{name: "interrupt a pause", interrupt: true, scenario: `tasks: [{name: a, wait: 1h}]
 summary: {value: 1}`},
+	{name: "dispatch"},
 }

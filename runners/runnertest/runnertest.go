@@ -53,8 +53,36 @@ func Check(r runners.Runner) error {
 // the hour that its abandoned replies would take.
 const watchdog = time.Minute
 
-// check leaves most of the judging to the session's audit.
 func (c testCase) check(r runners.Runner) error {
+	done := make(chan error, 1)
+	go func() {
+		if c.scenario == "" {
+			done <- dispatch(r)
+		} else {
+			done <- c.exchange(r)
+		}
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(watchdog):
+		return fmt.Errorf("the runner did not return within %v", watchdog)
+	}
+}
+
+func dispatch(r runners.Runner) error {
+	session, err := runners.OpenDispatch(r, 500, 3)
+	if err != nil {
+		return err
+	}
+	if err = session.WarmUp(context.Background()); err == nil {
+		_, err = session.Run(context.Background())
+	}
+	return errors.Join(err, session.Close())
+}
+
+// exchange leaves most of the judging to the session's audit.
+func (c testCase) exchange(r runners.Runner) error {
 	s, err := fixtures.Parse(c.name, strings.NewReader(rates+c.scenario))
 	if err != nil {
 		return err
@@ -64,20 +92,12 @@ func (c testCase) check(r runners.Runner) error {
 	if err != nil {
 		return err
 	}
-	done := make(chan error, 1)
-	go func() {
-		if c.interrupt {
-			done <- interrupt(session)
-		} else {
-			done <- errors.Join(c.run(session), c.run(session)) // an instance is used again and again
-		}
-	}()
-	select {
-	case err := <-done:
-		return errors.Join(err, session.Close())
-	case <-time.After(watchdog):
-		return fmt.Errorf("the runner did not return within %v", watchdog)
+	if c.interrupt {
+		err = interrupt(session)
+	} else if err = c.run(session); err == nil {
+		err = c.run(session) // an instance is used again and again
 	}
+	return errors.Join(err, session.Close())
 }
 
 func (c testCase) run(session *runners.Session) error {

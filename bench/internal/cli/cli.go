@@ -85,7 +85,7 @@ Exit codes: 0 done; 1 a regression, or a runner that got the work wrong;
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.run(), a.ablate(), a.rounds(), a.verify(), a.diff(), a.gate())
+	root.AddCommand(a.compare(), a.run(), a.ablate(), a.sweep(), a.importTrace(), a.report(), a.rounds(), a.verify(), a.diff(), a.gate())
 	return root
 }
 

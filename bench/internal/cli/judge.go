@@ -27,7 +27,7 @@ type policyFlags struct {
 }
 
 func (f *policyFlags) add(a *app, cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.threshold, "threshold", "3%", "the smallest change in a timing that counts, in `PERCENT`")
+	cmd.Flags().StringVar(&f.threshold, "threshold", fmt.Sprint(100*verdict.DefaultThreshold, "%"), "the smallest change in a timing that counts, in `PERCENT`")
 	cmd.Flags().StringVar(&f.accept, "accept", "", "let changes through where `REGEXP` matches \"BENCHMARK UNIT\"")
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "fail on inconclusive rows too")
 	a.formatFlag(cmd)

@@ -45,3 +45,12 @@ func TestCtrlCPrintsTheBillSoFar(t *testing.T) {
 	require.Contains(t, out, "with this bill so far")
 	require.Regexp(t, `\(total\) +2 cancelled +1 .* \$1\.00`, out)
 }
+
+func TestCtrlCDuringCompareLeavesNothing(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	require.Empty(t, interrupt(t, dir, "compare", "--save", "half"))
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	require.Len(t, left, 1, "only the scenario")
+}

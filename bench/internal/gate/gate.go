@@ -52,7 +52,7 @@ type side struct {
 
 // Run compares the two versions of the module in the current folder.
 func Run(ctx context.Context, o Options) (*Result, error) {
-	deadline := time.Now().Add(o.MaxTime)
+	deadline := time.Now().Add(o.MaxTime - o.MaxTime/100) // the rest is for judging
 	scratch, err := os.MkdirTemp("", "flowbench-")
 	if err != nil {
 		return nil, err
@@ -88,6 +88,9 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	}
 	if err := fight(ctx, duels, o.Threshold, deadline, o.Progress); err != nil {
 		return nil, err
+	}
+	if len(duels) > 0 {
+		report.Remarks = append(report.Remarks, "Old and new are medians. The change is taken within pairs, and is the figure to trust.")
 	}
 	for _, name := range slices.Sorted(maps.Keys(sides[tree].found.Skipped)) {
 		report.Remarks = append(report.Remarks, fmt.Sprintf("Skipped %s: %s.", name, sides[tree].found.Skipped[name]))

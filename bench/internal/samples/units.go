@@ -14,6 +14,14 @@ const (
 	Bytes    = "B/op"
 	Allocs   = "allocs/op"
 
+	// Scale's own: from a reply being written to its task seeing it.
+	LatencyP50 = "p50-ns"
+	LatencyP99 = "p99-ns"
+	// These have no better=, as they say how far to trust the others.
+	ResponderIntake = "responder-intake-p99-ns"
+	ResponderLate   = "responder-late-p99-ns"
+	ResponderCPU    = "responder-cpu-ns/op"
+
 	Value         = "value/op"
 	Cost          = "nanousd/op"
 	Events        = "events/op"
@@ -25,6 +33,8 @@ const (
 // UnitLines declares them in the Go benchmark format.
 const UnitLines = `Unit overhead-ns/op better=lower
 Unit cpu-ns/op better=lower
+Unit p50-ns better=lower
+Unit p99-ns better=lower
 Unit value/op assume=exact better=higher
 Unit nanousd/op assume=exact better=lower
 Unit events/op assume=exact better=lower

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/flowbench/flowbench/fixtures"
@@ -24,6 +25,9 @@ const (
 	BenchstatFile = "benchstat.txt"
 	RunsFile      = "runs.json"
 )
+
+// Files lists them.
+var Files = []string{ManifestFile, BenchFile, BenchstatFile, RunsFile}
 
 // A Snapshot is a whole measurement.
 type Snapshot struct {
@@ -80,6 +84,8 @@ type Runs struct {
 // The kinds of generated workload.
 const (
 	Exchange = "exchange"
+	Scale    = "scale"
+	Dispatch = "dispatch"
 )
 
 // A Workload is a scenario, or the parameters of a generated one.
@@ -87,6 +93,7 @@ type Workload struct {
 	Scenario  *fixtures.Scenario `json:"scenario,omitempty"`
 	Generated string             `json:"generated,omitempty"`
 	Tasks     int                `json:"tasks,omitempty"`
+	Limit     int                `json:"limit,omitempty"`
 }
 
 // storedWorkload adds the copies, which the scenario format has no key for.
@@ -118,13 +125,13 @@ func (w *Workload) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Hash identifies the work. A generated one is made from the six tasks.
+// Hash identifies the work. One generated from the six tasks changes with them.
 func (w Workload) Hash() string {
 	if w.Scenario != nil {
 		return w.Scenario.Hash()
 	}
-	source := ""
-	if six, err := fixtures.Builtin("six"); err == nil {
+	source := strconv.Itoa(w.Limit)
+	if six, err := fixtures.Builtin("six"); err == nil && w.Generated != Dispatch {
 		source = six.Hash()
 	}
 	return checksum(fmt.Appendf(nil, "%s %d %s", w.Generated, w.Tasks, source))[:16]

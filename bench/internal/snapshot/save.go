@@ -42,7 +42,7 @@ func checkVacant(dir string, replace bool) error {
 		return fmt.Errorf("%s exists already; save to a new folder, or add --replace", dir)
 	}
 	for _, entry := range entries {
-		if !slices.Contains([]string{ManifestFile, BenchFile, BenchstatFile, RunsFile}, entry.Name()) {
+		if !slices.Contains(Files, entry.Name()) {
 			return fmt.Errorf("%s holds %q, which is no part of a snapshot and would be lost; move it, or save to a new folder", dir, entry.Name())
 		}
 	}

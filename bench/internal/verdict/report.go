@@ -147,5 +147,8 @@ func (row *Row) sentence(name string) string {
 	if row.higherIsBetter {
 		moved = "fell"
 	}
+	if !row.Exact { // on a noisy machine the two medians say less than the pairs do
+		return fmt.Sprintf("%s %s: %s, between %s and %s.", subject, moved, percent(*row.Change), percent(*row.Low), percent(*row.High))
+	}
 	return strings.TrimSuffix(fmt.Sprintf("%s %s from %s to %s; %s", subject, moved, row.figure(row.Old), row.figure(row.New), row.Note), "; ") + "."
 }

@@ -26,6 +26,9 @@ const (
 // Alpha is the chance that any interval of a whole comparison misses the truth.
 const Alpha = 0.05
 
+// DefaultThreshold is the smallest change in a timing that counts.
+const DefaultThreshold = 0.03
+
 // A Row is one judgement. One for a whole benchmark has no unit.
 type Row struct {
 	Package   string   `json:"package,omitempty"`

@@ -1,0 +1,106 @@
+//go:build browser
+
+package cli_test
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"html"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/flowbench/flowbench/bench/internal/cli"
+)
+
+// harness loads the report in a wide frame and a narrow one, and says what it finds.
+const harness = `<!doctype html><link rel="icon" href="data:,"><pre id="found"></pre>
+<iframe src="/report" width="1280" height="800"></iframe><iframe src="/report" width="360" height="800"></iframe>
+<script>onload = () => found.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {
+  const doc = frame.contentDocument, page = doc.documentElement, all = q => [...doc.querySelectorAll(q)];
+  const clipped = all("svg text").filter(text => {
+    const inner = text.getBoundingClientRect(), outer = text.ownerSVGElement.getBoundingClientRect();
+    return inner.left < outer.left - 1 || inner.right > outer.right + 1;
+  });
+  return {
+    Overflow: page.scrollWidth - page.clientWidth, Scripts: all("script").length, Plots: all("svg").length,
+    Clipped: clipped.map(text => text.textContent), Text: doc.body.textContent,
+    SmallestText: Math.min(...all("svg text").map(text => text.getBoundingClientRect().height)),
+  };
+}));</script>`
+
+type found struct {
+	Overflow, Scripts, Plots int
+	SmallestText             float64
+	Clipped                  []string
+	Text                     string
+}
+
+func browse(t *testing.T, snapshot string) (frames []found) {
+	t.Helper()
+	page := filepath.Join(t.TempDir(), "report.html")
+	require.Zero(t, cli.Main([]string{"report", snapshot, "-o", page}, nil, io.Discard, os.Stderr))
+	var requested sync.Map
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if requested.Store(r.URL.Path, true); r.URL.Path == "/report" {
+			http.ServeFile(w, r, page)
+		} else {
+			_, _ = io.WriteString(w, harness)
+		}
+	}))
+	defer server.Close()
+
+	args := []string{
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
+		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1", "--user-data-dir=" + t.TempDir(), "--dump-dom", server.URL,
+	}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox") // it will not start as root otherwise
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	dom, err := exec.CommandContext(ctx, cmp.Or(os.Getenv("CHROMIUM"), "chromium"), args...).Output()
+	require.NoError(t, err, "install chromium, or set CHROMIUM to its path")
+	m := regexp.MustCompile(`(?s)<pre id="found">(.+?)</pre>`).FindSubmatch(dom)
+	require.NotNil(t, m, "%s", dom)
+	require.NoError(t, json.Unmarshal([]byte(html.UnescapeString(string(m[1]))), &frames))
+	require.Len(t, frames, 2)
+
+	for path := range requested.Range {
+		require.Contains(t, []string{"/", "/report"}, path, "the page fetched something")
+	}
+	for _, f := range frames {
+		require.Zero(t, f.Overflow, "the page scrolls sideways")
+		require.Zero(t, f.Scripts)
+		require.Empty(t, f.Clipped)
+		require.GreaterOrEqual(t, f.SmallestText, 7.5)
+	}
+	return frames
+}
+
+func TestBrowserShowsTheCommittedSnapshots(t *testing.T) {
+	for name, want := range map[string]string{"baseline": "thanks (no value)", "scale": "CPU a task"} {
+		narrow := browse(t, "../../../results/"+name)[1]
+		require.Greater(t, narrow.Plots, 5)
+		require.Contains(t, narrow.Text, want)
+	}
+}
+
+func TestBrowserShowsNamesAsText(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "s")
+	require.Zero(t, cli.Main(append(strings.Fields("compare testdata/names.yaml --rounds 1 --benchtime 1ms --runners poll --save"), dir), nil, io.Discard, os.Stderr))
+	text := browse(t, dir)[0].Text
+	require.GreaterOrEqual(t, strings.Count(text, "<script>x</script>"), 3, "in the table, the plot and the timeline")
+	require.Contains(t, text, `line\nbreak`)
+}
