@@ -51,7 +51,7 @@ func (d *PollDriver) serve(c *coroutine) {
 		if a := c.attempt; a != nil && a.exited {
 			d.mu.Lock()
 			a.exited, a.coroutine = false, nil
-			d.ready.push(a)
+			d.woken.push(a)
 			c.yield(true)
 		}
 	}()
@@ -63,9 +63,9 @@ func (d *PollDriver) serve(c *coroutine) {
 		d.active--
 
 		// A job that has not begun can have this coroutine without a switch.
-		if next := d.ready.head; next != nil && next.coroutine == nil && d.turns > 0 {
+		if d.fresh.len > 0 && d.turns > 0 {
 			d.turns--
-			c.attempt = d.ready.pop()
+			c.attempt = d.fresh.pop()
 			continue
 		}
 		c.attempt = nil
@@ -85,7 +85,7 @@ func (d *PollDriver) park(a *attempt) {
 func (d *PollDriver) unpark(a *attempt) {
 	if a.parked {
 		a.parked = false
-		d.ready.push(a)
+		d.woken.push(a)
 		d.rouse()
 	}
 }

@@ -56,19 +56,27 @@ func (e *goEngine) unlock() {
 		e.mu.Unlock()
 		return
 	}
-	launched := e.launched
+	first := e.launched.head
 	e.launched = attemptQueue{}
 	e.mu.Unlock()
-	for a := launched.pop(); a != nil; a = launched.pop() {
-		if a.start == nil {
-			a.start = a.work
-		}
-		go a.start()
+	first.spawn()
+}
+
+func (a *attempt) spawn() {
+	if a.start == nil {
+		a.start = a.work
 	}
+	go a.start()
 }
 
 // work executes a, and then any attempt that takes over the slot.
 func (a *attempt) work() {
+	// Attempts launched together start each other in a chain. That keeps them in
+	// order, and lets each begin on the stack of one that has just ended.
+	if next := a.next; next != nil {
+		a.next = nil
+		next.spawn()
+	}
 	e, _ := a.run.engine.(*goEngine)
 	defer func() {
 		if a != nil && a.exited {

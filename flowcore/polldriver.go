@@ -22,13 +22,14 @@ type PollDriver struct {
 	poller  poller.Poller
 
 	runs    map[*run]struct{}
-	ready   attemptQueue
+	fresh   attemptQueue // not yet entered
+	woken   attemptQueue
 	active  int // attempts launched and not ended
-	turns   int // left before the loop must look at descriptors and timers
+	turns   int // fresh jobs that may yet start before the next poll
 	idle    []*coroutine
 	timers  timerHeap
-	handles map[int]*Handle
-	waiters int // jobs parked on a handle
+	handles []*Handle // by descriptor
+	waiters int       // jobs parked on a handle
 
 	state   loopState
 	pausers int   // callers waiting to have the poller to themselves
@@ -46,9 +47,11 @@ const (
 	waking             // the same, and Wake has been called
 )
 
-// minTurns is how many jobs may run back to back before a poll. It bounds how
-// long a stream of short jobs keeps a ready descriptor waiting.
-const minTurns = 128
+// Fresh jobs start in batches, with a poll after each. So a burst of them keeps
+// no reply waiting for long, and a job that is answered at once ends while its
+// memory is still in the cache, and leaves its coroutine to the next. The batch
+// grows while polls find nothing, since with select and poll they are not cheap.
+const leastBatch, mostBatch = 32, 512
 
 // NewPollDriver starts a driver on p, which it will close. With nil it uses
 // the best back end that this system has.
@@ -59,7 +62,7 @@ func NewPollDriver(p poller.Poller) (*PollDriver, error) {
 			return nil, err
 		}
 	}
-	d := &PollDriver{poller: p, runs: map[*run]struct{}{}, handles: map[int]*Handle{}, stopped: make(chan struct{})}
+	d := &PollDriver{poller: p, runs: map[*run]struct{}{}, stopped: make(chan struct{})}
 	d.changed.L = &d.mu
 	d.timers.epoch = time.Now()
 	go d.loop()
@@ -105,7 +108,7 @@ func (d *PollDriver) attach(r *run) error {
 
 func (d *PollDriver) launch(a *attempt) {
 	d.active++
-	d.ready.push(a)
+	d.fresh.push(a)
 	d.rouse()
 }
 
@@ -130,16 +133,23 @@ func (d *PollDriver) rouse() {
 func (d *PollDriver) loop() {
 	defer close(d.stopped)
 	d.mu.Lock()
-	for {
-		for d.turns = max(d.ready.len, minTurns); d.turns > 0 && d.ready.len > 0; {
+	for batch := leastBatch; ; {
+		d.turns = batch
+		for range d.woken.len {
+			d.switchTo(d.woken.pop())
+		}
+		for d.turns > 0 && d.fresh.len > 0 {
 			d.turns--
-			d.switchTo(d.ready.pop())
+			d.switchTo(d.fresh.pop())
 		}
 		if d.closing && d.active == 0 {
 			break
 		}
 		d.wait()
 		d.timers.fire() // after the descriptors: a reply that is there beats its timeout
+		if batch = min(2*batch, mostBatch); d.woken.len > 0 || d.fresh.len == 0 {
+			batch = leastBatch
+		}
 	}
 	d.mu.Unlock()
 	for _, c := range d.idle {
@@ -150,7 +160,7 @@ func (d *PollDriver) loop() {
 // wait blocks until there is something to do, and makes those jobs ready.
 func (d *PollDriver) wait() {
 	timeout := time.Duration(0)
-	if d.ready.len == 0 {
+	if d.fresh.len+d.woken.len == 0 {
 		timeout = d.timers.next()
 	}
 	switch {

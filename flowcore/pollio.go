@@ -63,14 +63,17 @@ func (d *PollDriver) register(h *Handle) (*Handle, error) {
 	if d.err != nil {
 		return nil, d.err
 	}
+	if err := setNonblock(h.fd); err != nil {
+		return nil, fmt.Errorf("flowcore: descriptor %d: %w", h.fd, err)
+	}
+	if missing := h.fd + 1 - len(d.handles); missing > 0 {
+		d.handles = append(d.handles, make([]*Handle, missing)...)
+	}
 	if old := d.handles[h.fd]; old != nil {
 		if old.raw == nil || old.raw.Control(func(uintptr) {}) == nil {
 			return nil, fmt.Errorf("flowcore: descriptor %d is registered already; close its handle first", h.fd)
 		}
 		d.forget(old) // closed behind our back, and its number reused
-	}
-	if err := setNonblock(h.fd); err != nil {
-		return nil, fmt.Errorf("flowcore: descriptor %d: %w", h.fd, err)
 	}
 	if err := d.watch(h, poller.Readable); err != nil {
 		return nil, err
@@ -98,7 +101,7 @@ func (d *PollDriver) closeHandle(h *Handle) error {
 
 func (d *PollDriver) forget(h *Handle) {
 	h.closed = true
-	delete(d.handles, h.fd)
+	d.handles[h.fd] = nil
 	if !d.closing {
 		_ = d.watch(h, 0) // nobody will be woken for it in any case
 	}
@@ -118,10 +121,10 @@ func (d *PollDriver) watch(h *Handle, want poller.Ready) error {
 }
 
 func (d *PollDriver) dispatch(event poller.Event) {
-	h := d.handles[event.FD]
-	if h == nil {
+	if event.FD >= len(d.handles) || d.handles[event.FD] == nil {
 		return
 	}
+	h := d.handles[event.FD]
 	want := h.watched
 	for dir, a := range h.waiter {
 		switch side := direction(dir).ready(); {

@@ -43,7 +43,7 @@ type stock struct {
 	attempts slab.Slab[attempt]
 }
 
-var stocks = sync.Pool{New: func() any { return new(stock) }}
+var stocks slab.Pool[stock]
 
 // A puller is a station, whatever its types.
 type puller interface {
@@ -85,7 +85,7 @@ func (r *run) init(ctx context.Context, config Config) {
 	r.Config, r.ctx = config, ctx
 	r.engine = config.Driver.engine()
 	r.mu = r.engine.mutex()
-	r.stock, _ = stocks.Get().(*stock)
+	r.stock = stocks.Get()
 	r.room, r.done = make(chan struct{}, 1), make(chan struct{})
 }
 

@@ -2,7 +2,6 @@ package flowcore
 
 import (
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/flowbench/flowbench/flowcore/internal/slab"
@@ -83,10 +82,9 @@ func New[In, Out any](stage Stage[In, Out]) Flow[In, Out] {
 	if stage.Job == nil {
 		panic(fmt.Sprintf("flowcore: stage %q has no Job", stage.Name))
 	}
-	spare := &sync.Pool{New: func() any { return new(slab.Slab[packet[In, Out]]) }}
+	spare := new(slab.Pool[slab.Slab[packet[In, Out]]])
 	return Flow[In, Out]{func(r *run, next port[Out]) port[In] {
-		s := &station[In, Out]{Stage: &stage, run: r, next: next, spare: spare}
-		s.packets, _ = spare.Get().(*slab.Slab[packet[In, Out]])
+		s := &station[In, Out]{Stage: &stage, run: r, next: next, spare: spare, packets: spare.Get()}
 		r.stations = append(r.stations, s)
 		return s
 	}}

@@ -1,8 +1,6 @@
 package flowcore
 
 import (
-	"sync"
-
 	"github.com/flowbench/flowbench/flowcore/internal/slab"
 	"github.com/flowbench/flowbench/ledger"
 )
@@ -18,7 +16,7 @@ type station[In, Out any] struct {
 	starved                  bool // a goroutine is waiting for a supervision slot
 
 	packets *slab.Slab[packet[In, Out]]
-	spare   *sync.Pool
+	spare   *slab.Pool[slab.Slab[packet[In, Out]]]
 }
 
 func (s *station[In, Out]) close() {

@@ -88,7 +88,11 @@ func (l *Ledger) Post(e *Entry, events ...Event) {
 		if !l.totalsOnly {
 			l.stamp(e, events)
 		}
-		_ = l.bill(e) // kept for Err
+		if e.Usage.bits() != 0 || e.Unstarted {
+			_ = l.bill(e) // kept for Err
+		} else {
+			l.reprice(e, l.rates.PerAttempt)
+		}
 		if e.Outcome != 0 {
 			_ = l.file(e)
 		}
@@ -127,11 +131,15 @@ func (l *Ledger) bill(e *Entry) (err error) {
 			price, e.Usage = max(price, e.Cost), e.Usage.Max(Usage{})
 		}
 	}
+	l.reprice(e, price)
+	return err
+}
+
+func (l *Ledger) reprice(e *Entry, price Money) {
 	if l.totals.Cost != math.MaxInt64 {
 		l.totals.Cost = sum(l.totals.Cost, price-e.Cost)
 	}
 	e.Cost = price
-	return err
 }
 
 func (l *Ledger) file(e *Entry) (err error) {

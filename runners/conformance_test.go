@@ -15,8 +15,12 @@ import (
 )
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	for _, r := range runners.All() {
-		t.Run(r.Name(), func(t *testing.T) { runnertest.Run(t, r) })
+		t.Run(r.Name(), func(t *testing.T) {
+			t.Parallel()
+			runnertest.Run(t, r)
+		})
 	}
 }
 
@@ -53,6 +57,7 @@ func (c cheat) Prepare(w *runners.Work) (runners.Instance, error) {
 func honest(_ *runners.Tracker, a *runners.Attempt) { a.Exchange() }
 
 func TestTheSuiteCatches(t *testing.T) {
+	t.Parallel()
 	require.NoError(t, runnertest.Check(cheat{only: "limit", attempt: honest}))
 	require.ErrorContains(t, runnertest.Check(cheat{}), "skipped every case")
 

@@ -42,6 +42,7 @@ func together(t *testing.T, test func(t *testing.T, r runners.Runner)) {
 }
 
 func TestADeadOrStuckResponderFailsTheRun(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []unix.Signal{unix.SIGKILL, unix.SIGSTOP} {
 		together(t, func(t *testing.T, r runners.Runner) {
 			session := openOrSkip(t, r, parse(t, "tasks: [{name: a, delay: 1h}, {name: b, delay: 1h}]"))

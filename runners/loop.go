@@ -2,21 +2,31 @@ package runners
 
 import (
 	"errors"
+	"math"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 // What select, poll and epoll have in common: all but the wait.
 
-// sendAll writes the request of every attempt that may start.
-func sendAll(t *Tracker) error {
-	for a := t.Next(); a != nil; a = t.Next() {
+// send writes the requests of attempts that may start, but no more than most.
+// It returns how long the loop may then wait.
+func send(t *Tracker, most int) (time.Duration, error) {
+	for range most {
+		a := t.Next()
+		if a == nil {
+			return t.Timeout(), nil
+		}
 		if _, err := unix.Write(a.FD(), a.Request()); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	return nil
+	return 0, nil
 }
+
+// unbatched is for select and poll, whose every wait takes time for each socket.
+const unbatched = math.MaxInt
 
 // receive reads the socket with that index, which is ready.
 func receive(t *Tracker, socket, fd int, buffer []byte) error {

@@ -22,7 +22,8 @@ func (pollLoop) Prepare(w *Work) (Instance, error) {
 
 	return Instance{Run: func(context.Context) error {
 		for t.Running() {
-			if err := sendAll(t); err != nil {
+			timeout, err := send(t, unbatched)
+			if err != nil {
 				return err
 			}
 			fds, indexes = fds[:0], indexes[:0]
@@ -31,7 +32,7 @@ func (pollLoop) Prepare(w *Work) (Instance, error) {
 					fds, indexes = append(fds, unix.PollFd{Fd: int32(s.FD()), Events: unix.POLLIN}), append(indexes, i)
 				}
 			}
-			ready, err := poll(fds, t.Timeout())
+			ready, err := poll(fds, timeout)
 			for i := 0; ready > 0 && err == nil; i++ {
 				if fds[i].Revents != 0 {
 					ready--

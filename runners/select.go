@@ -30,7 +30,8 @@ func (selectLoop) Prepare(w *Work) (Instance, error) {
 
 	return Instance{Run: func(context.Context) error {
 		for t.Running() {
-			if err := sendAll(t); err != nil {
+			timeout, err := send(t, unbatched)
+			if err != nil {
 				return err
 			}
 			var set unix.FdSet
@@ -40,7 +41,7 @@ func (selectLoop) Prepare(w *Work) (Instance, error) {
 				}
 			}
 			var limit *unix.Timeval
-			if timeout := t.Timeout(); timeout >= 0 {
+			if timeout >= 0 {
 				limit = new(unix.NsecToTimeval(int64(timeout)))
 			}
 			ready, err := ignoreSignal(unix.Select(highest+1, &set, nil, nil, limit))

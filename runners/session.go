@@ -80,7 +80,7 @@ func open(responder *sockets.Responder, r Runner, plan *fixtures.Plan) (_ *Sessi
 // Close releases the runner, the sockets and the responder.
 func (s *Session) Close() error { return errors.Join(s.instance.close(), s.work.responder.Close()) }
 
-// WarmUp fills the runner's pools and caches by running the work with no delays.
+// WarmUp fills the runner's pools and caches by a run without the tasks' delays.
 // It does nothing if the scenario has long pauses of its own, which it could
 // not leave out, and beside which a cold start is nothing.
 func (s *Session) WarmUp(ctx context.Context) error {

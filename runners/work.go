@@ -35,7 +35,7 @@ type Work struct {
 
 	// Of the current run.
 	number   uint64
-	warmUp   bool // ask for no delays
+	warmUp   bool // leave out the tasks' delays
 	review   *flowcore.DecisionStats
 	cutShort bool                    // by a deadline, a budget or an interruption
 	abort    context.CancelCauseFunc // fails the run
@@ -159,6 +159,8 @@ func (a *Attempt) Request() []byte {
 	r := sockets.Request{ID: a.id(), Fail: fails}
 	if !w.warmUp {
 		r.Delay = step.Delay
+	} else if !w.shared() { // long enough for all to be in flight, so that pools fill
+		r.Delay = min(time.Duration(len(w.sockets))*30*time.Microsecond, 300*time.Millisecond)
 	}
 	if len(w.providers) > 0 && step != w.plan.Summary {
 		r.Provider, r.Capacity = w.providers[model], uint32(w.plan.Scenario.Capacity[model])

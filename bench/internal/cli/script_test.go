@@ -49,7 +49,10 @@ func scripts(t *testing.T, dir string) testscript.Params {
 	}
 }
 
-func TestScripts(t *testing.T) { testscript.Run(t, scripts(t, "testdata/script")) }
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, scripts(t, "testdata/script"))
+}
 
 // exits CODE COMMAND... runs a command and checks its exit code.
 func exits(ts *testscript.TestScript, _ bool, args []string) {

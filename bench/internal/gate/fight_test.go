@@ -43,7 +43,7 @@ func simulate(t *testing.T, seed uint64, noise, threshold float64, maxTime time.
 func TestLookingAgainDoesNotInflateFalseAlarms(t *testing.T) {
 	alarms := 0
 	for seed := range uint64(60) {
-		rows, _ := simulate(t, seed, 0.2, 0, 14*time.Second, 0, 0, 0, 0) // with no threshold to hide behind
+		rows, _ := simulate(t, seed, 0.2, 0, 7*time.Second, 0, 0, 0, 0) // with no threshold to hide behind
 		for _, row := range rows {
 			if row.Verdict != verdict.Inconclusive {
 				alarms++

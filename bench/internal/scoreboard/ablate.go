@@ -116,7 +116,7 @@ func (a *Ablation) conclude() string {
 	idle, unvalued := a.Judged(NoValue), a.Judged(Unvalued)
 	switch {
 	case len(idle) > 1:
-		return table.List(idle, ", ") + " each add no value: the run earns as much without any one of them."
+		return "These agents add no value, as the run earns as much without any one of them: " + table.List(idle, ", ") + "."
 	case len(idle) == 1:
 		x := a.Agents[slices.IndexFunc(a.Agents, func(x *Ablated) bool { return x.Verdict == NoValue })]
 		sentence := x.Name + " adds no value"

@@ -17,7 +17,7 @@ import (
 type Shift struct{ Estimate, Low, High float64 }
 
 // Beyond these many samples, the normal approximation stands in for exact counts.
-const exactPairs, exactSamples = 200, 30
+const exactPairs, exactSamples = 100, 30
 
 // Paired estimates the shift from the differences within pairs. The interval
 // misses the truth with a probability of at most alpha.
@@ -36,7 +36,7 @@ func Paired(differences []float64, alpha float64) Shift {
 	ways := make([]float64, len(averages)+1)
 	ways[0] = 1
 	for rank := 1; rank <= n; rank++ {
-		for sum := len(ways) - 1; sum >= rank; sum-- {
+		for sum := rank * (rank + 1) / 2; sum >= rank; sum-- {
 			ways[sum] += ways[sum-rank]
 		}
 	}

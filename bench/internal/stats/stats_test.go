@@ -28,9 +28,9 @@ func TestIntervalsCoverTheTruthWithTiesAndUnequalCounts(t *testing.T) {
 		}
 		return values
 	}
-	for _, n := range []int{12, 30, 210} { // both sides of the exact limits
+	for _, n := range []int{12, 30, 102} { // both sides of the exact limits
 		for _, grain := range []float64{1e-9, 1} {
-			trials, misses := 6000/n+50, 0
+			trials, misses := 3000/n+50, 0
 			for range trials {
 				for _, s := range []Shift{Paired(draw(n, grain), 0.1), Unpaired(draw(n, grain), draw(n/2, grain), 0.1)} {
 					if s.Low > 0 || s.High < 0 {

@@ -1,0 +1,114 @@
+package cli_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flowbench/flowbench/fixtures"
+)
+
+const root = "../../.."
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(data)
+}
+
+func pages(t *testing.T) []string {
+	t.Helper()
+	docs, err := filepath.Glob(root + "/docs/*.md")
+	require.NoError(t, err)
+	return append(docs, root+"/README.md")
+}
+
+// blocks returns a page's code blocks in one language.
+func blocks(t *testing.T, page, language string) (found []string) {
+	t.Helper()
+	for _, m := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(read(t, page), -1) {
+		found = append(found, m[1])
+	}
+	return found
+}
+
+// asScript turns a command from the docs into one that is quick, and that
+// changes neither the checkout nor the user's installed programs.
+func asScript(t *testing.T, command string) string {
+	t.Helper()
+	switch words := strings.Fields(command); words[0] + " " + words[1] {
+	case "flowbench compare":
+		return "exits 0 " + command + " --rounds 1 --benchtime 1ms"
+	case "flowbench gate": // with a threshold that no noise reaches
+		return "cd $WORK/module\nexits 0 " + command + " --benchtime 1ms --threshold 100000%\ncd $WORK"
+	case "go test":
+		return "cd $ROOT\nexits 0 " + command + " -benchtime=1x -run=^$ -bench=Scenario/runner=poll -scenario graph\ncd $WORK"
+	case "go install":
+		return "cd $ROOT\nexits 0 go install -n " + words[2] + "\ncd $WORK"
+	default:
+		if words[0] == "make" {
+			return "exits 0 make -n -C $ROOT " + strings.Join(words[1:], " ")
+		}
+		require.Equal(t, "flowbench", words[0], "teach this test how to run %q", command)
+		return "exits 0 " + command
+	}
+}
+
+func TestTheCommandsInTheDocsRun(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	for _, page := range pages(t) {
+		commands := strings.Join(blocks(t, page, "sh"), "")
+		script := "symlink docs -> $ROOT/docs\nsymlink results -> $ROOT/results\n"
+		if strings.Contains(commands, "flowbench gate") {
+			script += "exec cp -R $ROOT/scripts/testdata/trial module\ncd module\nexec go mod init example.com/m\n" +
+				"exec git init -q -b main\nexec git add .\nexec git commit -qm base\ncd ..\n"
+		}
+		for line := range strings.Lines(commands) {
+			command, _, _ := strings.Cut(line, "#")
+			script += asScript(t, strings.TrimSpace(command)) + "\n"
+		}
+		if commands != "" {
+			require.NoError(t, os.WriteFile(filepath.Join(dir, filepath.Base(page)+".txtar"), []byte(script), 0o600))
+		}
+	}
+	testscript.Run(t, scripts(t, dir))
+}
+
+func TestTheRunnerInTheDocsWorksFromAnotherModule(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	script := fmt.Sprintf(`cp $ROOT/go.mod $ROOT/go.sum .
+exec go mod edit -module example.com/mine -require github.com/flowbench/flowbench@v0.0.0 -replace github.com/flowbench/flowbench=$ROOT
+exec go test -bench Mine/mine -benchtime 1x -count 2
+stdout -count=2 '^BenchmarkMine/runner=mine\S*\s+1\s+\d+ ns/op.* 130.0 value/op'
+stdout -count=1 '^Unit value/op assume=exact better=higher$'
+-- mine_test.go --
+%s`, blocks(t, root+"/docs/runners.md", "go")[0])
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "mine.txtar"), []byte(script), 0o600))
+	testscript.Run(t, scripts(t, dir))
+}
+
+func TestTheDocsExamplesAndLinksHold(t *testing.T) {
+	_, err := fixtures.Parse("docs", strings.NewReader(blocks(t, root+"/docs/scenarios.md", "yaml")[0]))
+	require.NoError(t, err)
+
+	example := blocks(t, root+"/README.md", "go")[0]
+	require.LessOrEqual(t, strings.Count(example, "\n"), 25)
+	oneLine := func(s string) string { return strings.Join(strings.Fields(s), " ") }
+	require.Contains(t, oneLine(read(t, root+"/flowcore/example_test.go")), oneLine(example), "it is the checked Example")
+
+	for _, page := range pages(t) {
+		for _, m := range regexp.MustCompile(`\]\(([^):#]+)[)#]`).FindAllStringSubmatch(read(t, page), -1) {
+			_, err := os.Stat(filepath.Join(filepath.Dir(page), m[1]))
+			require.NoError(t, err, page)
+		}
+	}
+}
