@@ -23,7 +23,7 @@ const (
 var ErrOverflow = errors.New("the sum overflows")
 
 // The exponent is kept short because big.Rat would expand any size of it.
-var decimal = regexp.MustCompile(`^[+-]?(\d{1,40}(\.\d{0,40})?|\.\d{1,40})([eE][+-]?\d{1,2})?$`)
+var decimal = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?$`)
 
 // ParseMoney reads dollars such as "0.002", "$0.002" or "2e-3" exactly.
 // It refuses what it would have to round.
@@ -34,7 +34,7 @@ func ParseMoney(s string) (Money, error) {
 		sign, text = "-", rest
 	}
 	text = sign + strings.TrimSpace(strings.TrimPrefix(text, "$"))
-	if !decimal.MatchString(text) {
+	if len(text) > 100 || !decimal.MatchString(text) {
 		return 0, fmt.Errorf("%q is not an amount of dollars; write it like 0.002", s)
 	}
 	amount, _ := new(big.Rat).SetString(text)

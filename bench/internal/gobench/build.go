@@ -37,8 +37,11 @@ var ErrNoPackages = errors.New("no package with benchmarks")
 func Build(ctx context.Context, dir string, patterns []string, out string, lenient bool) ([]*Binary, error) {
 	const format = "{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}\t{{.Dir}}" +
 		"{{range .TestGoFiles}}\t{{.}}{{end}}{{range .XTestGoFiles}}\t{{.}}{{end}}{{end}}"
-	list, err := goTool(ctx, dir, append([]string{"list", "-e=" + strconv.FormatBool(lenient), "-f", format, "--"}, patterns...)...)
+	list, err := goTool(ctx, dir, nil, append([]string{"list", "-e=" + strconv.FormatBool(lenient), "-f", format, "--"}, patterns...)...)
 	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(out, 0o700); err != nil {
 		return nil, err
 	}
 	var binaries []*Binary
@@ -48,7 +51,8 @@ func Build(ctx context.Context, dir string, patterns []string, out string, lenie
 			continue
 		}
 		b := &Binary{Package: fields[0], Dir: fields[1], Path: filepath.Join(out, fmt.Sprintf("%d.test", len(binaries)))}
-		if _, err := goTool(ctx, dir, "test", "-c", "-vet=off", "-o", b.Path, b.Package); err != nil {
+		// An interrupted build leaves its temporary files behind, so keep them in ours.
+		if _, err := goTool(ctx, dir, []string{"GOTMPDIR=" + out}, "test", "-c", "-vet=off", "-o", b.Path, b.Package); err != nil {
 			return nil, err
 		}
 		binaries = append(binaries, b)
@@ -68,14 +72,14 @@ func hasBenchmarks(dir string, files []string) bool {
 
 // GoVersion returns the version of the toolchain that builds in dir.
 func GoVersion(ctx context.Context, dir string) (string, error) {
-	version, err := goTool(ctx, dir, "env", "GOVERSION")
+	version, err := goTool(ctx, dir, nil, "env", "GOVERSION")
 	return strings.TrimSpace(version), err
 }
 
-func goTool(ctx context.Context, dir string, args ...string) (string, error) {
+func goTool(ctx context.Context, dir string, env []string, args ...string) (string, error) {
 	cmd := command(ctx, dir, "go", args...)
 	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
+	cmd.Stderr, cmd.Env = &stderr, append(cmd.Environ(), env...)
 	out, err := cmd.Output()
 	switch {
 	case ctx.Err() != nil:
