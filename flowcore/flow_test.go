@@ -3,6 +3,7 @@ package flowcore_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -199,5 +200,18 @@ func TestBlockingCallsOverlapAndMayNestARun(t *testing.T) {
 		}}).Map(t.Context(), r.Config, []int{1, 1, 1})
 		require.NoError(t, err)
 		require.Equal(t, 2*time.Second, r.elapsed())
+	})
+}
+
+// Resuming a coroutine from a locked thread would be fatal, so the caller never does.
+func TestCallersMayLockTheirThread(t *testing.T) {
+	onBoth(t, func(t *testing.T, r *rig) {
+		flow := flowcore.New(Stage{Job: sleep})
+		for _, change := range []func(){runtime.LockOSThread, runtime.UnlockOSThread} {
+			change()
+			out, err := flow.Do(t.Context(), r.Config, 1)
+			require.NoError(t, err)
+			require.Equal(t, 1, out)
+		}
 	})
 }

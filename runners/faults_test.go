@@ -124,6 +124,11 @@ func TestRunningOutOfDescriptorsSkipsWithTheLimitToSet(t *testing.T) {
 		require.ErrorContains(t, err, "ulimit -n")
 	}
 
+	s.Copies = 100
+	fits, err := runners.Open(named(t, "poll"), s)
+	require.NoError(t, err, "only the near ends need room")
+	require.NoError(t, fits.Close())
+
 	s.Copies, s.Limit = 5000, 4
 	record, err := openOrSkip(t, named(t, "poll"), s).Run(t.Context())
 	require.NoError(t, err, "a big scenario with a small limit needs few sockets")

@@ -85,3 +85,19 @@ func TestSwappingByRenamesKeepsTheOldOneOnFailure(t *testing.T) {
 	require.Error(t, swapByRenames(dir+"-missing", dir))
 	requireOnly(t, dir)
 }
+
+func TestVerifyFindsWhatTheSumsCannot(t *testing.T) {
+	for want, spoil := range map[string]func(*Snapshot){
+		"does not follow from": func(s *Snapshot) { s.Benchstat = []byte("X  0.5n\n") },
+		"1 samples for 2":      func(s *Snapshot) { s.Manifest.Rounds = 2 },
+		"neither samples nor":  func(s *Snapshot) { s.Runs.Runs = []Run{{Benchmark: "BenchmarkLost"}} },
+	} {
+		s, dir := sample(1), filepath.Join(t.TempDir(), "s")
+		spoil(s)
+		require.NoError(t, s.Save(dir, false))
+		stored, err := Load(dir)
+		require.NoError(t, err)
+		_, err = stored.Verify(t.Context())
+		require.ErrorContains(t, err, want)
+	}
+}
