@@ -123,7 +123,7 @@ func (a *attempt) protect() {
 func (a *attempt) disarm() {
 	timedOut := false
 	if a.cause != nil {
-		timedOut = a.cause == ErrTimeout //nolint:errorlint // the cause itself, not a reason inside one
+		timedOut = a.timedOut()
 		a.cause = nil
 		a.interrupted.Store(false)
 	}
@@ -132,7 +132,7 @@ func (a *attempt) disarm() {
 			x.timer.stop()
 		}
 		if x.ctx != nil {
-			timedOut = timedOut || context.Cause(x.ctx) == ErrTimeout //nolint:errorlint // as above
+			timedOut = timedOut || context.Cause(x.ctx) == ErrTimeout //nolint:errorlint // as in timedOut
 			x.cancel(ErrClosed)
 		}
 		x.timer, x.ctx = nil, nil
@@ -155,9 +155,7 @@ func (a *attempt) interrupt(cause error) {
 	}
 	a.cause = cause
 	a.interrupted.Store(true)
-	if x := a.extra; x != nil && x.ctx != nil {
-		x.cancel(cause)
-	}
+	a.cancelContext()
 	a.run.engine.interrupt(a)
 }
 
@@ -178,15 +176,24 @@ func (a *attempt) context() context.Context {
 	}
 	x.ctx, x.cancel = context.WithCancelCause(context.WithValue(a.run.ctx, insideJob{}, a.run))
 	if a.timeout > 0 {
-		// Only so that callees can read the deadline and pass it on.
 		ctx, stop := context.WithDeadlineCause(x.ctx, x.deadline, ErrTimeout)
 		cancel := x.cancel
 		x.ctx, x.cancel = ctx, func(cause error) { cancel(cause); stop() }
 	}
-	if a.cause != nil {
+	a.cancelContext()
+	return x.ctx
+}
+
+// cancelContext passes an interruption on. At a timeout the context expires by
+// itself, so that callees see DeadlineExceeded and not Canceled.
+func (a *attempt) cancelContext() {
+	if x := a.extra; x != nil && x.ctx != nil && a.cause != nil && !a.timedOut() {
 		x.cancel(a.cause)
 	}
-	return x.ctx
+}
+
+func (a *attempt) timedOut() bool {
+	return a.cause == ErrTimeout //nolint:errorlint // the cause itself, not a reason inside one
 }
 
 func (a *attempt) recycle() {

@@ -82,4 +82,20 @@ func TestABudgetStopsNewWorkAndLetsRunningWorkFinish(t *testing.T) {
 	})
 	_, err := flowcore.New(Stage{Job: sleep}).Do(t.Context(), flowcore.Config{Budget: 1}, 0)
 	require.ErrorContains(t, err, "needs a Config.Ledger")
+	_, err = flowcore.New(Stage{Job: sleep}).Map(t.Context(), flowcore.Config{Budget: 1}, nil)
+	require.ErrorContains(t, err, "needs a Config.Ledger")
+}
+
+func TestTheErrorJobsChargesComeOnTopOfTheFailedCalls(t *testing.T) {
+	for _, job := range []func(Job){func(Job) {}, func(j Job) { j.ChargeTotal(messages(100)) }} {
+		onBoth(t, func(t *testing.T, r *rig) {
+			_, err := flowcore.New(Stage{
+				Describe: func(_, _ int, spec *flowcore.Spec) { spec.Estimate = messages(100) },
+				Job:      func(j Job, _ int) (int, error) { job(j); return 0, errBoom },
+				OnError:  func(j Job, _ int, _ error) (int, error) { j.ChargeTotal(messages(1)); return 0, nil },
+			}).Do(t.Context(), r.Config, 0)
+			require.NoError(t, err)
+			require.EqualValues(t, 101, r.Ledger.Totals().Usage.Messages)
+		})
+	}
 }

@@ -123,7 +123,7 @@ func (d *Decisions[T]) noteAutomatic(v Verdict) {
 func (d *Decisions[T]) submit(value T, decided func(Verdict)) *Decision[T] {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	decision := &Decision[T]{Value: value, queue: d, since: time.Now(), decided: decided}
+	decision := &Decision[T]{value: value, queue: d, since: time.Now(), decided: decided}
 	decision.element = d.unseen.PushBack(decision)
 	d.stats.Depth++
 	d.stats.Peak = max(d.stats.Peak, d.stats.Depth)
@@ -136,13 +136,15 @@ func (d *Decisions[T]) submit(value T, decided func(Verdict)) *Decision[T] {
 
 // A Decision is one result in front of a reviewer.
 type Decision[T any] struct {
-	Value T
-
+	value   T
 	queue   *Decisions[T]
 	element *list.Element // nil once closed
 	since   time.Time
 	decided func(Verdict)
 }
+
+// Value returns the result.
+func (d *Decision[T]) Value() T { return d.value }
 
 // Accept lets the result move on and earn its value. It reports false if the
 // packet was cancelled or decided already.

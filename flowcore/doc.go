@@ -32,6 +32,8 @@
 // # Panics
 //
 // A panic or runtime.Goexit in a job is one [PanicError], and is not retried.
+// Otherwise it is an error like any other: an error job can mend it, and a
+// [WaitAll] join leaves it in the branch's result for you to check.
 //
 // # Hooks
 //

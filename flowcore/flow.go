@@ -85,6 +85,9 @@ func (f Flow[In, Out]) Map(ctx context.Context, config Config, values []In) ([]R
 	run := f.Start(ctx, config, func(packet int64, r Result[Out]) {
 		results[packet] = r
 	})
-	_ = run.PushAll(values) // a new run is open, and Await reports a cancelled one
-	return results, run.Await()
+	refusal := run.PushAll(values)
+	if err := run.Await(); err != nil || len(values) > 0 {
+		return results, err
+	}
+	return results, refusal // no packet was there to carry it
 }

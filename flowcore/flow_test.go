@@ -72,6 +72,7 @@ func TestATimeoutReachesTheContext(t *testing.T) {
 				deadline, _ := ctx.Deadline()
 				assert.Equal(t, time.Second, time.Until(deadline))
 				<-ctx.Done()
+				assert.ErrorIs(t, ctx.Err(), context.DeadlineExceeded)
 				return ctx.Err()
 			})
 		}}).Do(t.Context(), r.Config, 0)

@@ -96,8 +96,8 @@ func (j Job) bill(change func(*attempt)) {
 		return
 	}
 	a := j.a
-	if !a.charged {
-		a.charged, a.entry.Metered, a.entry.Usage = true, true, ledger.Usage{}
+	if a.entry.Metered = true; !a.charged {
+		a.charged, a.entry.Usage = true, ledger.Usage{}
 	}
 	change(a)
 	if j.r.Ledger != nil {

@@ -1,6 +1,9 @@
 package flowcore
 
-import "slices"
+import (
+	"errors"
+	"slices"
+)
 
 // A JoinMode says what one branch's error means for the others.
 type JoinMode uint8
@@ -73,6 +76,7 @@ type fork[S any] struct {
 	open     int
 	gathered S
 	err      error // the first, a failure before a cancellation
+	cutShort bool  // a branch was cancelled
 }
 
 // start forks t into n branches, or passes on its error.
@@ -109,6 +113,7 @@ func (f *fork[S]) cancelBranches(cause *cancellation) {
 func (f *fork[S]) arrive(b *trip, err error) {
 	f.branches[b.index] = nil
 	f.run.recycle(b)
+	f.cutShort = f.cutShort || !isFailure(err) && errors.Is(err, ErrCancelled)
 	switch {
 	case err == nil:
 	case f.err == nil:
@@ -126,7 +131,7 @@ func (f *fork[S]) close() {
 	if f.open--; f.open > 0 {
 		return
 	}
-	if f.mode == WaitAll && f.parent.cause == nil {
+	if f.mode == WaitAll && (f.parent.cause == nil || !f.cutShort) {
 		f.err = nil
 	}
 	f.parent.at = nil

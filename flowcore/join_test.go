@@ -55,3 +55,13 @@ func TestScatterGathersInOrder(t *testing.T) {
 		require.Equal(t, 1, partial[0].Value)
 	})
 }
+
+func TestABudgetDoesNotFailAJoinWhoseBranchesAllRan(t *testing.T) {
+	onBoth(t, func(t *testing.T, r *rig) {
+		r.Budget = 2
+		results, err := flowcore.Join(flowcore.WaitAll, sleeper, namer).Map(t.Context(), r.Config, []int{-1, 1})
+		require.ErrorIs(t, err, flowcore.ErrBudget)
+		require.NoError(t, results[0].Err)
+		require.ErrorIs(t, results[1].Err, flowcore.ErrBudget)
+	})
+}

@@ -81,7 +81,8 @@ func (p *packet[In, Out]) returned(a *attempt) bool {
 	case p.attempts <= a.retries && retryable(a.err):
 		p.retry(a)
 	case s.OnError != nil:
-		a.failure = a.err
+		// What the error job charges comes on top of the failed call's bill.
+		a.failure, a.charged, a.extra = a.err, true, nil
 		return false
 	default:
 		p.fail(a, a.err, a.err)
@@ -114,7 +115,8 @@ func (p *packet[In, Out]) fail(a *attempt, failure, result error) {
 
 func (p *packet[In, Out]) retry(a *attempt) {
 	s, backoff := p.station, a.backoff
-	p.detour = &detour{lastErr: a.err}
+	var none Out
+	p.out, p.detour = none, &detour{lastErr: a.err}
 	a.entry.Retried = true
 	p.pop(a, ledger.Failed, ledger.Error, a.err)
 	if backoff <= 0 || p.trip.cause != nil {

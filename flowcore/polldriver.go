@@ -10,7 +10,8 @@ import (
 
 // A PollDriver runs one job at a time on a loop around a poller, across all
 // the runs that share it. Its jobs need no locks among themselves, and a job
-// that blocks or computes for long holds up all the others.
+// that blocks or computes for long holds up all the others. An attempt is
+// billed and timed from its pull, so one that waits for its turn can time out.
 //
 // Jobs are coroutines, so one must not wait while it has locked its OS thread.
 // The driver keeps as many as were ever needed at once until it is closed.
@@ -145,9 +146,10 @@ func (d *PollDriver) loop() {
 		if d.closing && d.active == 0 {
 			break
 		}
+		backlog := d.fresh.len > 0
 		d.wait()
 		d.timers.fire() // after the descriptors: a reply that is there beats its timeout
-		if batch = min(2*batch, mostBatch); d.woken.len > 0 || d.fresh.len == 0 {
+		if batch = min(2*batch, mostBatch); d.woken.len > 0 || !backlog {
 			batch = leastBatch
 		}
 	}

@@ -36,7 +36,7 @@ func reviewer(ctx context.Context, decisions *flowcore.Decisions[int]) {
 		case <-ctx.Done():
 			return
 		}
-		if d.Value%2 == 1 {
+		if d.Value()%2 == 1 {
 			d.Accept()
 		} else {
 			d.Reject()

@@ -16,7 +16,8 @@ type Stage[In, Out any] struct {
 	Job func(j Job, in In) (Out, error)
 	// OnError is the error job. It runs in the same slot when the last attempt
 	// has failed, and what it returns becomes the stage's result. The attempt
-	// still counts as failed, and pays for what the error job charges.
+	// still counts as failed, so it earns nothing and skips Review, and it pays
+	// for what the error job charges. A panic reaches the error job too.
 	OnError func(j Job, in In, err error) (Out, error)
 
 	// Strategy picks the next packet. The default is FIFO with no limit.
@@ -29,7 +30,9 @@ type Stage[In, Out any] struct {
 	Retries int
 	// Backoff is the pause before each of them, which holds no slot.
 	Backoff time.Duration
-	// Timeout, if above zero, bounds each attempt. Passing it is an error.
+	// Timeout, if above zero, ends an attempt's waits and context that long after
+	// its pull, and the error that the job then returns wraps [ErrTimeout]. A job
+	// that succeeds all the same has completed.
 	Timeout time.Duration
 
 	// Describe is a hook that may adjust the Spec of each attempt, counted from 1.
@@ -77,10 +80,14 @@ func MaxInFlight(n int, inner Strategy) Strategy {
 	return inner
 }
 
-// New returns the flow of one stage. It panics if the stage has no job.
+// New returns the flow of one stage. It panics if the stage has no job, or a
+// Review that [NewDecisions] did not make.
 func New[In, Out any](stage Stage[In, Out]) Flow[In, Out] {
 	if stage.Job == nil {
 		panic(fmt.Sprintf("flowcore: stage %q has no Job", stage.Name))
+	}
+	if stage.Review != nil && stage.Review.slots == nil {
+		panic(fmt.Sprintf("flowcore: stage %q has a zero Review; make it with NewDecisions", stage.Name))
 	}
 	spare := new(slab.Pool[slab.Slab[packet[In, Out]]])
 	return Flow[In, Out]{func(r *run, next port[Out]) port[In] {

@@ -52,7 +52,8 @@ const (
 
 // An Entry is one attempt at a task.
 type Entry struct {
-	// ID ties the attempts of one task together where names repeat.
+	// ID is the caller's number for the task. flowcore sets the packet's, which
+	// starts from 0 in each run, and which the branches of a join share.
 	ID      int64  `json:"id"`
 	Attempt int    `json:"attempt"` // counted from 1
 	Task    string `json:"task"`
@@ -72,11 +73,13 @@ type Entry struct {
 	// The ledger sets it wherever Usage is not zero.
 	Metered bool  `json:"metered"`
 	Usage   Usage `json:"usage"`
+	// Unpriced is set by the ledger if no rate covers some of the tokens.
+	Unpriced bool `json:"unpriced,omitempty"`
 
 	// Value is what the result is worth. The ledger zeroes it unless earned.
 	Value      int64  `json:"value"`
 	ValueLabel string `json:"value_label,omitempty"`
-	// Cost is set by the ledger. It holds no event fees.
+	// Cost is set by the ledger, whatever it was. It holds no event fees.
 	Cost Money `json:"cost_nanousd"`
 
 	// Times since the ledger opened. Settled is later than End where the

@@ -149,6 +149,7 @@ func (l *Ledger) file(e *Entry) (err error) {
 	if e.Value < 0 || e.Outcome != Completed || e.Rejected {
 		e.Value = 0
 	}
+	e.Unpriced = e.Metered && !l.rates.Covers(e.Model, e.Usage)
 	l.totals.count(e)
 	if !l.totalsOnly {
 		l.entries = append(l.entries, *e)

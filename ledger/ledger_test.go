@@ -144,3 +144,12 @@ func TestBadEntriesAreReportedAndNeverLowerTheBill(t *testing.T) {
 	require.ErrorIs(t, l.Err(), ledger.ErrNegative)
 	require.Zero(t, l.Spent())
 }
+
+func TestTokensWithNoRateAreCountedAsUnpriced(t *testing.T) {
+	l := ledger.New(ledger.Rates{Models: map[string]ledger.ModelRates{"listed": {}}})
+	for _, model := range []string{"listed", "other"} {
+		record(t, l, ledger.Entry{Model: model, Outcome: ledger.Completed, Usage: ledger.Usage{InputTokens: 5}})
+	}
+	require.EqualValues(t, 1, l.Totals().Unpriced)
+	require.EqualValues(t, 1, l.By(ledger.Model)["other"].Unpriced)
+}

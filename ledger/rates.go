@@ -59,6 +59,15 @@ func (r *Rates) Price(model string, u Usage) (Money, error) {
 	return x.round()
 }
 
+// Covers reports whether there is a rate for all the tokens of u.
+func (r *Rates) Covers(model string, u Usage) bool {
+	if r.Per1KTokens != 0 || u.TotalTokens() == 0 {
+		return true
+	}
+	_, listed := r.Models[model]
+	return listed && u.Tokens == 0
+}
+
 const million = 1_000_000
 
 // exact is an unrounded price in millionths of a nano-dollar.

@@ -13,6 +13,9 @@ type Totals struct {
 	// Unmetered counts started attempts whose usage is unknown. If it is not
 	// zero, Usage and Cost are lower bounds.
 	Unmetered int64 `json:"unmetered"`
+	// Unpriced counts those with tokens that no rate covers, such as those of a
+	// model that is not listed. If it is not zero, Cost is a lower bound.
+	Unpriced int64 `json:"unpriced"`
 
 	Value int64 `json:"value"`
 	Usage Usage `json:"usage"`
@@ -46,6 +49,9 @@ func (t *Totals) count(e *Entry) {
 			t.Unmetered++
 		} else {
 			t.Usage = t.Usage.Add(e.Usage)
+		}
+		if e.Unpriced {
+			t.Unpriced++
 		}
 	}
 	switch {

@@ -173,7 +173,7 @@ func (in *flowInstance) withReviewers(ctx context.Context) (_ flowcore.Flow[int,
 				case <-ctx.Done():
 					return
 				}
-				if steps[d.Value].Reject {
+				if steps[d.Value()].Reject {
 					d.Reject()
 				} else {
 					d.Accept()

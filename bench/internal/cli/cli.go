@@ -122,6 +122,12 @@ func (a *app) tell(message string) {
 
 func (a *app) warn(message string) { a.tell("warning: " + message) }
 
+func (a *app) warnOf(messages []string) {
+	for _, message := range messages {
+		a.warn(message)
+	}
+}
+
 func version() string {
 	commit, dirty, module := build()
 	if dirty {

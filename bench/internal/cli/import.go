@@ -49,7 +49,7 @@ The scenario goes to FILE and an account of the import to standard output. Witho
 			if err != nil {
 				return err
 			}
-			a.warnUnpriced(s)
+			a.warnOf(s.Warnings())
 			file := scoreboard.ScenarioFile(s)
 			if len(file) > fixtures.MaxFileSize {
 				a.warn("the scenario is over the limit of 32 MiB, and will not load until it is cut down; pick one trace with --trace")

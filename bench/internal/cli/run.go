@@ -45,9 +45,7 @@ func (a *app) run() *cobra.Command {
 			if record == nil {
 				return err
 			}
-			for _, warning := range record.Warnings {
-				a.warn(warning)
-			}
+			a.warnOf(record.Warnings)
 			return errors.Join(err, a.print(scoreboard.NewRun(runner, record, cmd.Context().Err() != nil)))
 		},
 	}

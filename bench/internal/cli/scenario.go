@@ -3,12 +3,10 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/table"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/runners"
 )
@@ -46,21 +44,8 @@ func (f *scenarioFlags) load(a *app, cmd *cobra.Command, args []string) (*fixtur
 	if f.speed > 1 {
 		a.tell(fmt.Sprintf("--speed %g shortens the waits but not the runners' overhead, which so looks %[1]g times as large", f.speed))
 	}
-	a.warnUnpriced(s)
+	a.warnOf(s.Warnings())
 	return s.Faster(f.speed)
-}
-
-func (a *app) warnUnpriced(s *fixtures.Scenario) {
-	var names []string
-	for _, model := range s.Unpriced() {
-		names = append(names, strconv.Quote(model))
-		if model == "" {
-			names[len(names)-1] = "tasks with no model"
-		}
-	}
-	if len(names) > 0 && s.Priced() {
-		a.warn("there is no price for the tokens of " + table.List(names, ", ") + ", so the cost is too low; add them to models, or set rates.per_1k_tokens")
-	}
 }
 
 func runnerNames() (names []string) {

@@ -63,6 +63,9 @@ func (im *Imported) Write(p *table.Page) {
 	if im.Unmetered > 0 {
 		lines = append(lines, fmt.Sprintf("The trace gives no usage for %s, so tokens and cost may be too low.", table.Count(im.Unmetered, "model call")))
 	}
+	if im.Untimed > 0 {
+		lines = append(lines, fmt.Sprintf("The trace has missing or reversed times for %s, which so take no time.", table.Count(im.Untimed, "call")))
+	}
 	if len(im.Suspects) > 0 {
 		lines = append(lines, "Suspect, for calling no tool and giving the same short answer again and again: "+table.List(im.Suspects, ", ")+".")
 	}
@@ -79,7 +82,7 @@ func ScenarioFile(s *fixtures.Scenario) []byte {
 		head.WriteString("#\n# Values are missing. Add \"value: N\" to each task that delivers something, and\n" +
 			"# \"did_work: false\" to each that does not; or import again with --value AGENT=N.\n")
 	}
-	models := slices.DeleteFunc(s.Unpriced(), func(model string) bool { return model == "" })
+	models := s.Unpriced()
 	if len(models) > 0 {
 		head.WriteString("#\n# Prices are missing. Fill in dollars per million tokens, or import again with --prices FILE.\n# models:\n")
 	}
