@@ -33,8 +33,8 @@ peers: $(FLOWBENCH) ## measure beside other Go libraries, replacing results/peer
 scale: $(FLOWBENCH) ## measure up to 10,000 tasks in flight, replacing results/scale/ [ROUNDS=10]
 	@$(FLOWBENCH) rounds ./bench --bench '^BenchmarkScale$$' --rounds "$${ROUNDS:-10}" --save results/scale --replace
 
-memory: $(FLOWBENCH) ## measure flowcore's peak memory at 1 and 10 million packets [ROUNDS=3]
-	@$(FLOWBENCH) rounds ./flowcore --bench Memory --rounds "$${ROUNDS:-3}"
+memory: $(FLOWBENCH) ## measure flowcore's peak memory at 1 and 10 million packets [ROUNDS=1]
+	@$(FLOWBENCH) rounds ./flowcore --bench Memory --rounds "$${ROUNDS:-1}"
 
 profile: ## write CPU and allocation profiles to .out/ [RUNNER=flow-poll BENCH=Exchange]
 	@scripts/profile.sh "$${RUNNER:-flow-poll}" "$${BENCH:-Exchange}"

@@ -1,14 +1,14 @@
-//go:build unix
+//go:build linux
 
 package flowcore_test
 
 import (
 	"fmt"
-	"runtime"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sys/unix"
 
 	"github.com/flowbench/flowbench/flowcore"
 	"github.com/flowbench/flowbench/ledger"
@@ -40,13 +40,19 @@ func BenchmarkMemory(b *testing.B) {
 					require.NoError(b, run.Await())
 					require.EqualValues(b, 3*packets, book.Totals().Usage.Tokens)
 				}
-				var usage unix.Rusage
-				require.NoError(b, unix.Getrusage(unix.RUSAGE_SELF, &usage))
-				if runtime.GOOS != "darwin" {
-					usage.Maxrss *= 1024
-				}
-				b.ReportMetric(float64(usage.Maxrss), "peak-rss-B")
+				b.ReportMetric(peakRSS(b), "peak-rss-B")
 			})
 		}
 	}
+}
+
+// peakRSS does not ask getrusage, whose peak starts at the parent process's.
+func peakRSS(b *testing.B) float64 {
+	status, err := os.ReadFile("/proc/self/status")
+	require.NoError(b, err)
+	_, line, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	_, err = fmt.Sscan(line, &kibibytes)
+	require.NoError(b, err)
+	return 1024 * kibibytes
 }
