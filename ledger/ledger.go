@@ -27,6 +27,10 @@ type Ledger struct {
 // New returns a ledger that keeps every entry.
 func New(rates Rates) *Ledger {
 	rates.Models = maps.Clone(rates.Models)
+	rates.Tiers = maps.Clone(rates.Tiers)
+	for model, tiers := range rates.Tiers {
+		rates.Tiers[model] = slices.Clone(tiers)
+	}
 	l := &Ledger{rates: rates}
 	l.Reset()
 	return l

@@ -21,9 +21,29 @@ type Rates struct {
 	Async Money `json:"async_nanousd,omitempty"`
 	Pop   Money `json:"pop_nanousd,omitempty"`
 
-	// Models prices input and output tokens. Those of a model that is not
-	// listed cost Per1KTokens.
+	// Models prices input and output tokens. Those of a model that neither it
+	// nor Catalog knows cost Per1KTokens.
 	Models map[string]ModelRates `json:"models,omitempty"`
+	// Tiers holds the long-context prices of models in Models.
+	Tiers map[string][]Tier `json:"tiers,omitempty"`
+	// Catalog, if set, is asked for a model that is not in Models. It is not
+	// part of the JSON.
+	Catalog Catalog `json:"-"`
+}
+
+// A Catalog prices what a map of names cannot: models that are found by rule,
+// and prices that depend on the time. Package prices makes one from a public table.
+type Catalog interface {
+	// Lookup returns a model's prices as they are now. It must be quick, and
+	// safe for concurrent use.
+	Lookup(model string) (base ModelRates, tiers []Tier, ok bool)
+}
+
+// A Tier replaces a model's prices for the whole of a call that has more than
+// Above input tokens, cached ones included. The highest tier that fits applies.
+type Tier struct {
+	Above int64 `json:"above_input_tokens"`
+	ModelRates
 }
 
 // ModelRates are one model's prices for a million tokens. Zero means free,
@@ -48,7 +68,7 @@ func (r *Rates) Price(model string, u Usage) (Money, error) {
 	x.add(1, r.PerAttempt, million)
 	x.add(u.Messages, r.PerMessage, million)
 	x.add(u.Tokens, r.Per1KTokens, 1000)
-	if m, ok := r.Models[model]; ok {
+	if m, ok := r.forCall(model, u.InputTokens); ok {
 		x.add(max(0, u.InputTokens-sum(u.CacheReadTokens, u.CacheWriteTokens)), m.Input, 1)
 		x.add(u.CacheReadTokens, m.CacheRead, 1)
 		x.add(u.CacheWriteTokens, m.CacheWrite, 1)
@@ -64,8 +84,27 @@ func (r *Rates) Covers(model string, u Usage) bool {
 	if r.Per1KTokens != 0 || u.TotalTokens() == 0 {
 		return true
 	}
-	_, listed := r.Models[model]
+	_, listed := r.forCall(model, u.InputTokens)
 	return listed && u.Tokens == 0
+}
+
+// forCall returns the prices of a call with that many input tokens.
+func (r *Rates) forCall(model string, input int64) (ModelRates, bool) {
+	prices, ok := r.Models[model]
+	var tiers []Tier
+	if ok {
+		tiers = r.Tiers[model]
+	} else if r.Catalog != nil {
+		prices, tiers, ok = r.Catalog.Lookup(model)
+	}
+	var reached int64
+	for _, tier := range tiers {
+		if input > tier.Above && tier.Above >= reached {
+			prices = tier.ModelRates
+			reached = tier.Above
+		}
+	}
+	return prices, ok
 }
 
 const million = 1_000_000

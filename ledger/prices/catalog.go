@@ -1,0 +1,77 @@
+package prices
+
+import (
+	"sync"
+	"time"
+
+	"github.com/flowbench/flowbench/ledger"
+)
+
+// A catalog is a table as a ledger sees it: at fixed providers, and always now.
+type catalog struct {
+	table     *Table
+	providers []string
+	now       func() time.Time
+
+	mu    sync.Mutex
+	found map[string]*listing // nil for a model with no price
+}
+
+// mostRemembered bounds the memory that callers with ever new names can take.
+const mostRemembered = 4096
+
+// Lookup implements [ledger.Catalog].
+func (c *catalog) Lookup(model string) (ledger.ModelRates, []ledger.Tier, bool) {
+	if len(model) > longestName {
+		return ledger.ModelRates{}, nil, false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l, known := c.found[model]
+	if !known {
+		if len(c.found) >= mostRemembered {
+			clear(c.found)
+		}
+		l = c.find(model)
+		c.found[model] = l
+	}
+	if l == nil {
+		return ledger.ModelRates{}, nil, false
+	}
+	t := l.periods[0].tariff
+	if len(l.periods) > 1 {
+		t = l.at(c.now())
+	}
+	return t.base, t.tiers, true
+}
+
+func (c *catalog) find(model string) *listing {
+	if len(c.providers) > 0 && c.table.format != ownFormat {
+		return c.table.atProviders(c.providers, soughtForms(model))
+	}
+	match, _ := c.table.Find(model, "")
+	return match.listing
+}
+
+// rates puts the table's own names in Models, where they can be read and changed.
+// The catalog has the other spellings, and the prices that depend on the time.
+func (t *Table) rates(providers []string, now func() time.Time) ledger.Rates {
+	c := &catalog{table: t, providers: providers, now: now, found: map[string]*listing{}}
+	rates := t.base
+	rates.Catalog = c
+	rates.Models = map[string]ledger.ModelRates{}
+	rates.Tiers = map[string][]ledger.Tier{}
+	for _, p := range t.providers {
+		for _, listed := range p.listings {
+			if len(listed.periods) > 1 || c.find(listed.name) != listed {
+				continue
+			}
+			fixed := listed.periods[0]
+			rates.Models[listed.name] = fixed.base
+			if len(fixed.tiers) > 0 {
+				rates.Tiers[listed.name] = fixed.tiers
+			}
+		}
+	}
+	return rates
+}
