@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,95 +20,111 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/scoreboard"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/trace"
+	"github.com/flowbench/flowbench/ledger/prices"
 )
 
 type importFlags struct {
 	trace.Options
 	output, prices string
 	values         []string
+	// own is flowbench's own price file, which may also have rates and capacities.
+	own fixtures.Scenario
 }
 
 func (a *app) importTrace() *cobra.Command {
 	var f importFlags
 	cmd := &cobra.Command{
-		Use:   "import TRACE [-o FILE]",
-		Short: "Turn an OpenTelemetry trace of agents into a scenario",
-		Long: `import reads OTLP/JSON, Tempo JSON or Jaeger JSON, gzipped or not, with GenAI or
-OpenInference attributes. "-" reads standard input. No prompt or answer is copied.
+		Use:   "import TRACE... [-o FILE]",
+		Short: "Turn traces of agents into a scenario",
+		Long: `import reads OTLP (JSON or protobuf), Jaeger, Tempo, Zipkin, Python's and Go's console
+exporters, Phoenix, Langfuse, LangSmith and MLflow, gzipped or not. TRACE is a file
+or a folder, and "-" is standard input. No prompt or answer is copied.
+
+--prices takes the table of LiteLLM, tokencost, genai-prices, OpenRouter or
+models.dev, or a models block as in a scenario.
 
 The scenario goes to FILE and an account of the import to standard output. Without
 -o the scenario goes there, and the account to standard error.`,
 		Example: `  flowbench import trace.json -o mine.yaml
-  flowbench import trace.json.gz --prices prices.yaml --value writer=50 -o mine.yaml`,
-		Args: arguments(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			defer debug.SetGCPercent(debug.SetGCPercent(25)) // a big trace is mostly garbage; keep the peak low
-			s, account, err := f.read(cmd.Context(), a, args[0])
-			if err != nil {
-				return err
-			}
-			imported, err := scoreboard.NewImported(s, account)
-			if err != nil {
-				return err
-			}
-			a.warnOf(s.Warnings())
-			file := scoreboard.ScenarioFile(s)
-			if len(file) > fixtures.MaxFileSize {
-				a.warn("the scenario is over the limit of 32 MiB, and will not load until it is cut down; pick one trace with --trace")
-			}
-			if f.output == "" || f.output == "-" {
-				_, err = a.stdout.Write(file)
-				a.stdout = a.stderr
-			} else {
-				err = writeWhole(f.output, file)
-			}
-			if err != nil {
-				return err
-			}
-			return a.print(imported)
-		},
+  flowbench import traces/ --prices model_prices_and_context_window.json -o mine.yaml
+  flowbench import trace.json.gz --prices prices.yaml --value writer=50 --explain -o mine.yaml`,
+		Args: arguments(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), a, args) },
 	}
 	a.formatFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "", "write the scenario to `FILE`")
 	flags.StringVar(&f.TraceID, "trace", "", "take only the trace whose id starts with `ID`")
 	flags.StringArrayVar(&f.values, "value", nil, "`AGENT=N` earns N once in each trace; may be repeated")
-	flags.StringVar(&f.ValueAttribute, "value-attr", "", "take values from the span attribute `KEY`")
+	flags.StringVar(&f.ValueAttribute, "value-attr", "", "take values from the span attribute or evaluation `KEY`")
 	flags.Int64Var(&f.ValueScale, "value-scale", 1, "multiply those by `N` to make them whole numbers")
-	flags.StringVar(&f.prices, "prices", "", "take the models block from `FILE`")
+	flags.StringVar(&f.prices, "prices", "", "take the prices from the table in `FILE`")
+	flags.StringSliceVar(&f.Providers, "provider", nil, "take the prices of this provider, or of these as in `a,b`, before the trace's own")
+	flags.BoolVar(&f.Explain, "explain", false, "list what became of each span")
 	return cmd
 }
 
-func (f *importFlags) read(ctx context.Context, a *app, path string) (*fixtures.Scenario, *trace.Account, error) {
-	var priced fixtures.Scenario
-	if err := cmp.Or(f.parseValues(), f.readPrices(&priced), refuseToOverwrite(f.output, path, f.prices)); err != nil {
-		return nil, nil, err
+func (f *importFlags) run(ctx context.Context, a *app, paths []string) error {
+	defer debug.SetGCPercent(debug.SetGCPercent(25)) // a big trace is mostly garbage; keep the peak low
+	if err := cmp.Or(f.parseValues(), f.readPrices(), refuseToOverwrite(f.output, append(paths, f.prices)...)); err != nil {
+		return err
 	}
-	in, name := a.stdin, "standard input"
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, nil, err
+	s, account, err := f.importUntil(ctx, a.stdin, paths)
+	if err != nil {
+		return err
+	}
+	for _, file := range account.Files { // those found in a folder
+		if err := refuseToOverwrite(f.output, file.Name); err != nil {
+			return err
 		}
-		defer file.Close()
-		in, name = file, path
-		priced.Name, _, _ = strings.Cut(filepath.Base(path), ".")
 	}
-	s, account, err := importUntil(ctx, name, in, f.Options)
-	if err == nil {
-		s.Name, s.Rates, s.Capacity = cmp.Or(priced.Name, "trace"), priced.Rates, priced.Capacity
+	s.Name = scenarioName(paths[0])
+	f.addOwnSettings(s, account)
+	imported, err := scoreboard.NewImported(s, account)
+	if err != nil {
+		return err
 	}
-	return s, account, err
+	a.warnOf(s.Warnings())
+	file := scoreboard.ScenarioFile(s)
+	if len(file) > fixtures.MaxFileSize {
+		a.warn("the scenario is over the limit of 32 MiB, and will not load until it is cut down; pick one trace with --trace")
+	}
+	if f.output == "" || f.output == "-" {
+		_, err = a.stdout.Write(file)
+		a.stdout = a.stderr
+	} else {
+		err = writeWhole(f.output, file)
+	}
+	if err != nil {
+		return err
+	}
+	return a.print(imported)
+}
+
+func scenarioName(path string) string {
+	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	if name == "" || path == "-" {
+		return "trace"
+	}
+	return strings.ToValidUTF8(name, "?")
 }
 
 // importUntil lets Ctrl-C end an import even while it waits for input.
-func importUntil(ctx context.Context, name string, in io.Reader, o trace.Options) (*fixtures.Scenario, *trace.Account, error) {
+func (f *importFlags) importUntil(ctx context.Context, stdin io.Reader, paths []string) (*fixtures.Scenario, *trace.Account, error) {
+	fromStdin := slices.Contains(paths, "-")
+	if fromStdin && len(paths) > 1 {
+		return nil, nil, errors.New(`"-" cannot be imported together with files; save it as a file too`)
+	}
 	var s *fixtures.Scenario
 	var account *trace.Account
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		s, account, err = trace.Import(name, in, o)
+		if fromStdin {
+			s, account, err = trace.Import("standard input", stdin, f.Options)
+		} else {
+			s, account, err = trace.ImportFiles(paths, f.Options)
+		}
 		done <- err
 	}()
 	select {
@@ -133,7 +151,7 @@ func (f *importFlags) parseValues() error {
 	return nil
 }
 
-func (f *importFlags) readPrices(into *fixtures.Scenario) error {
+func (f *importFlags) readPrices() error {
 	if f.prices == "" {
 		return nil
 	}
@@ -142,5 +160,31 @@ func (f *importFlags) readPrices(into *fixtures.Scenario) error {
 		return err
 	}
 	defer file.Close()
-	return into.ParsePrices(f.prices, file)
+	// The file may be a pipe, so what the first reading takes is kept for the second.
+	var read bytes.Buffer
+	f.Prices, err = prices.ParsePublic(io.TeeReader(file, &read))
+	if errors.Is(err, prices.ErrUnknownFormat) {
+		if err := f.own.ParsePrices(f.prices, &read); err != nil {
+			return fmt.Errorf("%w\n%w, so it was read as flowbench's own", err, prices.ErrUnknownFormat)
+		}
+		f.Prices, err = prices.FromRates(f.own.Rates)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.prices, err)
+	}
+	return nil
+}
+
+// addOwnSettings gives the scenario what flowbench's own price file has besides the prices of models.
+func (f *importFlags) addOwnSettings(s *fixtures.Scenario, account *trace.Account) {
+	rates := f.own.Rates
+	rates.Models = s.Rates.Models
+	rates.Tiers = s.Rates.Tiers
+	s.Rates = rates
+	s.Capacity = map[string]int{}
+	for _, m := range account.Models {
+		if capacity := cmp.Or(f.own.Capacity[m.Model], f.own.Capacity[m.Listed]); capacity > 0 {
+			s.Capacity[m.Model] = capacity
+		}
+	}
 }

@@ -120,6 +120,7 @@ func (c *canvas) section(s *snapshot.Stored, group []rounds.Result) section {
 		byAgent.Rows = append(byAgent.Rows, []string{a.name, strconv.Itoa(a.attempts), table.Known(scenario.Priced(), a.cost), table.Known(a.valued, a.value)})
 	}
 	sec.Tables = append(sec.Tables, byAgent)
+	sec.Notes = append(sec.Notes, table.Caveats(scenario.Coverage())...)
 	for _, run := range runs {
 		sec.Timelines = append(sec.Timelines, c.figure("", timeline(run, scenario, run.Wall)))
 	}

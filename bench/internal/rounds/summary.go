@@ -3,6 +3,7 @@ package rounds
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,8 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/snapshot"
 	"github.com/flowbench/flowbench/bench/internal/table"
+	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // conclusion says in one sentence how much the choice of runner mattered in the
@@ -71,6 +74,7 @@ type Result struct {
 	Medians   map[string]float64 `json:"medians"`
 	// Samples are the wall times in nanoseconds, as taken.
 	Samples []float64 `json:"wall_samples_ns"`
+	fixtures.Coverage
 
 	Title    string    `json:"-"` // of its group
 	Overhead []float64 `json:"-"`
@@ -83,12 +87,17 @@ func Summarize(s *snapshot.Snapshot, set *samples.Set) *Summary {
 	for _, run := range s.Runs.Runs {
 		runs[run.Benchmark] = run
 	}
+	coverage := map[string]fixtures.Coverage{}
+	for hash, workload := range s.Runs.Workloads {
+		coverage[hash] = workload.Coverage()
+	}
 	for _, g := range set.Groups() {
 		for i, b := range g.Benchmarks {
 			run := runs[set.Name(b)]
 			r := Result{
 				Benchmark: set.Name(b), Runner: g.Runners[i], Backend: run.Backend, Ideal: run.Ideal, Title: strings.TrimPrefix(g.Name, "Benchmark"),
 				Medians: map[string]float64{}, Samples: b.Values[samples.Wall], Overhead: b.Values[samples.Overhead],
+				Coverage: coverage[run.Workload],
 			}
 			if r.Title == "Scenario" {
 				r.Title += " " + s.Runs.Workloads[run.Workload].Title()
@@ -122,6 +131,8 @@ func (r Result) Row() []string {
 		value, ok := r.Medians[unit]
 		return table.Known(ok, table.Figure(value, unit))
 	}
+	median, priced := r.Medians[samples.Cost]
+	cost := table.Known(priced, table.Total(ledger.Money(math.Round(median)), r.Coverage))
 	interval := "needs 6 rounds"
 	if len(r.Overhead) >= 6 {
 		// NewSample sorts its argument.
@@ -130,7 +141,7 @@ func (r Result) Row() []string {
 	}
 	return []string{
 		table.Runner(cmp.Or(r.Runner, r.Benchmark), r.Backend), figure(samples.Wall), table.Time(r.Ideal), figure(samples.Overhead), interval,
-		figure(samples.CPU), figure(samples.Allocs), figure(samples.Value), figure(samples.Cost), figure(samples.Events),
+		figure(samples.CPU), figure(samples.Allocs), figure(samples.Value), cost, figure(samples.Events),
 	}
 }
 
@@ -171,6 +182,13 @@ func (s *Summary) Remarks() (remarks []string) {
 	}
 	if slices.ContainsFunc(s.Results, func(r Result) bool { _, priced := r.Medians[samples.Cost]; return priced }) {
 		remarks = append(remarks, table.Simulated)
+	}
+	for _, r := range s.Results {
+		for _, caveat := range table.Caveats(r.Coverage) {
+			if !slices.Contains(remarks, caveat) {
+				remarks = append(remarks, caveat)
+			}
+		}
 	}
 	if s.Lateness.Median > 0 {
 		remarks = append(remarks, fmt.Sprintf("The responder's median lateness was %s.", table.Time(s.Lateness.Median)))

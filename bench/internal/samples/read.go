@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/perf/benchfmt"
@@ -82,7 +83,11 @@ func (s *Set) sift(filename string, data []byte, workloads map[string]Workload) 
 		number++
 		line = strings.TrimRight(strings.TrimPrefix(colour.ReplaceAllString(line, ""), "\ufeff"), " \t\n")
 		if fields := strings.Fields(line); strings.HasPrefix(line, workloadPrefix) && len(fields) >= 4 {
-			workloads[fields[2]] = Workload{fields[3], fields[len(fields)-1] == timingMark}
+			marks := fields[4:]
+			workloads[fields[2]] = Workload{
+				Hash: fields[3], TimingDependent: slices.Contains(marks, timingMark),
+				PartlyPriced: slices.Contains(marks, partlyMark), Estimated: slices.Contains(marks, estimatedMark),
+			}
 		} else if rest, ok := strings.CutPrefix(line, skippedPrefix); ok {
 			name, reason, _ := strings.Cut(rest, " ")
 			s.Skipped[name] = reason

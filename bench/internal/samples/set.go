@@ -40,6 +40,8 @@ type Benchmark struct {
 type Workload struct {
 	Hash            string
 	TimingDependent bool // its exact metrics may vary
+	PartlyPriced    bool // its cost is a lower bound
+	Estimated       bool // its cost is an estimate
 }
 
 // Median returns the median in a unit, if there are samples in it.
@@ -109,12 +111,20 @@ func (s *Set) Groups() []*Group {
 const (
 	workloadPrefix = "# workload "
 	skippedPrefix  = "# skipped "
-	timingMark     = "timing-dependent"
+	partlyMark     = "partly-priced"
+	estimatedMark  = "estimated"
+	timingMark     = "timing-dependent" // last, where earlier releases look for it
 )
 
 // Comment returns the line that ties the workload to a benchmark.
 func (w Workload) Comment(benchmark string) string {
 	line := workloadPrefix + benchmark + " " + w.Hash
+	if w.PartlyPriced {
+		line += " " + partlyMark
+	}
+	if w.Estimated {
+		line += " " + estimatedMark
+	}
 	if w.TimingDependent {
 		line += " " + timingMark
 	}

@@ -3,6 +3,7 @@ package scoreboard
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/table"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/trace"
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // An Imported trace is described by the model, without being run.
@@ -19,6 +21,7 @@ type Imported struct {
 	*trace.Account
 	Ideal  time.Duration `json:"ideal_ns"`
 	Tokens int64         `json:"tokens"`
+	Cost   ledger.Money  `json:"cost_nanousd"`
 	Agents []*Agent      `json:"agents"` // by tokens, most first
 }
 
@@ -28,48 +31,181 @@ func NewImported(s *fixtures.Scenario, account *trace.Account) (*Imported, error
 	if err != nil {
 		return nil, err
 	}
-	im := &Imported{subjectOf(s), account, plan.Ideal.Time, plan.Ideal.Totals.Usage.TotalTokens(), Agents(plan, plan.Ideal.Attempts)}
+	ideal := &plan.Ideal
+	im := &Imported{
+		Subject: subjectOf(s), Account: account, Ideal: ideal.Time, Tokens: ideal.Totals.Usage.TotalTokens(), Cost: ideal.Totals.Cost,
+		Agents: Agents(plan, ideal.Attempts),
+	}
 	slices.SortStableFunc(im.Agents, func(a, b *Agent) int { return cmp.Compare(b.Tokens, a.Tokens) })
 	return im, nil
 }
+
+// mostRows keeps a table of an import to about one screen. The JSON has all.
+const mostRows = 40
 
 // Write implements the command's result.
 func (im *Imported) Write(p *table.Page) {
 	p.Title("%s: %s in %s, from %s; ideal time %s",
 		im.Scenario, table.Count(im.Spans, "span"), table.Count(im.Traces, "trace"), im.Format, table.Time(im.Ideal))
-	p.Say(
-		fmt.Sprintf("Kept: %s and %s, of which %d failed.", table.Count(im.ModelCalls, "model call"), table.Count(im.ToolCalls, "tool call"), im.Failed),
-		fmt.Sprintf("Dropped: %d that repeat deeper usage, %d that only wrap a sub-agent, %d exported twice, %d that are no call; all text.",
-			im.RepeatedUsage, im.Wrappers, im.Duplicates, im.Other),
+	p.Say(im.steps()...)
+	im.writeFates(p)
+	im.writeAgents(p)
+	im.writeModels(p)
+	p.Say(im.remarks()...)
+}
+
+// steps says what each stage of the import did.
+func (im *Imported) steps() []string {
+	read := "Read: " + table.Count(len(im.Files), "file")
+	if len(im.Dialects) > 0 {
+		read += ", with attributes of " + strings.Join(im.Dialects, ", ")
+	}
+	passedOver := 0
+	for _, file := range im.Files {
+		passedOver += file.PassedOver
+	}
+	if passedOver > 0 {
+		read += "; passed over " + table.Count(passedOver, "line") + " with no span"
+	}
+	steps := []string{read + "."}
+	if len(im.Skipped) > 0 {
+		var names []string
+		for _, file := range im.Skipped {
+			names = append(names, file.Name)
+		}
+		steps = append(steps, "Left out, as they hold no spans: "+table.List(names, ", ")+".")
+	}
+	kept := fmt.Sprintf("Kept: %s and %s, of which %d failed.", table.Count(im.ModelCalls, "model call"), table.Count(im.ToolCalls, "tool call"), im.Failed)
+	if im.RemoteAgents > 0 {
+		kept += fmt.Sprintf(" The tool calls include %s.", table.Count(im.RemoteAgents, "remote agent"))
+	}
+	return append(steps, kept,
+		fmt.Sprintf("Merged: %d recorded by a second writer, %d that repeat other spans' usage, %d exported twice.", im.Merged, im.RepeatedUsage, im.Duplicates),
+		fmt.Sprintf("Dropped: %d that only wrap other calls, %d that are no call; all text.", im.Wrappers, im.Other),
 		fmt.Sprintf("Inferred: %s (after) and %s (wait).", table.Count(im.Orderings, "ordering"), table.Count(im.Waits, "untraced gap")),
 	)
-	const most = 40
+}
+
+func (im *Imported) writeFates(p *table.Page) {
+	if len(im.Fates) == 0 {
+		return
+	}
 	var rows [][]string
-	for _, a := range im.Agents[:min(most, len(im.Agents))] {
+	for _, f := range im.Fates {
+		tokens := ""
+		if f.Usage != (ledger.Usage{}) {
+			tokens = number(f.Usage.TotalTokens())
+		}
+		rows = append(rows, []string{fmt.Sprintf("%.8s", f.Trace), f.Span, f.Name, tokens, f.Why, f.Task})
+	}
+	p.Table("trace|span|name|>tokens|fate|task", rows)
+}
+
+func (im *Imported) writeAgents(p *table.Page) {
+	var rows [][]string
+	for _, a := range im.Agents[:min(mostRows, len(im.Agents))] {
 		note := ""
 		if slices.Contains(im.Suspects, a.Name) {
 			note = "suspect"
 		}
 		rows = append(rows, []string{
 			a.Name, number(a.Attempts), number(a.Tokens), fmt.Sprintf("%.0f%%", 100*float64(a.Tokens)/float64(max(1, im.Tokens))),
-			fmt.Sprintf("%.0f%%", 100*a.CriticalShare), im.money(a.Cost), table.Known(a.Valued, a.Value), note,
+			fmt.Sprintf("%.0f%%", 100*a.CriticalShare), im.agentCost(a), table.Known(a.Valued, a.Value), note,
 		})
 	}
 	p.Table("agent|>calls|>tokens|>share|>critical path|>cost|>value|note", rows)
-	lines := im.caveats()
-	if len(im.Agents) > most {
-		lines = append(lines, fmt.Sprintf("%d more agents are in --format json.", len(im.Agents)-most))
+}
+
+func (im *Imported) writeModels(p *table.Page) {
+	if len(im.Models) == 0 {
+		return
 	}
-	if im.Unmetered > 0 {
-		lines = append(lines, fmt.Sprintf("The trace gives no usage for %s, so tokens and cost may be too low.", table.Count(im.Unmetered, "model call")))
+	var rows [][]string
+	for _, m := range im.Models[:min(mostRows, len(im.Models))] {
+		u := m.Usage
+		row := []string{
+			modelName(m), strconv.Itoa(m.Calls), number(u.InputTokens + u.Tokens), number(u.CacheReadTokens + u.CacheWriteTokens), number(u.OutputTokens), "no price",
+		}
+		if m.Rates != nil {
+			row = append(row[:len(row)-1], m.Listed, perMillion(m))
+		}
+		rows = append(rows, row)
+	}
+	p.Table("model|>calls|>input|>cached|>output|priced as|input / output, a million", rows)
+}
+
+func modelName(m trace.ModelPrice) string { return cmp.Or(m.Model, "(not named)") }
+
+func perMillion(m trace.ModelPrice) string {
+	text := fmt.Sprintf("%v / %v", m.Rates.Input, m.Rates.Output)
+	for _, tier := range m.Tiers {
+		text += fmt.Sprintf("; above %d, %v / %v", tier.Above, tier.Input, tier.Output)
+	}
+	return text
+}
+
+func (im *Imported) remarks() (lines []string) {
+	if im.Priced {
+		lines = append(lines, fmt.Sprintf("Bill: %s, at the prices of the %s table.", im.total(im.Cost), im.PriceTable))
+	}
+	lines = append(lines, im.caveats()...)
+	lines = append(lines, im.priceRemarks()...)
+	lines = append(lines, im.usageRemarks()...)
+	if len(im.Agents) > mostRows || len(im.Models) > mostRows {
+		lines = append(lines, fmt.Sprintf("The tables show %d rows at most; --format json has all.", mostRows))
 	}
 	if im.Untimed > 0 {
 		lines = append(lines, fmt.Sprintf("The trace has missing or reversed times for %s, which so take no time.", table.Count(im.Untimed, "call")))
 	}
+	if len(im.Evaluations) > 0 && !im.Valued {
+		lines = append(lines, "The trace has evaluations, and --value-attr NAME takes values from one: "+table.List(im.Evaluations, ", ")+".")
+	}
 	if len(im.Suspects) > 0 {
 		lines = append(lines, "Suspect, for calling no tool and giving the same short answer again and again: "+table.List(im.Suspects, ", ")+".")
 	}
-	p.Say(lines...)
+	return lines
+}
+
+func (im *Imported) priceRemarks() (lines []string) {
+	for _, m := range im.Models[:min(mostRows, len(im.Models))] {
+		fix := ""
+		if strings.Contains(m.Note, "providers differ") {
+			fix = "; choose one with --provider"
+		}
+		switch {
+		case m.Note == "" || m.Usage == (ledger.Usage{}):
+		case m.Model == "":
+			lines = append(lines, fmt.Sprintf("No price for %s, as the trace names no model for them; add one to those tasks.", table.Count(m.Usage.TotalTokens(), "token")))
+		case m.Rates == nil:
+			lines = append(lines, fmt.Sprintf("No price for %s: %s%s.", m.Model, m.Note, fix))
+		default:
+			lines = append(lines, fmt.Sprintf("The price of %s is an estimate: %s%s.", m.Model, m.Note, fix))
+		}
+	}
+	return lines
+}
+
+func (im *Imported) usageRemarks() (lines []string) {
+	if im.Unmetered > 0 {
+		lines = append(lines, fmt.Sprintf("The trace gives no usage for %s, so tokens and cost may be too low.", table.Count(im.Unmetered, "model call")))
+	}
+	for _, u := range im.Unexplained[:min(mostRows, len(im.Unexplained))] {
+		tokens := fmt.Sprintf("%d input and %d output tokens", u.Usage.InputTokens, u.Usage.OutputTokens)
+		if u.Usage.TotalTokens() == 0 {
+			tokens = fmt.Sprintf("%d cached tokens", u.Usage.CacheReadTokens+u.Usage.CacheWriteTokens)
+		} else if u.Usage.Tokens > 0 {
+			tokens = fmt.Sprintf("%d tokens", u.Usage.TotalTokens())
+		}
+		fate := "They are billed."
+		if !u.Billed {
+			fate = "They are not billed, as they may be a running total, so the cost may be too low."
+		}
+		lines = append(lines, fmt.Sprintf("The agent %s has %s that no call under it explains. %s", u.Agent, tokens, fate))
+	}
+	for _, reason := range slices.Sorted(maps.Keys(im.Estimates)) {
+		lines = append(lines, fmt.Sprintf("An estimate, in %s: %s.", table.Count(im.Estimates[reason], "call"), reason))
+	}
+	return lines
 }
 
 // ScenarioFile returns the imported scenario with comments that show where
@@ -83,8 +219,10 @@ func ScenarioFile(s *fixtures.Scenario) []byte {
 			"# \"did_work: false\" to each that does not; or import again with --value AGENT=N.\n")
 	}
 	models := s.Unpriced()
-	if len(models) > 0 {
+	if len(models) > 0 && len(s.Rates.Models) == 0 {
 		head.WriteString("#\n# Prices are missing. Fill in dollars per million tokens, or import again with --prices FILE.\n# models:\n")
+	} else if len(models) > 0 {
+		head.WriteString("#\n# Some prices are missing. Add these to models below, in dollars per million tokens.\n")
 	}
 	for _, model := range models {
 		fmt.Fprintf(&head, "#   %s: {input: PRICE, output: PRICE}\n", strconv.Quote(model))

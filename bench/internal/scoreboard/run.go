@@ -65,11 +65,23 @@ type Subject struct {
 	Scenario string `json:"scenario"`
 	Valued   bool   `json:"valued"`
 	Priced   bool   `json:"priced"`
+	fixtures.Coverage
 }
 
-func subjectOf(s *fixtures.Scenario) Subject { return Subject{s.Name, s.Valued(), s.Priced()} }
+func subjectOf(s *fixtures.Scenario) Subject {
+	return Subject{Scenario: s.Name, Valued: s.Valued(), Priced: s.Priced(), Coverage: s.Coverage()}
+}
+
+func (s Subject) total(m ledger.Money) string {
+	return table.Known(s.Priced, table.Total(m, s.Coverage))
+}
 
 func (s Subject) money(m ledger.Money) string { return table.Known(s.Priced, m) }
+
+// agentCost does not show an agent with no prices as free.
+func (s Subject) agentCost(a *Agent) string {
+	return table.Known(s.Priced && (a.Cost > 0 || !a.PartlyPriced), table.Total(a.Cost, fixtures.Coverage{PartlyPriced: a.PartlyPriced}))
+}
 
 func (s Subject) perOutcome(m *ledger.Money, known bool) string {
 	if m == nil && known && s.Priced {
@@ -85,6 +97,7 @@ func (s Subject) caveats() []string {
 	if !s.Priced {
 		caveats[0] = table.NoPrices
 	}
+	caveats = append(caveats, table.Caveats(s.Coverage)...)
 	if !s.Valued {
 		caveats = append(caveats, table.NoValues)
 	}
@@ -131,6 +144,8 @@ type Agent struct {
 	Value    int64         `json:"value"`
 	// Valued is false if none of its tasks declares a value or did_work: false.
 	Valued bool `json:"valued"`
+	// PartlyPriced is set if its cost leaves out tokens that have no price, or unknown usage.
+	PartlyPriced bool `json:"partly_priced,omitempty"`
 	// CriticalShare is its part of the ideal time.
 	CriticalShare float64 `json:"critical_share"`
 
@@ -152,12 +167,14 @@ func Agents(plan *fixtures.Plan, attempts []ledger.Entry) (agents []*Agent) {
 		}
 		byID[id], a.Valued = a, a.Valued || step.Value != nil || step.NoWork
 	}
+	priced := plan.Scenario.Priced()
 	for i := range attempts {
 		e := &attempts[i]
 		a := byID[e.ID]
 		a.totals.Add(e)
 		t := &a.totals
 		a.Time += e.End - e.Start
+		a.PartlyPriced = priced && (a.PartlyPriced || e.Unpriced || plan.Step(e.ID).Unmetered)
 		a.Attempts, a.Tokens, a.Messages, a.Cost, a.Value = t.Attempts, t.Usage.TotalTokens(), t.Usage.Messages, t.Cost, t.Value
 	}
 	// A task that retried may be on the path for less than all its attempts,
@@ -238,7 +255,7 @@ func (r *Run) Write(p *table.Page) {
 		}
 		rows = append(rows, []string{
 			name, outcomes(a.totals.Completed, a.totals.Failed, a.totals.Cancelled), number(a.Attempts), table.Time(a.Time),
-			number(a.Tokens), number(a.Messages), r.money(a.Cost), table.Known(a.Valued, a.Value), critical,
+			number(a.Tokens), number(a.Messages), r.agentCost(a), table.Known(a.Valued, a.Value), critical,
 		})
 	}
 	if r.Fees > 0 {
@@ -246,7 +263,7 @@ func (r *Run) Write(p *table.Page) {
 	}
 	p.Table("agent|outcome|>attempts|>time|>tokens|>messages|>cost|>value|>critical path", append(rows, []string{
 		"(total)", outcomes(r.Completed, r.Failed, r.Cancelled), number(attempts), "",
-		number(r.Tokens), number(r.Messages), r.money(r.Cost), table.Known(r.Valued, r.Value),
+		number(r.Tokens), number(r.Messages), r.total(r.Cost), table.Known(r.Valued, r.Value),
 	}))
 
 	e := r.Events

@@ -137,6 +137,14 @@ func (w Workload) Hash() string {
 	return checksum(fmt.Appendf(nil, "%s %d %s", w.Generated, w.Tasks, source))[:16]
 }
 
+// Coverage says how much of the work's bill is known. That of a generated one is whole.
+func (w Workload) Coverage() fixtures.Coverage {
+	if w.Scenario == nil {
+		return fixtures.Coverage{}
+	}
+	return w.Scenario.Coverage()
+}
+
 // Title returns what to call the work.
 func (w Workload) Title() string {
 	if w.Scenario != nil {

@@ -51,7 +51,8 @@ func (n *Note) Describe(r *runners.Record, lateness time.Duration, warnings []st
 
 // Identity returns the workload as result files give it.
 func (n *Note) Identity() samples.Workload {
-	return samples.Workload{Hash: n.Workload.Hash(), TimingDependent: n.TimingDependent}
+	c := n.Workload.Coverage()
+	return samples.Workload{Hash: n.Workload.Hash(), TimingDependent: n.TimingDependent, PartlyPriced: c.PartlyPriced, Estimated: c.Estimated}
 }
 
 // Comments returns the note's lines for benchmark output.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -17,6 +18,41 @@ const (
 	NoValues  = "Values are missing, not zero: give the tasks a value in the scenario."
 	NoPrices  = "Prices are missing, not zero: add rates or models to the scenario."
 )
+
+// Caveats returns what has to stand under a cost that is not the whole, exact bill.
+func Caveats(c fixtures.Coverage) (caveats []string) {
+	var gaps []string
+	if c.UnpricedTokens > 0 {
+		gap := "there is no price for " + Count(c.UnpricedTokens, "token")
+		if len(c.UnpricedModels) > 0 {
+			gap += " (" + List(c.UnpricedModels, ", ") + ")"
+		}
+		gaps = append(gaps, gap)
+	}
+	if c.UnmeteredTasks > 0 {
+		gaps = append(gaps, "the usage of "+Count(c.UnmeteredTasks, "task")+" is not fully known")
+	}
+	if c.PartlyPriced {
+		caveats = append(caveats, "Partly priced, so the cost is a lower bound: "+strings.Join(gaps, ", and ")+".")
+	} else if c.UnmeteredTasks > 0 {
+		caveats = append(caveats, "The tokens are a lower bound: "+gaps[len(gaps)-1]+".")
+	}
+	if c.Estimated {
+		caveats = append(caveats, "Estimated: the usage or the price of "+Count(c.EstimatedTasks, "task")+" is an estimate.")
+	}
+	return caveats
+}
+
+// Total writes a bill so that it cannot be taken for more certain than it is.
+func Total(cost ledger.Money, c fixtures.Coverage) string {
+	switch {
+	case c.PartlyPriced:
+		return "at least " + cost.String()
+	case c.Estimated:
+		return "about " + cost.String()
+	}
+	return cost.String()
+}
 
 // Time writes a duration to about five digits.
 func Time[T time.Duration | float64](ns T) string {

@@ -89,6 +89,7 @@ func (r *Report) Add(m Match, units map[string]samples.UnitInfo) (timings []Timi
 		row.Verdict, row.Note = Inconclusive, "the workload changed, so its timings cannot be compared"
 		r.WorkloadChanged = true
 	}
+	r.noteCoverage(m)
 	for _, unit := range append(slices.Clone(m.Old.Units), missing(m.New.Units, m.Old.Units)...) {
 		before, after := m.Old.Values[unit], m.New.Values[unit]
 		switch {
@@ -99,6 +100,18 @@ func (r *Report) Add(m Match, units map[string]samples.UnitInfo) (timings []Timi
 		}
 	}
 	return timings
+}
+
+// noteCoverage says once if a cost on either side is not the whole, exact bill.
+func (r *Report) noteCoverage(m Match) {
+	if (m.Old.PartlyPriced || m.New.PartlyPriced) && !r.PartlyPriced {
+		r.PartlyPriced = true
+		r.Remarks = append(r.Remarks, "Partly priced: some of the costs are lower bounds, so a change in what has no price does not show.")
+	}
+	if (m.Old.Estimated || m.New.Estimated) && !r.Estimated {
+		r.Estimated = true
+		r.Remarks = append(r.Remarks, "Estimated: some of the costs are estimates.")
+	}
 }
 
 func missing(units, from []string) []string {

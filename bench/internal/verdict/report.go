@@ -19,6 +19,8 @@ type Report struct {
 	Passed          bool     `json:"passed"`
 	Threshold       float64  `json:"threshold"`
 	WorkloadChanged bool     `json:"workload_changed"`
+	PartlyPriced    bool     `json:"partly_priced,omitempty"`
+	Estimated       bool     `json:"estimated,omitempty"`
 	Rows            []*Row   `json:"rows"`
 	Remarks         []string `json:"remarks,omitempty"`
 }
