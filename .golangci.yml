@@ -38,6 +38,10 @@ linters:
           list-mode: strict
           files: ["**/ledger/*.go", "!$test"]
           allow: [$gostd]
+        prices:
+          list-mode: strict
+          files: ["**/ledger/prices/*.go", "!$test"]
+          allow: [$gostd, go.yaml.in/yaml/v3, golang.org/x/text, github.com/flowbench/flowbench/ledger$]
         flowcore:
           list-mode: strict
           files: ["**/flowcore/**", "!$test"]
