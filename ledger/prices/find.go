@@ -61,8 +61,10 @@ func (t *Table) Find(model, recordedProvider string, preferred ...string) (Match
 		return Match{}, errors.New("it is self-hosted, so no seller's price applies")
 	}
 	match, err := t.atAnyProvider(forms)
-	if err == nil && match.Doubt == "" && len(t.named(recordedProvider)) > 0 {
-		match.Doubt = fmt.Sprintf("the table does not list it under %s, so this is the price at %s", recordedProvider, match.Provider)
+	for _, expected := range []string{prefix, recordedProvider} {
+		if err == nil && match.Doubt == "" && len(t.named(expected)) > 0 {
+			match.Doubt = fmt.Sprintf("the table does not list it under %s, so this is the price at %s", expected, match.Provider)
+		}
 	}
 	return match, err
 }

@@ -85,11 +85,14 @@ func plainEscapes(data []byte) []byte {
 
 var keySeparators = strings.NewReplacer("_", "", "-", "", " ", "")
 
-// folded lets cache_read stand for cacheRead and Cache-Read, as in a scenario.
+// folded lets cache_read stand for cacheRead and Cache-Read, and leaves out a key with
+// no value, as a scenario does.
 func (b ownBlock) folded() ownBlock {
 	folded := ownBlock{}
 	for key, node := range b {
-		folded[keySeparators.Replace(strings.ToLower(key))] = node
+		if node.Tag != "!!null" {
+			folded[keySeparators.Replace(strings.ToLower(key))] = node
+		}
 	}
 	return folded
 }
@@ -129,7 +132,11 @@ func readOwnBand(node yaml.Node, bs bands) error {
 	if above == 0 && *b != (band{}) {
 		b.input.given = true // absent means free, as in a scenario
 	}
-	for _, tier := range fields["tiers"].Content {
+	tiers := fields["tiers"].Content
+	if one := fields["tiers"]; one.Kind == yaml.MappingNode {
+		tiers = []*yaml.Node{&one}
+	}
+	for _, tier := range tiers {
 		if err := readOwnBand(*tier, bs); err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func TestResultsAsPeopleHaveThem(t *testing.T) {
 	want := parse(t, clean)
 	require.Equal(t, &Benchmark{
 		Package: "a", Name: "BenchmarkX/n=1-2", Runs: 10, Units: []string{Wall, Value},
-		Values: map[string][]float64{Wall: {5.5, 0}, Value: {7, 7}}, Workload: Workload{"abc", true},
+		Values: map[string][]float64{Wall: {5.5, 0}, Value: {7, 7}}, Workload: Workload{Hash: "abc", TimingDependent: true},
 	}, want.Benchmarks[0], "a 0 stays with the other times")
 	require.Equal(t, "BenchmarkZ", want.Name(want.Benchmarks[1]))
 	require.Equal(t, map[string]string{"BenchmarkY": "needs Linux"}, want.Skipped)
