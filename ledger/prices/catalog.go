@@ -1,6 +1,7 @@
 package prices
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -61,12 +62,25 @@ func (t *Table) rates(providers []string, now func() time.Time) ledger.Rates {
 	rates.Catalog = c
 	rates.Models = map[string]ledger.ModelRates{}
 	rates.Tiers = map[string][]ledger.Tier{}
+	var chosen []*provider
+	for _, name := range providers {
+		chosen = append(chosen, t.named(name)...)
+	}
+	seen := map[string]bool{}
 	for _, p := range t.providers {
+		if len(providers) > 0 && !slices.Contains(chosen, p) && t.format != ownFormat {
+			continue
+		}
 		for _, listed := range p.listings {
-			if len(listed.periods) > 1 || c.find(listed.name) != listed {
+			if seen[listed.name] {
 				continue
 			}
-			fixed := listed.periods[0]
+			seen[listed.name] = true
+			found := c.find(listed.name)
+			if found == nil || len(found.periods) > 1 {
+				continue
+			}
+			fixed := found.periods[0]
 			rates.Models[listed.name] = fixed.base
 			if len(fixed.tiers) > 0 {
 				rates.Tiers[listed.name] = fixed.tiers

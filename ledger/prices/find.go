@@ -16,6 +16,8 @@ type Match struct {
 	Provider, Model string
 	// Doubt, if it is not empty, says why a bill at these prices is an estimate.
 	Doubt string
+	// Guessed is set if the doubt is about the provider.
+	Guessed bool
 
 	listing *listing
 }
@@ -25,6 +27,9 @@ func (m Match) At(at time.Time) (base ledger.ModelRates, tiers []ledger.Tier) {
 	t := m.listing.at(at)
 	return t.base, slices.Clone(t.tiers)
 }
+
+// ErrAmbiguous is in the error for a model that several providers list at different prices.
+var ErrAmbiguous = errors.New("providers differ on its price")
 
 // errNotListed is the usual reason for having no price.
 var errNotListed = errors.New("the table has no token prices for it")
@@ -43,7 +48,7 @@ func (t *Table) Find(model, recordedProvider string, preferred ...string) (Match
 	}
 	forms := soughtForms(model)
 	if l := t.atProviders(preferred, forms); l != nil {
-		return l.matchWith(""), nil
+		return l.asMatch(), nil
 	}
 	// "openai/gpt-4o" is a model of OpenRouter's. Where the recorded provider has
 	// no such name, the prefix is the provider.
@@ -52,28 +57,36 @@ func (t *Table) Find(model, recordedProvider string, preferred ...string) (Match
 		prefix = "aws"
 	}
 	if l := t.atProviders([]string{recordedProvider}, forms[:1]); l != nil {
-		return l.matchWith(""), nil
+		return l.asMatch(), nil
 	}
 	if l := t.atProviders([]string{prefix, recordedProvider}, forms); l != nil {
-		return l.matchWith(""), nil
+		return l.asMatch(), nil
 	}
 	if t.format != ownFormat && (selfHosted(recordedProvider) || selfHosted(prefix)) {
 		return Match{}, errors.New("it is self-hosted, so no seller's price applies")
 	}
 	match, err := t.atAnyProvider(forms)
 	for _, expected := range []string{prefix, recordedProvider} {
-		if err == nil && match.Doubt == "" && len(t.named(expected)) > 0 {
-			match.Doubt = fmt.Sprintf("the table does not list it under %s, so this is the price at %s", expected, match.Provider)
+		if err == nil && len(t.named(expected)) > 0 {
+			match = match.listing.asGuess("the table does not list it under %s, so this is the price at %s", expected, match.Provider)
 		}
 	}
 	return match, err
 }
 
-func (l *listing) matchWith(doubt string) Match {
-	if doubt == "" && l.omits != "" {
-		doubt = "the table also has " + l.omits + ", which is not applied"
+func (l *listing) asMatch() Match {
+	m := Match{Provider: l.provider.id, Model: l.name, listing: l}
+	if l.omits != "" {
+		m.Doubt = "the table also has " + l.omits + ", which is not applied"
 	}
-	return Match{Provider: l.provider.id, Model: l.name, Doubt: doubt, listing: l}
+	return m
+}
+
+func (l *listing) asGuess(format string, args ...any) Match {
+	m := l.asMatch()
+	m.Doubt = fmt.Sprintf(format, args...)
+	m.Guessed = true
+	return m
 }
 
 // atProviders returns the listing of the first named provider that has one.
@@ -87,7 +100,7 @@ func (t *Table) atProviders(names, forms []string) *listing {
 		}
 		for _, form := range forms {
 			for _, p := range providers {
-				if found := closest(form, p); len(found) > 0 && agree(found) {
+				if found, _ := closest(form, p); len(found) > 0 && agree(found) {
 					return found[0]
 				}
 			}
@@ -97,28 +110,43 @@ func (t *Table) atProviders(names, forms []string) *listing {
 }
 
 func (t *Table) atAnyProvider(forms []string) (Match, error) {
-	for _, form := range forms {
-		found := closest(form, t.providers...)
+	for i, form := range forms {
+		found, cuts := closest(form, t.providers...)
 		if len(found) == 0 {
 			continue
 		}
 		own := slices.IndexFunc(found, func(l *listing) bool { return l.provider.makes.matches(form) })
 		switch {
-		case agree(found):
-			return found[max(0, own)].matchWith(""), nil
+		case own >= 0 && agree(found):
+			return found[own].asMatch(), nil
 		case own >= 0:
-			return found[own].matchWith(disagreement(found) + ", and this is its maker's"), nil
+			return found[own].asGuess("%v, and this is its maker's", disagreement(found)), nil
+		case !agree(found):
+			return Match{}, disagreement(found)
+		case len(t.providers) > 1 && (cuts > 0 || t.onlyResold(found, forms[i+1:])):
+			return found[0].asGuess("no provider is known, so this is the price at %s", found[0].provider.id), nil
 		}
-		return Match{}, errors.New(disagreement(found))
+		return found[0].asMatch(), nil
 	}
 	return Match{}, errNotListed
 }
 
-// closest returns the listings that fit one form of a name best.
-func closest(form string, providers ...*provider) (found []*listing) {
-	fewestCuts := longestName
+// onlyResold reports whether other providers price a less exact form of the name
+// differently. A reseller may be alone in listing a model under its date.
+func (t *Table) onlyResold(found []*listing, looserForms []string) bool {
+	return slices.ContainsFunc(looserForms, func(form string) bool {
+		others, cuts := closest(form, t.providers...)
+		alsoThere := slices.ContainsFunc(others, func(l *listing) bool { return l.provider == found[0].provider })
+		return cuts == 0 && !alsoThere && !agree(append(others, found[0]))
+	})
+}
+
+// closest returns the listings that fit one form of a name best, and their cuts.
+func closest(form string, providers ...*provider) (found []*listing, fewestCuts int) {
+	fewestCuts = longestName
+	spelled := spelling(form)
 	for _, p := range providers {
-		for _, a := range p.aliases(form) {
+		for _, a := range p.aliases(form, spelled) {
 			if a.cuts < fewestCuts {
 				found = found[:0]
 				fewestCuts = a.cuts
@@ -128,17 +156,17 @@ func closest(form string, providers ...*provider) (found []*listing) {
 			}
 		}
 	}
-	return found
+	return found, fewestCuts
 }
 
 // aliases goes by the table's own rules first, of which the first that matches counts.
-func (p *provider) aliases(form string) []alias {
+func (p *provider) aliases(form, spelled string) []alias {
 	for _, l := range p.ruled {
 		if l.match.matches(form) {
 			return []alias{{listing: l}}
 		}
 	}
-	aliases := p.byName[spelling(form)]
+	aliases := p.byName[spelled]
 	if i := slices.IndexFunc(aliases, func(a alias) bool { return strings.EqualFold(a.name, form) }); i >= 0 {
 		return aliases[i : i+1]
 	}
@@ -153,21 +181,21 @@ func agree(listings []*listing) bool {
 	return !slices.ContainsFunc(listings, func(l *listing) bool { return !slices.EqualFunc(l.periods, listings[0].periods, same) })
 }
 
-func disagreement(listings []*listing) string {
+func disagreement(listings []*listing) error {
 	const most = 8
 	var providers, names []string
 	for _, l := range listings {
 		providers = append(providers, l.provider.id)
 		names = append(names, l.name)
 	}
-	subject := "providers"
-	list := slices.Compact(providers)
-	if len(list) == 1 {
-		subject = "entries"
-		list = names
+	list := func(items []string) string {
+		if len(items) > most {
+			items = append(items[:most], "...")
+		}
+		return strings.Join(items, ", ")
 	}
-	if len(list) > most {
-		list = append(list[:most], "...")
+	if providers = slices.Compact(providers); len(providers) == 1 {
+		return fmt.Errorf("it fits several entries with different prices (%s)", list(names))
 	}
-	return fmt.Sprintf("%s differ on its price (%s)", subject, strings.Join(list, ", "))
+	return fmt.Errorf("%w (%s)", ErrAmbiguous, list(providers))
 }

@@ -101,12 +101,19 @@ func TestNames(t *testing.T) {
 
 		{"claude-sonnet-4-5", "openai", "7 the table does not list it under openai, so this is the price at anthropic"},
 		{"eu.anthropic.claude-sonnet-4-5-20250929-v1:0", "", "7 the table does not list it under aws, so this is the price at anthropic"},
-		{"sonar", "", "13 the table also has a fee for each request, which is not applied"},
+		{"qwen", "", "14 no provider is known, so this is the price at dashscope"},
+		{"sonar", "perplexity", "13 the table also has a fee for each request, which is not applied"},
 	} {
 		require.Equal(t, c.want, inputPrice(table, time.Now(), c.model, c.provider), "%s at %s", c.model, c.provider)
 	}
 	require.Equal(t, "4", inputPrice(table, time.Now(), "gpt-4o", "openai", "groq", "azure"))
 	require.Equal(t, "7", inputPrice(table, time.Now(), "claude-sonnet-4-5", "anthropic", "azure"))
+}
+
+func TestAResellerAloneInListingADateIsNotTrusted(t *testing.T) {
+	table := parse(t, `{"openai": {"models": {"m": {"cost": {"input": 2}}}}, "flat": {"models": {"m-2026-01-31": {"cost": {"input": 0}}}}}`)
+	require.Equal(t, "2", inputPrice(table, time.Now(), "m-2026-01-31", "openai"))
+	require.Equal(t, "0 no provider is known, so this is the price at flat", inputPrice(table, time.Now(), "m-2026-01-31", ""))
 }
 
 func TestRulesDatesAndHours(t *testing.T) {

@@ -22,6 +22,7 @@ type Table struct {
 // A provider is one seller's part of a table.
 type provider struct {
 	id       string // empty in flowbench's own file, which holds for any seller
+	seller   string // id, as by sellerOf
 	listings []*listing
 	byName   map[string][]alias // by spelling
 
@@ -95,7 +96,7 @@ func (t *Table) provider(id string) *provider {
 	if i := slices.IndexFunc(t.providers, func(p *provider) bool { return p.id == id }); i >= 0 {
 		return t.providers[i]
 	}
-	p := &provider{id: id, byName: map[string][]alias{}}
+	p := &provider{id: id, seller: sellerOf(id), byName: map[string][]alias{}}
 	t.providers = append(t.providers, p)
 	return p
 }
@@ -144,8 +145,8 @@ func (t *Table) named(name string) (found []*provider) {
 	seller := sellerOf(name)
 	for _, matches := range []func(p *provider) bool{
 		func(p *provider) bool { return strings.EqualFold(p.id, name) },
-		func(p *provider) bool { return sellerOf(p.id) == seller },
-		func(p *provider) bool { return p.id != "" && sellerOf(p.id) == sisterSellers[seller] },
+		func(p *provider) bool { return p.seller == seller },
+		func(p *provider) bool { return p.id != "" && p.seller == sisterSellers[seller] },
 	} {
 		for _, p := range t.providers {
 			if matches(p) && !slices.Contains(found, p) {

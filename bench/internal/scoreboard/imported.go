@@ -169,7 +169,7 @@ func (im *Imported) remarks() (lines []string) {
 func (im *Imported) priceRemarks() (lines []string) {
 	for _, m := range im.Models[:min(mostRows, len(im.Models))] {
 		fix := ""
-		if strings.Contains(m.Note, "providers differ") {
+		if m.Ambiguous {
 			fix = "; choose one with --provider"
 		}
 		switch {
