@@ -48,7 +48,11 @@ func (c *catalog) Lookup(model string) (ledger.ModelRates, []ledger.Tier, bool) 
 
 func (c *catalog) find(model string) *listing {
 	if len(c.providers) > 0 && c.table.format != ownFormat {
-		return c.table.atProviders(c.providers, soughtForms(model))
+		forms := soughtForms(model)
+		if prefix, _ := splitProvider(forms[0]); selfHosted(prefix) {
+			return nil
+		}
+		return c.table.atProviders(c.providers, forms)
 	}
 	match, _ := c.table.Find(model, "")
 	return match.listing

@@ -47,31 +47,40 @@ func (t *Table) Find(model, recordedProvider string, preferred ...string) (Match
 		return Match{}, errNotListed
 	}
 	forms := soughtForms(model)
+	expected := expectedProviders(forms[0], recordedProvider)
+	if i := slices.IndexFunc(expected, selfHosted); i >= 0 && t.format != ownFormat {
+		if l := t.atProviders(expected[i:i+1], forms); l != nil {
+			return l.asMatch(), nil
+		}
+		return Match{}, errors.New("it is self-hosted, so no seller's price applies")
+	}
 	if l := t.atProviders(preferred, forms); l != nil {
 		return l.asMatch(), nil
 	}
-	// "openai/gpt-4o" is a model of OpenRouter's. Where the recorded provider has
-	// no such name, the prefix is the provider.
-	prefix, _ := splitProvider(forms[0])
-	if bedrockVendor.MatchString(bedrockRegion.ReplaceAllString(forms[0], "")) {
-		prefix = "aws"
-	}
-	if l := t.atProviders([]string{recordedProvider}, forms[:1]); l != nil {
-		return l.asMatch(), nil
-	}
-	if l := t.atProviders([]string{prefix, recordedProvider}, forms); l != nil {
-		return l.asMatch(), nil
-	}
-	if t.format != ownFormat && (selfHosted(recordedProvider) || selfHosted(prefix)) {
-		return Match{}, errors.New("it is self-hosted, so no seller's price applies")
-	}
 	match, err := t.atAnyProvider(forms)
-	for _, expected := range []string{prefix, recordedProvider} {
-		if err == nil && len(t.named(expected)) > 0 {
-			match = match.listing.asGuess("the table does not list it under %s, so this is the price at %s", expected, match.Provider)
-		}
+	if l := t.atProviders(expected, forms); l != nil {
+		match, err = l.asMatch(), nil
+	}
+	// The first that the table has is the one that was paid.
+	paid := slices.IndexFunc(expected, func(name string) bool { return len(t.named(name)) > 0 })
+	if err == nil && paid >= 0 && t.atProviders(expected[paid:paid+1], forms) == nil {
+		match = match.listing.asGuess("the table does not list it under %s, so this is the price at %s", expected[paid], match.Provider)
 	}
 	return match, err
+}
+
+// expectedProviders returns those that a call may have been paid to, the likeliest first.
+// A name's prefix may be the model's maker, as in OpenRouter's "openai/gpt-4o". But
+// a trace says openai or anthropic for any provider that is reached with their client.
+func expectedProviders(model, recorded string) []string {
+	prefix, _ := splitProvider(model)
+	if bedrockVendor.MatchString(bedrockRegion.ReplaceAllString(model, "")) {
+		prefix = "aws"
+	}
+	if client := sellerOf(recorded); client == sellerOf("openai") || client == "anthropic" {
+		return []string{prefix, recorded}
+	}
+	return []string{recorded, prefix}
 }
 
 func (l *listing) asMatch() Match {
@@ -162,7 +171,8 @@ func closest(form string, providers ...*provider) (found []*listing, fewestCuts 
 // aliases goes by the table's own rules first, of which the first that matches counts.
 func (p *provider) aliases(form, spelled string) []alias {
 	for _, l := range p.ruled {
-		if l.match.matches(form) {
+		// A rule for the start of a name also fits its free variant.
+		if l.match.matches(form) && (!strings.HasSuffix(form, ":free") || strings.HasSuffix(l.name, ":free")) {
 			return []alias{{listing: l}}
 		}
 	}

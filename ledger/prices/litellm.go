@@ -20,6 +20,7 @@ type liteLLMEntry struct {
 	Output   dollars `json:"output_cost_per_token"`
 	Thinking dollars `json:"output_cost_per_reasoning_token"`
 	Request  dollars `json:"input_cost_per_request"`
+	Image    dollars `json:"output_cost_per_image_token"`
 	// Each tier has a range of input tokens, and prices under the usual keys.
 	Tiers []json.RawMessage `json:"tiered_pricing"`
 }
@@ -68,6 +69,8 @@ func addLiteLLM(t *Table, name string, raw json.RawMessage) error {
 	switch {
 	case entry.Request.value > 0:
 		l.omits = requestFee
+	case entry.Image.value > 0:
+		l.omits = "a price of its own for images"
 	case entry.Thinking.differs(entry.Output):
 		l.omits = thinkingPrice
 	}

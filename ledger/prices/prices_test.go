@@ -97,6 +97,9 @@ func TestNames(t *testing.T) {
 		{"sample_spec", "", unlisted},
 		{"", "openai", unlisted},
 		{"llama-3", "", "providers differ on its price (groq, together_ai)"},
+		{"openai/gpt-4o", "groq", "1 the table does not list it under groq, so this is the price at openai"},
+		{"openai/gpt-4o", "azure", "4"},
+		{"openai/gpt-4o", "vllm", "it is self-hosted, so no seller's price applies"},
 		{"llama-3", "ollama", "it is self-hosted, so no seller's price applies"},
 
 		{"claude-sonnet-4-5", "openai", "7 the table does not list it under openai, so this is the price at anthropic"},
@@ -107,6 +110,7 @@ func TestNames(t *testing.T) {
 		require.Equal(t, c.want, inputPrice(table, time.Now(), c.model, c.provider), "%s at %s", c.model, c.provider)
 	}
 	require.Equal(t, "4", inputPrice(table, time.Now(), "gpt-4o", "openai", "groq", "azure"))
+	require.Contains(t, inputPrice(table, time.Now(), "gpt-4o", "ollama", "azure"), "self-hosted")
 	require.Equal(t, "7", inputPrice(table, time.Now(), "claude-sonnet-4-5", "anthropic", "azure"))
 }
 
@@ -126,6 +130,7 @@ func TestRulesDatesAndHours(t *testing.T) {
 		{"o3", "", "2026-01-01T00:00:00Z", "3 providers differ on its price (reseller, openai), and this is its maker's"},
 		{"o4", "openai", "2026-01-01T00:00:00Z", "4"}, // its pattern is not Go's
 		{"free", "reseller", "2026-01-01T00:00:00Z", "the table has no token prices for it"},
+		{"barn-owl:free", "", "2026-01-01T00:00:00Z", "the table has no token prices for it"},
 		{"barn-owl", "", "2026-01-01T21:59:59Z", "5"},
 		{"barn-owl", "", "2026-01-01T22:00:00Z", "6"},
 		{"barn-owl", "", "2026-01-02T07:30:00+02:00", "6"},
@@ -153,6 +158,7 @@ func TestReadTakesOnlyTheGivenProviders(t *testing.T) {
 	rates, err := prices.Read(strings.NewReader(liteLLM), "azure", "groq")
 	require.NoError(t, err)
 	require.Equal(t, "$4.00", cost(t, rates, "gpt-4o-2024-08-06", million))
+	require.Equal(t, "unpriced", cost(t, rates, "ollama/llama-3", million))
 	require.Equal(t, "$11.00", cost(t, rates, "llama-3", million))
 	require.Equal(t, "unpriced", cost(t, rates, "claude-sonnet-4-5", million))
 

@@ -130,6 +130,11 @@ func (t *Table) CheckProviders(names []string) error {
 			ids = append(ids, p.id)
 		}
 		slices.Sort(ids)
+		const most = 30
+		alike := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !strings.HasPrefix(id, fmt.Sprintf("%.2s", strings.ToLower(name))) })
+		if len(ids) > most && len(alike) > 0 {
+			ids = alike
+		}
 		return fmt.Errorf("the %s table has no provider %q; use one of %s", t.format, name, strings.Join(ids, ", "))
 	}
 	return nil

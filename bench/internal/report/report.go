@@ -115,9 +115,15 @@ func (c *canvas) section(s *snapshot.Stored, group []rounds.Result) section {
 	} else {
 		sec.Notes = append(sec.Notes, "Cost is not drawn against value, as the scenario's values or prices are missing.")
 	}
+	partlyPriced := map[string]bool{}
+	for i := range scenario.Tasks {
+		if t := &scenario.Tasks[i]; t.Unmetered || !scenario.Rates.Covers(t.Model, t.Usage) {
+			partlyPriced[t.AgentName()] = true
+		}
+	}
 	byAgent := newGrid("agent|attempts|cost|value")
 	for _, a := range agents[:min(len(agents), mostRows)] {
-		byAgent.Rows = append(byAgent.Rows, []string{a.name, strconv.Itoa(a.attempts), table.Known(scenario.Priced(), a.cost), table.Known(a.valued, a.value)})
+		byAgent.Rows = append(byAgent.Rows, []string{a.name, strconv.Itoa(a.attempts), table.Known(scenario.Priced(), table.Part(a.cost, partlyPriced[a.name])), table.Known(a.valued, a.value)})
 	}
 	sec.Tables = append(sec.Tables, byAgent)
 	sec.Notes = append(sec.Notes, table.Caveats(scenario.Coverage())...)

@@ -44,6 +44,9 @@ type Workload struct {
 	Estimated       bool // its cost is an estimate
 }
 
+// Approximate reports whether the cost is other than the whole, exact bill.
+func (w Workload) Approximate() bool { return w.PartlyPriced || w.Estimated }
+
 // Median returns the median in a unit, if there are samples in it.
 func (b *Benchmark) Median(unit string) (float64, bool) {
 	return Median(b.Values[unit]), len(b.Values[unit]) > 0

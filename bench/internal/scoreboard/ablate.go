@@ -43,6 +43,8 @@ type Ablated struct {
 	DeltaFees     ledger.Money `json:"delta_fees_nanousd"`
 	CostElsewhere ledger.Money `json:"cost_elsewhere_nanousd"`
 	Without       Figures      `json:"without"`
+	// PartlyPriced is set if its own cost is a lower bound.
+	PartlyPriced bool `json:"partly_priced,omitempty"`
 }
 
 // Ablate takes each agent out in turn. With a nil runner it asks the model,
@@ -85,7 +87,7 @@ func Ablate(ctx context.Context, s *fixtures.Scenario, r runners.Runner, progres
 
 func judge(agent *Agent, with, without Figures) *Ablated {
 	x := &Ablated{
-		Name: agent.Name, Without: without, DirectCost: agent.Cost, DeltaFees: with.Fees - without.Fees,
+		Name: agent.Name, Without: without, DirectCost: agent.Cost, PartlyPriced: agent.PartlyPriced, DeltaFees: with.Fees - without.Fees,
 		DeltaValue: with.Value - without.Value, DeltaCost: with.Cost - without.Cost, DeltaIdeal: with.Ideal - without.Ideal,
 	}
 	x.CostElsewhere = x.DeltaCost - x.DirectCost - x.DeltaFees
@@ -120,7 +122,9 @@ func (a *Ablation) conclude() string {
 	case len(idle) == 1:
 		x := a.Agents[slices.IndexFunc(a.Agents, func(x *Ablated) bool { return x.Verdict == NoValue })]
 		sentence := x.Name + " adds no value"
-		if x.DeltaCost > 0 {
+		if x.DeltaCost > 0 && a.PartlyPriced { // a share of the bill would mean nothing
+			sentence += ", and " + table.Part(x.DeltaCost, x.PartlyPriced) + " to the bill"
+		} else if x.DeltaCost > 0 {
 			sentence += fmt.Sprintf(", and %v to the bill (%.0f%% of it)", x.DeltaCost, 100*float64(x.DeltaCost)/float64(a.With.Cost))
 		}
 		if x.DeltaIdeal > 0 {
@@ -144,7 +148,8 @@ func (a *Ablation) Write(p *table.Page) {
 	for _, x := range a.Agents {
 		rows = append(rows, []string{
 			x.Name, x.Verdict, table.Known(a.Valued, a.With.Value), table.Known(a.Valued, x.Without.Value),
-			a.money(a.With.Cost), a.money(x.Without.Cost), a.money(x.DirectCost), a.money(x.DeltaFees), a.money(x.CostElsewhere),
+			a.total(a.With.Cost), a.total(x.Without.Cost), table.Known(a.Priced, table.Part(x.DirectCost, x.PartlyPriced)),
+			a.money(x.DeltaFees), a.money(x.CostElsewhere),
 			table.Time(a.With.Ideal), table.Time(x.Without.Ideal),
 		})
 	}

@@ -81,7 +81,7 @@ func (im *Imported) steps() []string {
 	}
 	return append(steps, kept,
 		fmt.Sprintf("Merged: %d recorded by a second writer, %d that repeat other spans' usage, %d exported twice.", im.Merged, im.RepeatedUsage, im.Duplicates),
-		fmt.Sprintf("Dropped: %d that only wrap other calls, %d that are no call; all text.", im.Wrappers, im.Other),
+		fmt.Sprintf("Dropped: %d that only wrap other calls, %d that are no call, and all prompts and answers.", im.Wrappers, im.Other),
 		fmt.Sprintf("Inferred: %s (after) and %s (wait).", table.Count(im.Orderings, "ordering"), table.Count(im.Waits, "untraced gap")),
 	)
 }
@@ -173,6 +173,8 @@ func (im *Imported) priceRemarks() (lines []string) {
 			fix = "; choose one with --provider"
 		}
 		switch {
+		case m.Usage.Tokens > 0 && m.Rates != nil:
+			lines = append(lines, fmt.Sprintf("No price for %s of %s, as the trace does not split them into input and output.", table.Count(m.Usage.Tokens, "token"), m.Model))
 		case m.Note == "" || m.Usage == (ledger.Usage{}):
 		case m.Model == "":
 			lines = append(lines, fmt.Sprintf("No price for %s, as the trace names no model for them; add one to those tasks.", table.Count(m.Usage.TotalTokens(), "token")))

@@ -72,15 +72,15 @@ func subjectOf(s *fixtures.Scenario) Subject {
 	return Subject{Scenario: s.Name, Valued: s.Valued(), Priced: s.Priced(), Coverage: s.Coverage()}
 }
 
+// total is for a cost that all tasks have a part in.
 func (s Subject) total(m ledger.Money) string {
 	return table.Known(s.Priced, table.Total(m, s.Coverage))
 }
 
 func (s Subject) money(m ledger.Money) string { return table.Known(s.Priced, m) }
 
-// agentCost does not show an agent with no prices as free.
 func (s Subject) agentCost(a *Agent) string {
-	return table.Known(s.Priced && (a.Cost > 0 || !a.PartlyPriced), table.Total(a.Cost, fixtures.Coverage{PartlyPriced: a.PartlyPriced}))
+	return table.Known(s.Priced, table.Part(a.Cost, a.PartlyPriced))
 }
 
 func (s Subject) perOutcome(m *ledger.Money, known bool) string {
@@ -89,7 +89,7 @@ func (s Subject) perOutcome(m *ledger.Money, known bool) string {
 	} else if m == nil {
 		return "unknown"
 	}
-	return m.String()
+	return s.total(*m)
 }
 
 func (s Subject) caveats() []string {
@@ -241,7 +241,7 @@ func (r *Run) Write(p *table.Page) {
 	var rows [][]string
 	var idle []string
 	var attempts int64
-	var idleCost ledger.Money
+	var idleCost Agent
 	for _, a := range r.Agents {
 		name, critical := a.Name, ""
 		if a.Summary {
@@ -251,7 +251,9 @@ func (r *Run) Write(p *table.Page) {
 			critical = fmt.Sprintf("%.0f%%", 100*a.CriticalShare)
 		}
 		if attempts += a.Attempts; a.Valued && a.Value == 0 && a.Attempts > 0 && !a.Summary {
-			idle, idleCost = append(idle, a.Name), idleCost+a.Cost
+			idle = append(idle, a.Name)
+			idleCost.Cost += a.Cost
+			idleCost.PartlyPriced = idleCost.PartlyPriced || a.PartlyPriced
 		}
 		rows = append(rows, []string{
 			name, outcomes(a.totals.Completed, a.totals.Failed, a.totals.Cancelled), number(a.Attempts), table.Time(a.Time),
@@ -277,8 +279,10 @@ func (r *Run) Write(p *table.Page) {
 	lines = append(append(lines, reviewLines(r.Review)...), r.caveats()...)
 	if len(idle) > 0 && !r.Interrupted {
 		sentence := table.List(idle, ", ") + " earned nothing"
-		if r.Cost > 0 {
-			sentence += fmt.Sprintf(" for %v, %.0f%% of the bill", idleCost, 100*float64(idleCost)/float64(r.Cost))
+		if r.PartlyPriced && idleCost.Cost > 0 { // a share of the bill would mean nothing
+			sentence += " for " + r.agentCost(&idleCost)
+		} else if r.Cost > 0 && !r.PartlyPriced {
+			sentence += fmt.Sprintf(" for %v, %.0f%% of the bill", idleCost.Cost, 100*float64(idleCost.Cost)/float64(r.Cost))
 		}
 		lines = append(lines, sentence+"; flowbench ablate shows what would be lost without it.")
 	}

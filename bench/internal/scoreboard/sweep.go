@@ -108,7 +108,7 @@ func (s *Sweep) Write(p *table.Page) {
 		rows = append(rows, []string{
 			limitName(x.Limit), table.Time(x.Wall), table.Time(x.Ideal), table.Time(x.CopyMedian), table.Time(x.CopyP95),
 			number(x.FailedAttempts), number(x.Failed), number(x.Cancelled),
-			table.Known(s.Valued, x.Value), s.money(x.Cost), s.perOutcome(x.CostPerUseful, s.Valued),
+			table.Known(s.Valued, x.Value), s.total(x.Cost), s.perOutcome(x.CostPerUseful, s.Valued),
 		})
 	}
 	p.Table(">limit|>wall|>ideal|>copy p50|>copy p95|>errors|>failed|>cancelled|>value|>cost|>per useful", rows)

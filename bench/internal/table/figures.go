@@ -54,6 +54,11 @@ func Total(cost ledger.Money, c fixtures.Coverage) string {
 	return cost.String()
 }
 
+// Part writes one agent's cost, so that one with no prices does not look free.
+func Part(cost ledger.Money, partlyPriced bool) string {
+	return Known(cost > 0 || !partlyPriced, Total(cost, fixtures.Coverage{PartlyPriced: partlyPriced}))
+}
+
 // Time writes a duration to about five digits.
 func Time[T time.Duration | float64](ns T) string {
 	x := float64(ns)

@@ -72,6 +72,7 @@ func (r *Report) Add(m Match, units map[string]samples.UnitInfo) (timings []Timi
 	add := func(unit string) *Row {
 		row := &Row{Package: m.Package, Benchmark: m.Name, Unit: unit, Exact: units[unit].Exact}
 		row.higherIsBetter = units[unit].Better == "higher" || units[unit].Better == "" && strings.HasSuffix(unit, "/s")
+		row.approximate = strings.HasPrefix(unit, "nanousd") && (m.Old.Approximate() || m.New.Approximate())
 		r.Rows = append(r.Rows, row)
 		return row
 	}

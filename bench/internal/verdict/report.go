@@ -128,7 +128,9 @@ func (row *Row) cells(name string) []string {
 	if row.Change != nil {
 		change = percent(*row.Change)
 	}
-	if row.Exact {
+	if row.approximate {
+		interval = "partial or estimated"
+	} else if row.Exact {
 		interval = "exact"
 	} else if row.Low != nil {
 		interval = percent(*row.Low) + " to " + percent(*row.High)

@@ -50,6 +50,7 @@ type Row struct {
 	Note    string  `json:"note,omitempty"`
 
 	higherIsBetter bool
+	approximate    bool // it is a cost that is not the whole, exact bill
 	excused        bool // a regression that is shown, and passes
 	compared       bool // there was enough to tell something
 }
