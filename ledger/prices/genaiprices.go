@@ -38,7 +38,7 @@ type genAIPeriod struct {
 type genAIPrice struct {
 	Base  dollars
 	Tiers []struct {
-		Start int64
+		Start float64
 		Price dollars
 	}
 }
@@ -109,7 +109,7 @@ func (g *genAIPeriod) bands() bands {
 	set := func(p genAIPrice, field func(*band) *price) {
 		*field(bs.above(0)) = p.Base.perMillion()
 		for _, tier := range p.Tiers {
-			*field(bs.above(tier.Start)) = tier.Price.perMillion()
+			*field(bs.above(int64(tier.Start))) = tier.Price.perMillion()
 		}
 	}
 	set(g.Prices.Input, func(b *band) *price { return &b.input })
