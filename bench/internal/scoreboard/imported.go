@@ -188,6 +188,9 @@ func (im *Imported) priceRemarks() (lines []string) {
 }
 
 func (im *Imported) usageRemarks() (lines []string) {
+	if im.ModelCalls == 0 {
+		lines = append(lines, "The trace has no model call, so the time and the bill leave any out; switch on an instrumentor of your LLM client.")
+	}
 	if im.Unmetered > 0 {
 		lines = append(lines, fmt.Sprintf("The trace gives no usage for %s, so tokens and cost may be too low.", table.Count(im.Unmetered, "model call")))
 	}

@@ -128,11 +128,12 @@ func (row *Row) cells(name string) []string {
 	if row.Change != nil {
 		change = percent(*row.Change)
 	}
-	if row.approximate {
+	switch {
+	case row.approximate:
 		interval = "partial or estimated"
-	} else if row.Exact {
+	case row.Exact:
 		interval = "exact"
-	} else if row.Low != nil {
+	case row.Low != nil:
 		interval = percent(*row.Low) + " to " + percent(*row.High)
 	}
 	if row.Samples > 0 {
