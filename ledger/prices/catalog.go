@@ -12,7 +12,6 @@ import (
 type catalog struct {
 	table     *Table
 	providers []string
-	now       func() time.Time
 
 	mu    sync.Mutex
 	found map[string]*listing // nil for a model with no price
@@ -41,13 +40,13 @@ func (c *catalog) Lookup(model string) (ledger.ModelRates, []ledger.Tier, bool) 
 	}
 	t := l.periods[0].tariff
 	if len(l.periods) > 1 {
-		t = l.at(c.now())
+		t = l.at(time.Now())
 	}
 	return t.base, t.tiers, true
 }
 
 func (c *catalog) find(model string) *listing {
-	if len(c.providers) > 0 && c.table.format != ownFormat {
+	if len(c.providers) > 0 {
 		forms := soughtForms(model)
 		if prefix, _ := splitProvider(forms[0]); selfHosted(prefix) {
 			return nil
@@ -60,8 +59,11 @@ func (c *catalog) find(model string) *listing {
 
 // rates puts the table's own names in Models, where they can be read and changed.
 // The catalog has the other spellings, and the prices that depend on the time.
-func (t *Table) rates(providers []string, now func() time.Time) ledger.Rates {
-	c := &catalog{table: t, providers: providers, now: now, found: map[string]*listing{}}
+func (t *Table) rates(providers []string) ledger.Rates {
+	if t.format == ownFormat {
+		providers = nil // its prices hold for any seller
+	}
+	c := &catalog{table: t, providers: providers, found: map[string]*listing{}}
 	rates := t.base
 	rates.Catalog = c
 	rates.Models = map[string]ledger.ModelRates{}
@@ -72,7 +74,7 @@ func (t *Table) rates(providers []string, now func() time.Time) ledger.Rates {
 	}
 	seen := map[string]bool{}
 	for _, p := range t.providers {
-		if len(providers) > 0 && !slices.Contains(chosen, p) && t.format != ownFormat {
+		if len(providers) > 0 && !slices.Contains(chosen, p) {
 			continue
 		}
 		for _, listed := range p.listings {

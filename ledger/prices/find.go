@@ -57,16 +57,16 @@ func (t *Table) Find(model, recordedProvider string, preferred ...string) (Match
 	if l := t.atProviders(preferred, forms); l != nil {
 		return l.asMatch(), nil
 	}
-	match, err := t.atAnyProvider(forms)
-	if l := t.atProviders(expected, forms); l != nil {
-		match, err = l.asMatch(), nil
+	match, err := t.atExpectedOrAny(expected, forms)
+	if err != nil {
+		return Match{}, err
 	}
 	// The first that the table has is the one that was paid.
 	paid := slices.IndexFunc(expected, func(name string) bool { return len(t.named(name)) > 0 })
-	if err == nil && paid >= 0 && t.atProviders(expected[paid:paid+1], forms) == nil {
+	if paid >= 0 && t.atProviders(expected[paid:paid+1], forms) == nil {
 		match = match.listing.asGuess("the table does not list it under %s, so this is the price at %s", expected[paid], match.Provider)
 	}
-	return match, err
+	return match, nil
 }
 
 // expectedProviders returns those that a call may have been paid to, the likeliest first.
@@ -116,6 +116,13 @@ func (t *Table) atProviders(names, forms []string) *listing {
 		}
 	}
 	return nil
+}
+
+func (t *Table) atExpectedOrAny(expected, forms []string) (Match, error) {
+	if l := t.atProviders(expected, forms); l != nil {
+		return l.asMatch(), nil
+	}
+	return t.atAnyProvider(forms)
 }
 
 func (t *Table) atAnyProvider(forms []string) (Match, error) {

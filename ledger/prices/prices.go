@@ -16,7 +16,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -52,7 +51,7 @@ func Read(r io.Reader, providers ...string) (ledger.Rates, error) {
 	if err := table.CheckProviders(providers); err != nil {
 		return ledger.Rates{}, err
 	}
-	return table.rates(providers, time.Now), nil
+	return table.rates(providers), nil
 }
 
 // ParsePublic reads a published table, for pricing calls that were made in the
