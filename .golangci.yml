@@ -42,9 +42,13 @@ linters:
           list-mode: strict
           files: ["**/ledger/prices/*.go", "!$test"]
           allow: [$gostd, go.yaml.in/yaml/v3, golang.org/x/text, github.com/flowbench/flowbench/ledger$]
+        meter:
+          list-mode: strict
+          files: ["**/ledger/meter/**", "!$test"]
+          allow: [$gostd, github.com/flowbench/flowbench/ledger$, github.com/flowbench/flowbench/ledger/meter/]
         flowcore:
           list-mode: strict
-          files: ["**/flowcore/**", "!$test"]
+          files: ["**/flowcore/**", "!**/flowcore/otelflow/**", "!$test"]
           allow:
             - $gostd
             - golang.org/x/sys/unix

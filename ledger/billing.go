@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,15 +20,17 @@ func (l *Ledger) Record(e Entry) (Money, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e.Cost = 0 // bill takes Cost for what has been billed already
+	l.openEntry(&e)
 	billErr := l.bill(&e)
 	settleErr := l.settle(&e)
+	l.noteUnpriced(&e)
 	return e.Cost, errors.Join(billErr, settleErr)
 }
 
 // Post is how a scheduler reports as it goes. It counts the events, and brings
 // the bill for e up to date with its usage, so that spending shows while an
 // attempt still runs. Once e has an outcome it is settled, and must not be
-// posted again. The ledger maintains e's Cost and times; e may be nil.
+// posted again. The ledger maintains e's Serial, Cost and times; e may be nil.
 //
 // A negative or overflowing figure shows in [Ledger.Err].
 func (l *Ledger) Post(e *Entry, events ...Event) {
@@ -35,22 +38,36 @@ func (l *Ledger) Post(e *Entry, events ...Event) {
 	for _, event := range events {
 		l.events[event]++
 	}
-	if e == nil {
-		l.mu.Unlock()
-		return
+	if e != nil {
+		l.post(e, events)
+	}
+	l.mu.Unlock()
+}
+
+func (l *Ledger) post(e *Entry, events []Event) {
+	if e.openIn == 0 {
+		l.openEntry(e)
 	}
 	if !l.totalsOnly {
 		l.stamp(e, events)
 	}
 	if e.Usage.isZero() && !e.Unstarted {
-		l.setCost(e, l.rates.PerAttempt) // what bill would do, without the call
+		l.setCost(e, l.rates.fixedPrice(e)) // what bill would do, without the call
 	} else {
 		_ = l.bill(e) // kept for Err
 	}
 	if e.Outcome != open {
 		_ = l.settle(e) // kept for Err
 	}
-	l.mu.Unlock()
+	if len(l.holds) > 0 {
+		l.updateHold(e)
+	}
+}
+
+func (l *Ledger) openEntry(e *Entry) {
+	l.lastSerial++
+	e.Serial = l.lastSerial
+	e.openIn = l.period + 1
 }
 
 // stamp sets e's times. A post that only charges reads no clock.
@@ -58,17 +75,26 @@ func (l *Ledger) stamp(e *Entry, events []Event) {
 	if len(events) == 0 && e.Outcome == open {
 		return
 	}
-	if l.opened.IsZero() { // the zero Ledger opens at its first use
-		l.opened = time.Now()
+	if e.openIn != l.period+1 { // its times so far count from an earlier period's start
+		e.openIn = l.period + 1
+		e.Start = 0
+		e.End = 0
 	}
-	now := time.Since(l.opened)
+	now := l.now()
 	if e.Unstarted || slices.Contains(events, Async) {
 		e.Start = now
 	}
-	if len(events) > 0 {
+	if len(events) > 0 || e.Call {
 		e.End = now
 	}
 	e.Settled = now
+}
+
+func (l *Ledger) now() time.Duration {
+	if l.opened.IsZero() { // the zero Ledger opens at its first use
+		l.opened = time.Now()
+	}
+	return time.Since(l.opened)
 }
 
 // bill brings e's cost up to date. It prices the whole usage each time, and
@@ -76,15 +102,16 @@ func (l *Ledger) stamp(e *Entry, events []Event) {
 func (l *Ledger) bill(e *Entry) error {
 	if e.Unstarted {
 		e.Usage = Usage{}
+		e.Estimated = false
 		l.setCost(e, 0)
 		return nil
 	}
 	if e.Usage.isZero() {
-		l.setCost(e, l.rates.PerAttempt)
+		l.setCost(e, l.rates.fixedPrice(e))
 		return nil
 	}
 	e.Metered = true
-	price, err := l.rates.Price(e.Model, e.Usage)
+	price, err := l.rates.price(e.Model, e.Usage, l.rates.fixedPrice(e))
 	if err != nil {
 		// A bad figure must lower neither the bill nor the total usage.
 		e.Usage = e.Usage.Max(Usage{})
@@ -101,6 +128,7 @@ func (l *Ledger) setCost(e *Entry, cost Money) {
 	if l.totals.Cost != saturated {
 		l.totals.Cost = sum(l.totals.Cost, cost-e.Cost)
 	}
+	l.openCost += cost - e.Cost
 	e.Cost = cost
 }
 
@@ -113,13 +141,17 @@ func (l *Ledger) settle(e *Entry) error {
 	if e.Value < 0 || e.Outcome != Completed || e.Rejected {
 		e.Value = 0
 	}
-	e.Unpriced = e.Metered && !l.rates.Covers(e.Model, e.Usage)
+	if !e.Call || !e.Unpriced { // a call's reply can tell of more that has no price
+		e.Unpriced = e.Metered && !l.rates.Covers(e.Model, e.Usage)
+	}
+	e.openIn = 0
+	l.openCost -= e.Cost
 	l.totals.addAllButCost(e)
 
-	switch {
-	case !l.totalsOnly:
+	if !l.totalsOnly {
 		l.entries.add(e)
-	case l.groups != nil: // a range costs time even over a nil map
+	}
+	if l.groups != nil { // a range costs time even over a nil map
 		l.addToGroups(e)
 	}
 	return err
@@ -138,8 +170,14 @@ func (l *Ledger) addToGroups(e *Entry) {
 // keepError names e's task in the error, and keeps the first such for Err.
 func (l *Ledger) keepError(e *Entry, cause error) error {
 	err := fmt.Errorf("ledger: task %q: %w", e.Task, cause)
-	if l.err == nil {
-		l.err = err
-	}
+	l.err = cmp.Or(l.err, err)
 	return err
+}
+
+// Flag reports spending that could not be billed. [Ledger.Err] returns the first
+// such error, so that the totals do not pass for complete.
+func (l *Ledger) Flag(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.err = cmp.Or(l.err, err)
 }

@@ -12,10 +12,16 @@ const (
 	Prompt  = "prompt"
 	Context = "context"
 	Policy  = "policy"
+	Tenant  = "tenant"
 )
 
-// An Entry is one attempt at a task.
+// An Entry is one attempt at a task, or one call to a model that an attempt made.
 type Entry struct {
+	// Serial is set by the ledger, which gives no two entries the same one.
+	Serial int64 `json:"serial,omitempty"`
+	// Parent, if set, is the Serial of the attempt that made this call. The entry
+	// then adds usage and cost to the totals, and no attempt or task.
+	Parent int64 `json:"parent,omitempty"`
 	// ID is the caller's number for the task. flowcore sets the packet's, which
 	// starts from 0 in each run, and which the branches of a join share.
 	ID      int64  `json:"id"`
@@ -29,16 +35,25 @@ type Entry struct {
 	Outcome Outcome `json:"outcome"`
 	// Unstarted marks an attempt cancelled before it began. It costs nothing.
 	Unstarted bool `json:"unstarted,omitempty"`
-	// Retried marks a failure that another attempt follows.
+	// Retried marks an attempt that is not its task's last word: a failure that
+	// another attempt follows, or the loser of a hedge.
 	Retried bool `json:"retried,omitempty"`
 	// Rejected marks a result that was turned down. It earns nothing.
 	Rejected bool `json:"rejected,omitempty"`
+	// Call marks one call to a model, as [Ledger.Begin] bills it.
+	Call bool `json:"call,omitempty"`
+	// Refused marks work that the provider turned away for now, as with a 429.
+	Refused bool `json:"refused,omitempty"`
 	// Metered tells usage known to be zero from usage never reported.
 	// The ledger sets it wherever Usage is not zero.
 	Metered bool  `json:"metered"`
 	Usage   Usage `json:"usage"`
-	// Unpriced is set by the ledger if no rate covers some of the tokens.
+	// Estimated marks usage that is at least in part a guess, and not a report.
+	Estimated bool `json:"estimated,omitempty"`
+	// Unpriced is set by the ledger if no rate covers some of what was used.
 	Unpriced bool `json:"unpriced,omitempty"`
+	// openIn is 0 unless the entry is open. Then it is the ledger's period, plus 1.
+	openIn uint32
 
 	// Value is what the result is worth. The ledger zeroes it unless earned.
 	Value      int64  `json:"value"`
@@ -47,7 +62,7 @@ type Entry struct {
 	Cost Money `json:"cost_nanousd"`
 
 	// Times since the ledger opened. Settled is later than End where the
-	// result waited for a decision.
+	// result waited for a decision. A time before the last rollover is 0.
 	Start   time.Duration `json:"start_ns"`
 	End     time.Duration `json:"end_ns"`
 	Settled time.Duration `json:"settled_ns"`

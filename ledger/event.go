@@ -57,3 +57,15 @@ func (c *eventCounts) byName() Events {
 		Cancel:   c[Cancel],
 	}
 }
+
+func (e Events) counts() eventCounts {
+	return eventCounts{
+		Push:     e.Push,
+		Pull:     e.Pull,
+		Async:    e.Async,
+		Pop:      e.Pop,
+		Complete: e.Complete,
+		Error:    e.Error,
+		Cancel:   e.Cancel,
+	}
+}

@@ -16,12 +16,23 @@ type Ledger struct {
 	events     eventCounts
 	// totals leaves out Events and Fees. They are worked out from events when
 	// asked for, so that posting an event costs one increment.
-	totals  Totals
-	rates   Rates
-	opened  time.Time        // what the entries' times count from
-	entries entryLog         // empty if totalsOnly
-	groups  map[string]group // by key; nil unless totalsOnly
-	err     error            // the first since the last Reset
+	totals     Totals
+	openCost   Money           // the part of totals.Cost that belongs to open entries
+	lastSerial int64           // never starts again, so that serials are unique across periods
+	period     uint32          // how many have ended
+	holds      map[int64]*hold // by the serial of their entry
+
+	rates Rates
+	// restoredFees makes up for fees that a restored snapshot had at other rates.
+	restoredFees Money
+	opened       time.Time // what the entries' times count from
+	entries      entryLog  // empty if totalsOnly
+	// groups totals the settled entries by key: the keys of the caps, and those
+	// that a totals-only ledger was told to keep. It is nil if there are none.
+	groups map[string]group
+	err    error // the first of this period
+
+	capState
 }
 
 // New returns a ledger that keeps every entry.
@@ -46,17 +57,41 @@ func NewTotalsOnly(rates Rates, keys ...string) *Ledger {
 	return l
 }
 
-// Reset empties the ledger and restarts its clock, keeping its memory.
-// No attempt may be open.
+// Reset empties the ledger and restarts its clock, keeping its memory and its
+// caps. Work in flight stays, with all that it has been billed.
 func (l *Ledger) Reset() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.startPeriod()
+}
+
+// Rollover ends a period, such as a day or a month, and returns its bill. It is
+// [Ledger.Snapshot] and [Ledger.Reset] in one step, so every cap starts afresh.
+// Work in flight is left out of the snapshot and billed whole in the new period.
+func (l *Ledger) Rollover() Snapshot {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	ended := l.snapshot()
+	if ended.Totals.Cost != saturated {
+		ended.Totals.Cost -= l.openCost
+	}
+	l.startPeriod()
+	return ended
+}
+
+func (l *Ledger) startPeriod() {
+	l.period++
 	l.events = eventCounts{}
-	l.totals = Totals{}
+	l.totals = Totals{Cost: l.openCost}
+	if l.openCost < 0 { // it has overflowed
+		l.totals.Cost = saturated
+	}
+	l.restoredFees = 0
 	l.entries.reset()
 	for _, g := range l.groups {
 		clear(g)
 	}
 	l.err = l.rates.checkFees()
 	l.opened = time.Now()
+	l.reconsiderCaps()
 }

@@ -10,12 +10,22 @@ import (
 //
 // Cached tokens are billed at their own price in place of the input price.
 // If they exceed the input count, no input remains to be billed.
-func (r *Rates) Price(model string, u Usage) (Money, error) {
+func (r *Rates) Price(model string, u Usage) (Money, error) { return r.price(model, u, r.PerAttempt) }
+
+// fixedPrice returns what e costs whatever it uses. A call leaves that to its attempt.
+func (r *Rates) fixedPrice(e *Entry) Money {
+	if e.Parent != 0 {
+		return 0
+	}
+	return r.PerAttempt
+}
+
+func (r *Rates) price(model string, u Usage, fixed Money) (Money, error) {
 	if u.hasNegative() {
 		return 0, ErrNegative
 	}
 	var price exactPrice
-	price.add(1, r.PerAttempt, perOne)
+	price.add(1, fixed, perOne)
 	price.add(u.Messages, r.PerMessage, perOne)
 	price.add(u.Tokens, r.Per1KTokens, perThousand)
 
@@ -39,6 +49,14 @@ func (r *Rates) Covers(model string, u Usage) bool {
 	}
 	_, listed := r.modelRates(model, u.InputTokens)
 	return listed && u.Tokens == 0 // a model has no rate for tokens that are not split
+}
+
+// misses reports whether u has tokens that ought to have a price and have none.
+// A card that bills by attempt or by message alone has left tokens out on purpose.
+func (r *Rates) misses(model string, u Usage) bool {
+	hasModels := len(r.Models) > 0 || r.Catalog != nil
+	billsOtherwise := r.PerAttempt > 0 || r.PerMessage > 0
+	return (hasModels || !billsOtherwise) && !r.Covers(model, u)
 }
 
 // modelRates returns the prices of a call with that many input tokens.

@@ -16,7 +16,7 @@ func (l *Ledger) Totals() Totals {
 func (l *Ledger) totalsWithFees() Totals {
 	t := l.totals
 	t.Events = l.events.byName()
-	t.Fees = l.rates.fees(&l.events)
+	t.Fees = l.fees()
 	t.Cost = sum(t.Cost, t.Fees)
 	return t
 }
@@ -25,8 +25,11 @@ func (l *Ledger) totalsWithFees() Totals {
 func (l *Ledger) Spent() Money {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return sum(l.totals.Cost, l.rates.fees(&l.events))
+	return l.spent()
 }
+
+func (l *Ledger) spent() Money { return sum(l.totals.Cost, l.fees()) }
+func (l *Ledger) fees() Money  { return sum(l.rates.fees(&l.events), l.restoredFees) }
 
 // By totals the settled entries by the label with the given key. Entries that
 // lack it fall under "". A totals-only ledger returns nil for a key that it
@@ -37,6 +40,10 @@ func (l *Ledger) By(key string) map[string]Totals {
 	if l.totalsOnly {
 		return maps.Clone(l.groups[key])
 	}
+	return l.groupEntries(key)
+}
+
+func (l *Ledger) groupEntries(key string) group {
 	g := group{}
 	for e := range l.entries.all() {
 		addToGroup(g, key, e)
@@ -44,8 +51,9 @@ func (l *Ledger) By(key string) map[string]Totals {
 	return g
 }
 
-// Err says why the totals cannot be trusted, if so: it wraps [ErrNegative] or
-// [ErrOverflow]. A sum that overflowed stays at its largest value.
+// Err says why the totals cannot be trusted, if so: it wraps [ErrNegative],
+// [ErrOverflow], [ErrUnpriced] or what was given to [Ledger.Flag]. A sum that
+// overflowed stays at its largest value.
 func (l *Ledger) Err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()

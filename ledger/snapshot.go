@@ -1,7 +1,11 @@
 package ledger
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"maps"
+	"slices"
 	"time"
 )
 
@@ -13,22 +17,53 @@ type Snapshot struct {
 	Entries []Entry `json:"entries,omitempty"`
 	// Groups holds a totals-only ledger's totals, by key and label.
 	Groups map[string]map[string]Totals `json:"groups,omitempty"`
+	// InFlight lists the work that holds a reservation, oldest first. Usage is the
+	// most that it may use, and Cost is what Totals has of it so far.
+	InFlight []Entry `json:"in_flight,omitempty"`
+	// LastSerial is the highest serial given out.
+	LastSerial int64 `json:"last_serial,omitempty"`
+	// Err is the text of [Ledger.Err].
+	Err string `json:"error,omitempty"`
 }
 
 // Snapshot copies the ledger.
 func (l *Ledger) Snapshot() Snapshot {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	groups := maps.Clone(l.groups)
+	s := l.snapshot()
+	for _, h := range l.holds {
+		if h.state == granted {
+			s.InFlight = append(s.InFlight, h.entry)
+		}
+	}
+	slices.SortFunc(s.InFlight, func(a, b Entry) int { return cmp.Compare(a.Serial, b.Serial) })
+	return s
+}
+
+// snapshot leaves out InFlight.
+func (l *Ledger) snapshot() Snapshot {
+	s := Snapshot{
+		Opened:     l.opened,
+		Totals:     l.totalsWithFees(),
+		Entries:    l.entries.appendTo(nil),
+		LastSerial: l.lastSerial,
+	}
+	if l.totalsOnly {
+		s.Groups = cloneGroups(l.groups)
+	}
+	if l.err != nil {
+		s.Err = l.err.Error()
+	}
+	return s
+}
+
+func cloneGroups(groups map[string]group) map[string]group {
+	clone := maps.Clone(groups)
 	for key, g := range groups {
-		groups[key] = maps.Clone(g)
+		clone[key] = group{} // never nil, as one read from JSON can be
+		maps.Copy(clone[key], g)
 	}
-	return Snapshot{
-		Opened:  l.opened,
-		Totals:  l.totalsWithFees(),
-		Entries: l.entries.appendTo(nil),
-		Groups:  groups,
-	}
+	return clone
 }
 
 // AppendEntries appends the settled entries to dst, in the order they settled.
@@ -36,4 +71,72 @@ func (l *Ledger) AppendEntries(dst []Entry) []Entry {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.entries.appendTo(dst)
+}
+
+// Restore makes a new ledger go on from a snapshot, as after a restart. What was
+// billed keeps its price, whatever the rates are now, and counts against the caps.
+// Nobody saw the work in flight end, so it is settled as cancelled, at the most
+// that it could use, and marked as estimated.
+//
+// A ledger cannot take a snapshot that lacks the entries or groups that it keeps.
+func (l *Ledger) Restore(s Snapshot) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.checkRestore(&s); err != nil {
+		return fmt.Errorf("ledger: cannot restore: %w", err)
+	}
+	l.opened = s.Opened
+	l.events = s.Totals.Events.counts()
+	l.restoredFees = s.Totals.Fees - l.rates.fees(&l.events)
+	l.totals = s.Totals
+	l.totals.Cost -= s.Totals.Fees
+	if s.Err != "" {
+		l.err = errors.New(s.Err)
+	}
+	l.lastSerial = s.LastSerial
+	l.restoreEntries(&s)
+	for _, e := range s.InFlight {
+		e.Outcome = Cancelled
+		e.Estimated = !e.Usage.isZero()
+		l.openCost += e.Cost
+		_ = l.bill(&e)   // kept for Err
+		_ = l.settle(&e) // kept for Err
+	}
+	return nil
+}
+
+func (l *Ledger) checkRestore(s *Snapshot) error {
+	t := &s.Totals
+	switch {
+	case l.lastSerial > 0 || l.events != eventCounts{}:
+		return errors.New("this ledger is in use already; restore into a new one")
+	case t.Fees < 0 || t.Cost < t.Fees || t.Value < 0 || t.Usage.hasNegative():
+		return fmt.Errorf("the snapshot is damaged: %w", ErrNegative)
+	case len(s.Entries) > 0 || !t.hasEntries():
+		return nil
+	case !l.totalsOnly:
+		return errors.New("the snapshot has totals and no entries; restore it into a ledger from NewTotalsOnly")
+	}
+	for _, key := range slices.Sorted(maps.Keys(l.groups)) {
+		if _, kept := s.Groups[key]; !kept {
+			return fmt.Errorf("the snapshot has no totals by %q; keep or cap that key only after the next Rollover", key)
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) restoreEntries(s *Snapshot) {
+	if l.totalsOnly && len(s.Entries) == 0 && s.Totals.hasEntries() {
+		l.groups = cloneGroups(s.Groups) // checkRestore has found all of the ledger's own keys there
+	}
+	for _, e := range s.Entries {
+		if e.Serial == 0 { // the snapshot is older than serials
+			l.lastSerial++
+			e.Serial = l.lastSerial
+		}
+		if !l.totalsOnly {
+			l.entries.add(&e)
+		}
+		l.addToGroups(&e)
+	}
 }

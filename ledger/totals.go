@@ -16,6 +16,12 @@ type Totals struct {
 	// Unpriced counts those with tokens that no rate covers, such as those of a
 	// model that is not listed. If it is not zero, Cost is a lower bound.
 	Unpriced int64 `json:"unpriced"`
+	// Estimated counts those whose usage is a guess, such as a stream that was cut.
+	Estimated int64 `json:"estimated,omitempty"`
+	// Calls counts the calls to a model that were billed one by one, an SDK's own
+	// retries included. Refused counts what the provider turned away.
+	Calls   int64 `json:"calls,omitempty"`
+	Refused int64 `json:"refused,omitempty"`
 
 	Value int64 `json:"value"`
 	Usage Usage `json:"usage"`
@@ -45,15 +51,13 @@ func (t *Totals) Add(e *Entry) {
 // it is billed.
 func (t *Totals) addAllButCost(e *Entry) {
 	if !e.Unstarted {
+		t.addUsage(e)
+	}
+	if e.Parent != 0 {
+		return // its attempt has an entry of its own
+	}
+	if !e.Unstarted {
 		t.Attempts++
-		if e.Metered {
-			t.Usage = t.Usage.Add(e.Usage)
-		} else {
-			t.Unmetered++
-		}
-		if e.Unpriced {
-			t.Unpriced++
-		}
 	}
 	switch {
 	case e.Retried: // the task is counted with its last attempt
@@ -69,6 +73,28 @@ func (t *Totals) addAllButCost(e *Entry) {
 		t.Value = sum(t.Value, e.Value)
 	}
 }
+
+func (t *Totals) addUsage(e *Entry) {
+	if e.Metered {
+		t.Usage = t.Usage.Add(e.Usage)
+	} else {
+		t.Unmetered++
+	}
+	if e.Unpriced {
+		t.Unpriced++
+	}
+	if e.Estimated {
+		t.Estimated++
+	}
+	if e.Call {
+		t.Calls++
+	}
+	if e.Refused {
+		t.Refused++
+	}
+}
+
+func (t *Totals) hasEntries() bool { return t.Attempts > 0 || t.Calls > 0 || t.Cancelled > 0 }
 
 func (t *Totals) overflowed() bool {
 	return t.Cost == saturated || t.Value == saturated || t.Usage.overflowed()

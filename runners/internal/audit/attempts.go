@@ -125,6 +125,7 @@ func (a *auditor) checkOutcome(step *fixtures.Step, e *ledger.Entry) error {
 func (a *auditor) checkEntry(step *fixtures.Step, e *ledger.Entry) error {
 	want := &a.want
 	*want = a.plan.Entry(e.ID, e.Attempt)
+	want.Serial = e.Serial
 	// The times are the run's own. checkSequence, checkSchedule and checkTimes bound them.
 	want.Start = e.Start
 	want.End = e.End

@@ -323,7 +323,7 @@ func eachField(prefix string, v reflect.Value, visit func(name string, field ref
 		name := prefix + v.Type().Field(i).Name
 		if field := v.Field(i); field.Kind() == reflect.Struct {
 			eachField(name+".", field, visit)
-		} else {
+		} else if field.CanSet() {
 			visit(name, field)
 		}
 	}
@@ -356,8 +356,8 @@ func TestEveryFieldOfEveryEntryIsChecked(t *testing.T) {
 		for i := range r.record.Attempts {
 			e := &r.record.Attempts[i]
 			eachField("", reflect.ValueOf(e).Elem(), func(name string, field reflect.Value) {
-				if slices.Contains([]string{"Start", "End", "Settled"}, name) {
-					return // a run may take any time
+				if slices.Contains([]string{"Serial", "Start", "End", "Settled"}, name) {
+					return // a run may take any time, and start its attempts in any order
 				}
 				defer alter(t, field)()
 				_, err := r.check()

@@ -30,6 +30,7 @@ func differingFields(prefix string, got, want reflect.Value) []string {
 		gotField := got.Field(i)
 		wantField := want.Field(i)
 		switch {
+		case !gotField.CanInterface(): // the ledger's own
 		case gotField.Kind() == reflect.Struct:
 			found = append(found, differingFields(name+".", gotField, wantField)...)
 		case reflect.DeepEqual(gotField.Interface(), wantField.Interface()):

@@ -1,0 +1,158 @@
+package ledger
+
+import (
+	"container/list"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+)
+
+var (
+	// ErrCap is wrapped by the error of all work that a [Cap] refuses.
+	ErrCap = errors.New("ledger: refused by a cap")
+	// ErrUnpriced reports tokens that have no price, where a cap or a budget needs one.
+	ErrUnpriced = errors.New("no price")
+)
+
+// A Cap is the most that may be spent in a period. Work reserves the price of the
+// most that it can use before it starts. If that would fit once other work has
+// settled it waits, and if not it is refused with [ErrCap].
+type Cap struct {
+	// Key is [Task], [Agent] or a key of the entries' labels. Empty caps the whole ledger.
+	Key string
+	// Label is the one label that is capped. Empty gives each label that has no cap of
+	// its own this limit, and work that lacks the key counts as one more label.
+	Label string
+	Limit Money
+}
+
+// A scope is what one cap covers. The zero value is the whole ledger.
+type scope struct{ key, label string }
+
+func (s scope) String() string {
+	if s.key == "" {
+		return "the ledger"
+	}
+	return fmt.Sprintf("%s %q", s.key, s.label)
+}
+
+// capState is the part of a Ledger that enforces caps.
+type capState struct {
+	capped  atomic.Bool // lets work that meets no cap pass without the lock
+	limits  map[scope]Money
+	capKeys []string // those of limits, but for ""
+
+	whole    account
+	accounts map[scope]*account // by label; only those that have holds
+	// overBudget lists the holds that wait for room in a budget of their own.
+	overBudget list.List
+	// unpriced is set once capped work has been billed tokens that have no price.
+	// What is left under the caps is unknown from then on.
+	unpriced error
+}
+
+// SetCaps replaces the ledger's caps, at any time. What has been spent in this
+// period counts against them.
+func (l *Ledger) SetCaps(caps ...Cap) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	limits := make(map[scope]Money, len(caps))
+	for _, c := range caps {
+		covered := scope{key: c.Key, label: c.Label}
+		if _, twice := limits[covered]; twice {
+			return fmt.Errorf("ledger: there are two caps on %v; keep one", covered)
+		}
+		if err := l.checkCap(c); err != nil {
+			return fmt.Errorf("ledger: the cap on %v: %w", covered, err)
+		}
+		limits[covered] = c.Limit
+	}
+	l.limits = limits
+	l.capKeys = nil
+	for _, c := range caps {
+		if c.Key != "" && !slices.Contains(l.capKeys, c.Key) {
+			l.capKeys = append(l.capKeys, c.Key)
+			l.keepGroup(c.Key)
+		}
+	}
+	l.capped.Store(len(caps) > 0)
+	l.reconsiderCaps()
+	return nil
+}
+
+func (l *Ledger) checkCap(c Cap) error {
+	_, grouped := l.groups[c.Key]
+	switch {
+	case c.Limit < 0:
+		return errors.New("its limit is negative; use 0 to allow no spending")
+	case c.Key == "" && c.Label != "":
+		return fmt.Errorf("it has the label %q and no key; set Key too", c.Label)
+	case c.Key == Model:
+		return errors.New("a reply can name another model than its request, and so escape it; cap a label of your own")
+	case c.Key != "" && !grouped && l.totalsOnly && l.totals.hasEntries():
+		return errors.New("what was spent by that key is not known; give the key to NewTotalsOnly")
+	}
+	return nil
+}
+
+// keepGroup makes the ledger total its entries by key from now on.
+func (l *Ledger) keepGroup(key string) {
+	if _, kept := l.groups[key]; kept {
+		return
+	}
+	if l.groups == nil {
+		l.groups = map[string]group{}
+	}
+	l.groups[key] = l.groupEntries(key)
+}
+
+func (l *Ledger) limitOf(s scope) (limit Money, capped bool) {
+	limit, capped = l.limits[s]
+	if !capped {
+		limit, capped = l.limits[scope{key: s.key}]
+	}
+	return limit, capped
+}
+
+// isCapped reports whether any cap covers e.
+func (l *Ledger) isCapped(e *Entry) bool {
+	_, capped := l.limits[scope{}]
+	return capped || slices.ContainsFunc(l.capKeys, func(key string) bool {
+		_, capped := l.limitOf(scope{key: key, label: e.label(key)})
+		return capped
+	})
+}
+
+// noteUnpriced closes the caps if e has got past one with tokens that have no price.
+func (l *Ledger) noteUnpriced(e *Entry) {
+	if l.capped.Load() && l.isCapped(e) {
+		l.closeIfUnpriced(e)
+	}
+}
+
+func (l *Ledger) closeIfUnpriced(e *Entry) {
+	if l.unpriced == nil && l.rates.misses(e.Model, e.Usage) {
+		l.unpriced = l.keepError(e, unpricedError(e.Model, e.Usage))
+	}
+}
+
+func unpricedError(model string, u Usage) error {
+	switch {
+	case u.Tokens > 0:
+		return fmt.Errorf("%w for tokens that are not split into input and output; set Rates.Per1KTokens", ErrUnpriced)
+	case model == "":
+		return fmt.Errorf("%w for tokens that name no model; name it, or set Rates.Per1KTokens", ErrUnpriced)
+	}
+	return fmt.Errorf("%w for the model %q; add it to Rates.Models", ErrUnpriced, model)
+}
+
+// reconsiderCaps judges all waiting work anew, after the caps or the period have changed.
+func (l *Ledger) reconsiderCaps() {
+	l.unpriced = nil
+	l.serve(&l.whole)
+	for _, a := range l.accounts {
+		l.serve(a)
+	}
+	l.serveBudgets()
+}
