@@ -1,57 +1,199 @@
 package flowcore
 
-// Admission covers the limits that a stage shares with other stages and runs:
-// the supervision slots and the budget. An attempt gets past them just before
-// its pull, and gives back what it took when it is settled.
-//
-// A limit that refuses must either cancel the run or see to it that the run is
-// scheduled again, because nothing in the run itself may be about to change.
+import (
+	"errors"
+	"fmt"
 
-// admit takes what the shared limits ask of one more attempt. If it reports
-// false, it has taken nothing.
-func (s *stageRun[In, Out]) admit() bool {
-	if s.Review != nil && !s.takeSupervisionSlot() {
-		return false
+	"github.com/flowbench/flowbench/ledger"
+)
+
+// Admission covers the limits that a stage shares with other stages and runs. An
+// attempt gets past them before its pull, in this order:
+//
+//  1. a supervision slot, which the stage takes before it picks the task;
+//  2. a slot of the limiter;
+//  3. a reservation under the ledger's caps and the budget;
+//  4. its turn under the limiter's rates.
+//
+// A running job's calls can wait for 3 and 4, so no attempt may hold those while
+// it waits for a slot. And a turn must be used at once, so it comes last.
+//
+// From 2 on the task is waiting. It counts against its stage's slots, so that it can
+// start the moment it is admitted, and is otherwise still queued.
+
+// supervision returns nil for a stage that has no review.
+func (s *stageRun[In, Out]) supervision() *Supervision {
+	if s.Review == nil {
+		return nil
 	}
-	if s.sched.budgetSpent() {
-		s.sched.cancel(&cancellation{reason: ErrBudget, graceful: true})
-		s.releaseAdmission()
-		return false
-	}
-	return true
+	return s.Review.slots
 }
 
-// releaseAdmission gives back what admit took.
-func (s *stageRun[In, Out]) releaseAdmission() {
+// takeSupervisionSlot takes a slot, or has the run scheduled again once it has one.
+func (s *stageRun[In, Out]) takeSupervisionSlot() (granted bool) {
+	switch {
+	case s.supervisionClaim != nil:
+		granted = s.supervisionClaim.Granted()
+	case s.Review.slots.tryTake():
+		return true
+	default:
+		s.supervisionClaim, granted = s.Review.slots.claim(func() { go s.sched.reschedule() })
+	}
+	if granted {
+		s.supervisionClaim = nil
+	}
+	return granted
+}
+
+// dropSupervisionClaim is for a stage that has no use for a slot just now.
+func (s *stageRun[In, Out]) dropSupervisionClaim() {
+	if s.supervisionClaim != nil {
+		s.supervisionClaim.Drop()
+		s.supervisionClaim = nil
+	}
+}
+
+func (s *stageRun[In, Out]) releaseSupervisionSlot() {
 	if s.Review != nil {
 		s.Review.slots.Release()
 	}
 }
 
-func (s *scheduler) budgetSpent() bool {
-	return s.config.Budget > 0 && s.config.Ledger.Spent() >= s.config.Budget
+// tryStart starts t's attempt, refuses it, or leaves it waiting for another call.
+func (t *task[In, Out]) tryStart() {
+	sched := t.stage.sched
+	admitted, err := t.attempt.admit()
+	t.setWaiting(!admitted)
+	switch {
+	case admitted:
+		t.start()
+	case err == nil:
+	case errors.Is(err, ErrBudget):
+		sched.pullAgain = true
+		sched.cancel(&cancellation{reason: err, graceful: true})
+	default:
+		sched.pullAgain = true
+		t.refuse(err)
+	}
 }
 
-// takeSupervisionSlot takes a slot, or arranges to try again when one is freed.
-// A wait counts as one exhaustion, however often the run is scheduled during it.
-func (s *stageRun[In, Out]) takeSupervisionSlot() bool {
-	newWait := !s.awaitingSupervision
-	ok, freed := s.Review.slots.take(newWait)
-	if !ok && newWait {
-		s.awaitingSupervision = true
-		go s.rescheduleWhen(freed)
+func (t *task[In, Out]) setWaiting(waiting bool) {
+	s := t.stage
+	a := t.attempt
+	switch {
+	case waiting && !a.waiting:
+		s.waiting++
+	case !waiting && a.waiting:
+		s.waiting--
 	}
-	return ok
+	a.waiting = waiting
 }
 
-// rescheduleWhen runs on a goroutine of its own, without the lock, since the
-// slot may be freed by another run or by the caller.
-func (s *stageRun[In, Out]) rescheduleWhen(freed <-chan struct{}) {
-	select {
-	case <-freed:
-		s.sched.mu.Lock()
-		s.awaitingSupervision = false
-		s.sched.scheduleAndUnlock()
-	case <-s.sched.done:
+// admit takes the steps that it can. If it reports neither true nor an error, the
+// task's tryStart will be called again, or the run is about to be cancelled.
+func (a *attempt) admit() (bool, error) {
+	if a.sched.hookJustPanicked {
+		return false, nil
 	}
+	if a.permit == nil {
+		return a.reserve()
+	}
+	if !a.waiting {
+		if err := a.permit.check(a.sched); err != nil {
+			return false, err
+		}
+	}
+	wake := a.waker()
+	if !a.permit.takeSlot(wake) {
+		return false, nil
+	}
+	if reserved, err := a.reserve(); !reserved {
+		return false, err
+	}
+	return a.permit.takeTurn(wake), nil
+}
+
+func (a *attempt) reserve() (bool, error) {
+	config := &a.sched.config
+	if config.Ledger == nil {
+		return true, nil
+	}
+	wait, err := config.Ledger.Reserve(&a.entry, ledger.Terms{
+		Budget:        config.Budget,
+		AllowUnpriced: config.AllowUnpriced,
+		Within:        a.sched.within,
+	})
+	switch {
+	case wait != nil:
+		a.wakeAfter(wait)
+		return false, nil
+	case err == nil:
+		// The ledger gives an entry its serial this early only if it reserves for it.
+		a.reserved = a.entry.Serial != 0 && a.entry.Usage != ledger.Usage{}
+		return true, nil
+	case errors.Is(err, ledger.ErrCap):
+		return false, err
+	case errors.Is(err, ledger.ErrUnpriced):
+		return false, fmt.Errorf("%w, for all that is known: %w", ErrBudget, err)
+	}
+	return false, ErrBudget
+}
+
+// wakeAfter waits for the ledger, which closes the channel at the latest when the
+// attempt is settled.
+func (a *attempt) wakeAfter(decided <-chan struct{}) {
+	s := a.sched
+	// A budget is the same for all of a run's tasks, so the rest would only join the line.
+	holdsUpRun := s.config.Budget > 0
+	if holdsUpRun {
+		s.awaitingLedger++
+	}
+	wake := a.waker()
+	go func() {
+		<-decided
+		wake()
+		if holdsUpRun {
+			s.mu.Lock()
+			s.awaitingLedger--
+			s.scheduleAndUnlock()
+		}
+	}()
+}
+
+// waker returns a function that takes the lock itself, and goes on with a's admission
+// unless that has been given up.
+func (a *attempt) waker() func() {
+	j := a.job()
+	return func() {
+		j.sched.mu.Lock()
+		j.sched.checkContext()
+		if j.valid() && a.waiting {
+			a.task.tryStart()
+		}
+		j.sched.scheduleAndUnlock()
+	}
+}
+
+// stopWaiting gives back what a waiting task has been granted. Its reservation goes
+// when its entry is settled.
+func (t *task[In, Out]) stopWaiting() {
+	a := t.attempt
+	t.setWaiting(false)
+	a.generation.Add(1) // disarms its wakers
+	t.stage.releaseSupervisionSlot()
+	if a.permit != nil {
+		a.permit.returnTurn()
+		a.permit.release(0)
+	}
+}
+
+// refuse ends a task whose attempt can never be admitted. That is a failure, though
+// nothing has run: a cancelled packet would leave no trace in the run's error.
+func (t *task[In, Out]) refuse(err error) {
+	t.stopWaiting()
+	if t.twin() != nil {
+		t.dropOut()
+	}
+	t.endUnstarted(err)
+	t.leave(&StageError{Stage: t.stage.Name, Attempts: t.attempts, Err: t.afterLastError(err)})
 }

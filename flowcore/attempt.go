@@ -9,7 +9,7 @@ import (
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// An attempt is one try at a task, from its pull until the ledger has settled
+// An attempt is one try at a task, from when it leaves the queue until the ledger has settled
 // it. It calls the job, and after the last failure perhaps the error job.
 //
 // Attempts come from the run's memory, and are used again by this run and by
@@ -20,6 +20,7 @@ type attempt struct {
 	generation atomic.Uint64
 	// interrupted says that cause is set, and lets the job read it unlocked.
 	interrupted atomic.Bool
+	inBlocking  atomic.Bool // inside Job.Blocking
 
 	attemptState
 	next *attempt // in an attemptQueue
@@ -34,20 +35,25 @@ type attemptState struct {
 	retries int
 	backoff time.Duration
 	timeout time.Duration
+	hedge   time.Duration
+	trace   *trace // nil without a Tracer
 
 	// The run's lock guards these.
-	entry   ledger.Entry
-	cause   error         // why the job is interrupted, if it is
-	extra   *attemptExtra // nil until needed
-	charged bool          // entry.Usage is no longer the estimate
+	entry    ledger.Entry
+	cause    error         // why the job is interrupted, if it is
+	extra    *attemptExtra // nil until needed
+	permit   *permit       // nil without a limiter
+	calls    *callTally    // nil until one has ended
+	charged  bool          // entry.Usage is no longer the estimate
+	waiting  bool          // for admission
+	reserved bool          // its estimate holds room under a cap or the budget
 
 	// These belong to whichever goroutine executes the attempt.
-	jobCalled  bool
-	goexited   bool    // the job called runtime.Goexit, and the engine has yet to act on it
-	inBlocking bool    // inside Job.Blocking
-	verdict    Verdict // of the review's gate
-	err        error   // what the job or the error job returned
-	failure    error   // the job's error, once the error job has taken over
+	jobCalled bool
+	goexited  bool    // the job called runtime.Goexit, and the engine has yet to act on it
+	verdict   Verdict // of the review's gate
+	err       error   // what the job or the error job returned
+	failure   error   // the job's error, once the error job has taken over
 
 	attemptOnPoller
 }
@@ -72,7 +78,7 @@ func (a *attempt) ensureExtra() *attemptExtra {
 
 func (a *attempt) inErrorJob() bool { return a.failure != nil }
 
-// fillSpec sets spec to what a new attempt has from its stage.
+// fillSpec sets spec to what a new attempt has from its stage and its run.
 func (a *attempt) fillSpec(spec *Spec) {
 	*spec = Spec{
 		Task:    a.entry.Task,
@@ -80,6 +86,10 @@ func (a *attempt) fillSpec(spec *Spec) {
 		Retries: a.retries,
 		Backoff: a.backoff,
 		Timeout: a.timeout,
+		Hedge:   a.hedge,
+	}
+	if a.permit != nil {
+		spec.Limiter = a.permit.limiter
 	}
 }
 
@@ -87,12 +97,22 @@ func (a *attempt) applySpec(spec *Spec) {
 	a.entry.Task = spec.Task
 	a.entry.Agent = spec.Agent
 	a.entry.Model = spec.Model
-	a.entry.Labels = spec.Labels
+	a.entry.Labels = mergeLabels(a.entry.Labels, spec.Labels)
 	a.entry.Usage = spec.Estimate
 	a.entry.Metered = spec.Metered
+	a.entry.Estimated = !spec.Metered && spec.Estimate != ledger.Usage{}
 	a.retries = spec.Retries
 	a.backoff = spec.Backoff
 	a.timeout = spec.Timeout
+	a.hedge = spec.Hedge
+	a.setLimiter(spec.Limiter)
+}
+
+func (a *attempt) setLimiter(l *Limiter) {
+	a.permit = nil
+	if l != nil {
+		a.permit = &permit{limiter: l, tokens: a.entry.Usage.TotalTokens()}
+	}
 }
 
 func (a *attempt) launch() {
@@ -117,6 +137,7 @@ func (a *attempt) execute() {
 		a.generation.Add(1)
 		if a.err != nil {
 			s.checkContext() // the error may come from a cancel that the run has not seen yet
+			a.noteRefusal()
 		}
 		if a.mayHaveBeenInterrupted() {
 			a.endInterruption()
@@ -148,7 +169,7 @@ func (a *attempt) callJob() {
 		a.err = newPanicError(value)
 		a.goexited = value == nil
 	}()
-	a.err = a.task.callJob(Job{sched: s, attempt: a, generation: a.generation.Load()})
+	a.err = a.task.callJob(a.job())
 	returned = true
 }
 
@@ -163,7 +184,11 @@ func (a *attempt) prepareErrorJob() {
 	a.startTimeout()
 }
 
-func (a *attempt) recycle() {
+// recycle takes an attempt that has been settled, and the error that it ended with.
+func (a *attempt) recycle(err error) {
+	if a.trace != nil {
+		a.sched.endTrace(a.trace, &a.entry, err)
+	}
 	memory := a.sched.memory
 	a.attemptState = attemptState{}
 	memory.attempts.Put(a)

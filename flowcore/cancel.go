@@ -23,6 +23,7 @@ var (
 	errTicketCancelled = errors.New("by its ticket")
 	errBranchFailed    = errors.New("another branch failed")
 	errPacketFailed    = errors.New("another packet failed")
+	errLost            = errors.New("another attempt was first")
 )
 
 func (c *cancellation) Error() string   { return "cancelled: " + c.reason.Error() }
@@ -30,6 +31,9 @@ func (c *cancellation) Unwrap() []error { return []error{ErrCancelled, c.reason}
 
 // interrupts reports whether c ends running attempts. It is false for nil.
 func (c *cancellation) interrupts() bool { return c != nil && !c.graceful }
+
+// isLoss reports whether c comes from a race that another attempt has won. It is false for nil.
+func (c *cancellation) isLoss() bool { return c != nil && c.reason == errLost } //nolint:errorlint // an outer run's loss is not this one's
 
 // overrides reports whether c takes the place of earlier, which may be nil.
 // The first cause stands, except that a graceful one gives way to one that is not.

@@ -1,6 +1,7 @@
 package flowcore
 
 import (
+	"context"
 	"errors"
 
 	"github.com/flowbench/flowbench/ledger"
@@ -12,15 +13,31 @@ type Config struct {
 	Driver Driver
 	// Ledger receives every event and charge. Runs may share one.
 	Ledger *ledger.Ledger
-	// Budget, if above zero, is compared with all that Ledger has billed before
-	// each pull. Once it is reached, running attempts finish and the rest is
-	// cancelled, so the bill can pass it by what those go on to charge.
+	// Budget, if above zero, is a soft limit on all that Ledger bills. An attempt starts
+	// while the bill and the estimates of running attempts are below it, and waits if
+	// they may yet fall below it. Once it is spent, running attempts finish and the rest
+	// is cancelled, so the bill can pass it. A [ledger.Cap] is a hard limit.
 	Budget ledger.Money
+	// AllowUnpriced lets Budget count tokens that have no price as free. Otherwise
+	// they cancel the run, with [ledger.ErrUnpriced].
+	AllowUnpriced bool
 	// FailFast cancels the run when a packet fails.
 	FailFast bool
 	// Observers are hooks that see every event.
 	Observers []func(Event)
+	// Tracer, if set, is a hook that follows every entry from its start until it is settled.
+	Tracer Tracer
 }
+
+// A Tracer is called once for each entry that a run causes: as an attempt is pulled,
+// or is cancelled unstarted, and as a call that it makes to a model begins. The job's
+// context is made from the one that is returned for its attempt, which must itself
+// be made from ctx. So the ctx of a call carries what its attempt put there.
+//
+// end is called once, with the entry as settled and the error that it ended with.
+// For an attempt in review that is after the verdict, and for a call it can be
+// after the run has ended.
+type Tracer func(ctx context.Context, begun ledger.Entry) (_ context.Context, end func(ledger.Entry, error))
 
 func (c *Config) check() error {
 	switch {

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"time"
+
+	"github.com/flowbench/flowbench/ledger"
 )
 
 var (
@@ -43,7 +46,7 @@ func isFailure(err error) bool {
 	return ok
 }
 
-// A PanicError is a panic in a job, or a call of runtime.Goexit.
+// A PanicError is a panic in a job or a hook, or a call of runtime.Goexit.
 type PanicError struct {
 	Value any // what recover returned; nil for Goexit
 	Stack []byte
@@ -87,6 +90,27 @@ type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
 
+// RetryAfter marks an error as the provider's refusal, such as a 429, with the time
+// that it said to stay away, or 0. The retry waits at least that long, and so does all
+// that shares the attempt's [Limiter]. A refused call uses nothing, so [Spec.Estimate]
+// is dropped. It returns nil for nil.
+//
+// A job whose calls go through package meter has no need of it.
+func RetryAfter(err error, d time.Duration) error {
+	if err == nil {
+		return nil
+	}
+	return &refusalError{error: err, after: d}
+}
+
+type refusalError struct {
+	error
+	after time.Duration
+}
+
+func (e *refusalError) Unwrap() error { return e.error }
+
 func retryable(err error) bool {
-	return !errors.As(err, new(permanentError)) && !isPanic(err)
+	refusedByLedger := errors.Is(err, ledger.ErrCap) || errors.Is(err, ledger.ErrUnpriced)
+	return !errors.As(err, new(permanentError)) && !isPanic(err) && !refusedByLedger
 }

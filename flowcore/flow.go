@@ -1,9 +1,13 @@
 package flowcore
 
-import "context"
+import (
+	"cmp"
+	"context"
+)
 
 // A Flow turns packets of In into results of Out. It is immutable and safe to
-// run many times at once. Limits and queues belong to each run.
+// run many times at once. Its stages' slots and queues belong to each run, and a
+// [Limiter] is shared by all.
 type Flow[In, Out any] struct {
 	// build makes the flow's stages and joins for one run. They send their
 	// results to next, and take packets through the port that it returns.
@@ -36,8 +40,8 @@ func Then[A, B, C any](first Flow[A, B], second Flow[B, C]) Flow[A, C] {
 // Do runs one packet through the flow. To call it from a job, wrap it in
 // [Job.Blocking].
 func (f Flow[In, Out]) Do(ctx context.Context, config Config, in In) (Out, error) {
-	results, _ := f.Map(ctx, config, []In{in}) // the one result holds the error too
-	return results[0].Value, results[0].Err
+	results, err := f.Map(ctx, config, []In{in})
+	return results[0].Value, cmp.Or(results[0].Err, err) // a hook can fail after the packet has succeeded
 }
 
 // Map runs a packet for each value and returns their results in that order,

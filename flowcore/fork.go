@@ -2,8 +2,8 @@ package flowcore
 
 import "errors"
 
-// A joinRun is a Join, Join3 or Scatter in one run. Results is what it gathers
-// for each packet: a Pair, a Triple or a slice.
+// A joinRun is a Join, Join3, Scatter or First in one run. Results is what it
+// gathers for each packet: a Pair, a Triple, a slice or the winner's value.
 type joinRun[Results any] struct {
 	sched *scheduler
 	mode  JoinMode
@@ -21,6 +21,7 @@ type fork[Results any] struct {
 	results         Results
 	err             error // the first failure; while there is none, the first other error
 	branchCancelled bool
+	won             bool // a branch of First has succeeded
 }
 
 // skip passes on a packet that has ended an earlier stage with err.
@@ -98,7 +99,7 @@ func (f *fork[Results]) countDown() {
 	// WaitAll leaves the branches' errors in their results. The packet itself has
 	// one only if it was cancelled, and that cost it a branch.
 	cutShort := f.parent.cause != nil && f.branchCancelled
-	if f.join.mode == WaitAll && !cutShort {
+	if f.won || f.join.mode == WaitAll && !cutShort {
 		f.err = nil
 	}
 	f.parent.holder = nil

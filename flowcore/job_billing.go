@@ -1,6 +1,10 @@
 package flowcore
 
-import "github.com/flowbench/flowbench/ledger"
+import (
+	"fmt"
+
+	"github.com/flowbench/flowbench/ledger"
+)
 
 // Charge adds usage to the attempt's bill at once. The first charge replaces
 // [Spec.Estimate]. An empty one changes nothing. A negative count is left out,
@@ -9,7 +13,10 @@ func (j Job) Charge(usage ledger.Usage) {
 	if usage == (ledger.Usage{}) {
 		return
 	}
-	j.bill(func(a *attempt) {
+	j.bill(usage, func(a *attempt) {
+		if a.calls.claim(usage) {
+			usage = withoutCallTokens(usage)
+		}
 		valid := usage.Max(ledger.Usage{})
 		total := a.entry.Usage.Add(valid)
 		if valid != usage {
@@ -27,12 +34,54 @@ func (j Job) ChargeTotal(total ledger.Usage) {
 	if total == (ledger.Usage{}) {
 		return
 	}
-	j.bill(func(a *attempt) {
+	j.bill(total, func(a *attempt) {
 		extra := a.ensureExtra()
 		highest := extra.chargedTotal.Max(total)
 		a.entry.Usage = a.entry.Usage.Add(growth(extra.chargedTotal, highest))
 		extra.chargedTotal = highest
+		if a.calls.claim(a.entry.Usage) {
+			a.entry.Usage = withoutCallTokens(a.entry.Usage)
+		}
 	})
+}
+
+// ChargeModel is [Job.Charge] for one whole call to the named model, which need not be
+// [Spec.Model]. The call gets an entry of its own, at that model's prices.
+func (j Job) ChargeModel(model string, usage ledger.Usage) {
+	if usage == (ledger.Usage{}) {
+		return
+	}
+	j.bill(usage, func(a *attempt) {
+		if a.calls.claim(usage) {
+			a.entry.Usage = a.entry.Usage.Add(withoutCallTokens(usage))
+		} else {
+			a.billCall(model, usage)
+		}
+	})
+}
+
+func (a *attempt) billCall(model string, usage ledger.Usage) {
+	s := a.sched
+	call := &ledger.Entry{
+		Parent:  a.entry.Serial,
+		ID:      a.entry.ID,
+		Attempt: 1,
+		Task:    a.entry.Task,
+		Agent:   a.entry.Agent,
+		Model:   model,
+		Labels:  a.entry.Labels,
+		Call:    true,
+		Metered: true,
+		Usage:   usage,
+	}
+	trace := s.beginTrace(a.baseContext(), call)
+	call.Outcome = ledger.Completed
+	if book := s.config.Ledger; book != nil {
+		book.Post(call)
+	}
+	s.endTrace(trace, call, nil)
+	a.ensureCalls().add(call)
+	a.calls.unpaced += call.Usage.TotalTokens()
 }
 
 func growth(from, to ledger.Usage) ledger.Usage {
@@ -49,7 +98,7 @@ func growth(from, to ledger.Usage) ledger.Usage {
 // Waive declares that the attempt used nothing but what it has charged, as when
 // the provider refuses the call. It drops [Spec.Estimate], and makes the usage
 // known rather than unknown. The price for each attempt is still due.
-func (j Job) Waive() { j.bill(func(*attempt) {}) }
+func (j Job) Waive() { j.bill(ledger.Usage{}, func(*attempt) {}) }
 
 // Earn states what the attempt's result is worth so far, and labels why. The
 // last call stands. It counts only if the attempt completes and is not rejected.
@@ -64,21 +113,38 @@ func (j Job) Earn(label string, value int64) {
 
 // bill is the path of every report of real usage. It drops the estimate, lets
 // addUsage change the entry, and posts it. It takes the lock itself, and does not
-// schedule: the budget is looked at only when there is something to pull.
-func (j Job) bill(addUsage func(*attempt)) {
+// schedule: the ledger wakes whatever the charge lets start.
+func (j Job) bill(reported ledger.Usage, addUsage func(*attempt)) {
 	j.sched.mu.Lock()
 	defer j.sched.mu.Unlock()
 	if !j.valid() {
+		j.sched.flagLateCharge(reported)
 		return
 	}
 	a := j.attempt
+	a.dropEstimate()
+	addUsage(a)
+	a.postBill()
+}
+
+// flagLateCharge reports a charge that cannot be billed: the attempt is gone, and with
+// it the model that would price it, and what a cumulative counter stood at.
+func (s *scheduler) flagLateCharge(usage ledger.Usage) {
+	if book := s.config.Ledger; book != nil && usage != (ledger.Usage{}) {
+		book.Flag(fmt.Errorf("flowcore: a job charged %d tokens and %d messages after it had returned, which are not billed; "+
+			"wait for its calls before it returns, or make them through package meter",
+			usage.TotalTokens(), usage.Messages))
+	}
+}
+
+// dropEstimate makes the attempt's usage known: it is what has been charged.
+func (a *attempt) dropEstimate() {
 	a.entry.Metered = true
 	if !a.charged {
 		a.charged = true
+		a.entry.Estimated = false
 		a.entry.Usage = ledger.Usage{}
 	}
-	addUsage(a)
-	a.postBill()
 }
 
 // postBill brings the ledger up to date with the attempt's entry, with no event.

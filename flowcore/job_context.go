@@ -1,13 +1,123 @@
 package flowcore
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"maps"
 
-// schedulerKey is the key under which a job's context holds its scheduler.
-type schedulerKey struct{}
+	"github.com/flowbench/flowbench/ledger"
+)
 
-// isOwnJob reports whether ctx comes from a job of this run. It does not for a
-// job of a run that is nested in one.
-func (s *scheduler) isOwnJob(ctx context.Context) bool { return ctx.Value(schedulerKey{}) == s }
+// A jobContext is the link in a job's context that says whose it is. It can outlive
+// the attempt, so it has a copy of what a late call needs. It does not change.
+type jobContext struct {
+	context.Context //nolint:containedctx // it is one
+
+	job            Job
+	serial, packet int64
+	task, agent    string
+	labels         map[string]string
+	limiter        *Limiter
+	supervision    *Supervision
+	// holdsShared says that the job has a limiter's slot or a reservation. Any run can
+	// come to wait for those, since Describe chooses them for each attempt.
+	holdsShared bool
+}
+
+func (a *attempt) newJobContext() *jobContext {
+	c := &jobContext{
+		Context:     a.baseContext(),
+		job:         a.job(),
+		serial:      a.entry.Serial,
+		packet:      a.entry.ID,
+		task:        a.entry.Task,
+		agent:       a.entry.Agent,
+		labels:      a.entry.Labels,
+		supervision: a.task.supervision(),
+		holdsShared: a.reserved,
+	}
+	if a.permit != nil {
+		c.limiter = a.permit.limiter
+		c.holdsShared = c.holdsShared || a.permit.slot != nil
+	}
+	return c
+}
+
+// baseContext returns the run's context, with what the Tracer has added for a.
+func (a *attempt) baseContext() context.Context {
+	if a.trace != nil {
+		return a.trace.ctx
+	}
+	return a.sched.ctx
+}
+
+func (c *jobContext) Value(key any) any {
+	if key == (ledger.SponsorKey{}) {
+		return c
+	}
+	return c.Context.Value(key)
+}
+
+// jobOf returns the job that ctx comes from, or nil.
+func jobOf(ctx context.Context) *jobContext {
+	c, _ := ctx.Value(ledger.SponsorKey{}).(*jobContext)
+	return c
+}
+
+// andOuter yields c, the job that started c's run, and so on outwards. c may be nil.
+func (c *jobContext) andOuter(yield func(*jobContext) bool) {
+	for c != nil && yield(c) {
+		c = c.job.sched.outer
+	}
+}
+
+// billedIn returns the nearest of those jobs whose run has that ledger, or nil.
+func (c *jobContext) billedIn(book *ledger.Ledger) *jobContext {
+	for c != nil && c.job.sched.config.Ledger != book {
+		c = c.job.sched.outer
+	}
+	return c
+}
+
+// contextNames are the labels of a run's context, which all its attempts start with.
+type contextNames struct {
+	task, agent string
+	labels      map[string]string
+}
+
+// namesIn returns nil if ctx has no labels.
+func namesIn(ctx context.Context) *contextNames {
+	labels := ledger.Labels(ctx)
+	if labels == nil {
+		return nil
+	}
+	names := &contextNames{task: labels[ledger.Task], agent: labels[ledger.Agent]}
+	delete(labels, ledger.Task)
+	delete(labels, ledger.Agent)
+	if len(labels) > 0 {
+		names.labels = labels
+	}
+	return names
+}
+
+func (n *contextNames) applyTo(e *ledger.Entry) {
+	e.Task = cmp.Or(n.task, e.Task)
+	e.Agent = cmp.Or(n.agent, e.Agent)
+	e.Labels = n.labels
+}
+
+// mergeLabels changes neither map. A key that is in both has its own label.
+func mergeLabels(inherited, own map[string]string) map[string]string {
+	switch {
+	case inherited == nil:
+		return own
+	case len(own) == 0:
+		return inherited
+	}
+	merged := maps.Clone(inherited)
+	maps.Copy(merged, own)
+	return merged
+}
 
 func (a *attempt) hasContext() bool { return a.extra != nil && a.extra.ctx != nil }
 
@@ -18,7 +128,7 @@ func (a *attempt) context() context.Context {
 	if extra.ctx != nil {
 		return extra.ctx
 	}
-	ctx, cancel := context.WithCancelCause(context.WithValue(a.sched.ctx, schedulerKey{}, a.sched))
+	ctx, cancel := context.WithCancelCause(a.newJobContext())
 	extra.ctx = ctx
 	extra.cancelCtx = cancel
 	if a.timeout > 0 {

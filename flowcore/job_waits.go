@@ -61,8 +61,8 @@ func (j Job) Blocking(call func(ctx context.Context) error) error {
 		return err
 	}
 	ctx := j.Context()
-	j.attempt.inBlocking = true
-	defer func() { j.attempt.inBlocking = false }()
+	j.attempt.inBlocking.Store(true)
+	defer j.attempt.inBlocking.Store(false)
 	return j.sched.engine.blocking(j.attempt, func() error { return call(ctx) })
 }
 
@@ -73,7 +73,7 @@ func (j Job) checkWait() error {
 	switch {
 	case !j.valid():
 		return ErrClosed
-	case j.attempt.inBlocking:
+	case j.attempt.inBlocking.Load():
 		return errNestedWait
 	}
 	return j.attempt.interruption()

@@ -10,6 +10,8 @@ const (
 	WaitAll JoinMode = iota
 	// FailFast cancels the other branches, and fails the packet with that error.
 	FailFast
+
+	firstSuccess // of First, which has no Results to pass on but the winner's
 )
 
 // A Pair holds the results of a [Join].

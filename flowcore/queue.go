@@ -21,6 +21,17 @@ func (q *taskQueue[In, Out]) add(t *task[In, Out]) {
 	q.len++
 }
 
+func (q *taskQueue[In, Out]) addOldest(t *task[In, Out]) {
+	t.newer = q.oldest
+	if q.oldest == nil {
+		q.newest = t
+	} else {
+		q.oldest.older = t
+	}
+	q.oldest = t
+	q.len++
+}
+
 func (q *taskQueue[In, Out]) remove(t *task[In, Out]) {
 	if t.older == nil {
 		q.oldest = t.newer

@@ -9,7 +9,8 @@ func (t *task[In, Out]) startReview() {
 	s := t.stage
 	a := t.attempt
 	s.inFlight--
-	s.emit(t, &a.entry, nil, ledger.Pop, ledger.Complete)
+	a.finishCalls()
+	s.emit(t, a, nil, ledger.Pop, ledger.Complete)
 	switch {
 	case t.packet.cause.interrupts():
 		t.endReview(Undecided)
@@ -18,7 +19,7 @@ func (t *task[In, Out]) startReview() {
 		t.endReview(a.verdict)
 	default:
 		decision := s.Review.submit(t.out, t.reviewerDecided)
-		t.extra = &taskExtra{withdraw: decision.withdraw}
+		t.ensureExtra().withdraw = decision.withdraw
 	}
 }
 
@@ -54,8 +55,8 @@ func (t *task[In, Out]) endReview(v Verdict) {
 		err = ErrRejected
 	case Accepted:
 	}
-	t.stage.releaseAdmission()
+	t.stage.releaseSupervisionSlot()
 	a.postBill() // with no event: the attempt's last one was its complete
-	a.recycle()
+	a.recycle(err)
 	t.leave(err)
 }

@@ -30,14 +30,14 @@ func (e *runExit[T]) full() bool { return false }
 
 func (e *runExit[T]) deliver(p *packet, value T, err error) {
 	if e.sink != nil {
-		e.sink(p.id, Result[T]{Value: value, Err: err})
+		e.callSink(p.id, Result[T]{Value: value, Err: err})
 	}
 	e.sched.endPacket(p, err)
 }
 
 // Push adds a packet, first waiting for room if the queue is bounded. From
-// inside one of the run's own jobs pass [Job.Context]: then it never waits,
-// since the job may hold the very slot that would make room.
+// inside a job pass [Job.Context]: then it goes over the bound, and does not wait,
+// wherever the job may hold the very slot that would make room.
 //
 // If ctx ends during the wait, or the run is closed, nothing is pushed.
 // A cancelled run takes the packet, cancels it, and returns the reason.
@@ -74,7 +74,8 @@ func (r *Run[In]) PushAll(values []In) error {
 
 // Await waits until every packet has ended, including those pushed meanwhile,
 // and closes the run. It returns the first [StageError] that a packet ended
-// with; else, if the run was cut short, the reason; else nil.
+// with; else, if the run was cut short, the reason; else nil. A hook's panic is
+// always in the error.
 func (r *Run[In]) Await() error { return r.sched.await() }
 
 // A Ticket refers to one pushed packet.

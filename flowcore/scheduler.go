@@ -20,13 +20,16 @@ import (
 // Whoever makes a change that could let something start or end must call
 // schedule before unlocking. So scheduling runs on the goroutine of the change.
 //
-// The locks of a Ledger, a Supervision and a Decisions are taken inside mu, so
-// none of them may be held while taking it.
+// The locks of a Ledger, a Limiter, a Supervision and a Decisions are taken inside
+// mu, so none of them may be held while taking it.
 type scheduler struct {
 	// These do not change once the run has started.
 	config    Config
 	ctx       context.Context //nolint:containedctx // a run is one operation
 	stopWatch func() bool     // stops watching ctx; nil if ctx can never end
+	names     *contextNames   // nil if ctx has no labels
+	outer     *jobContext     // the job that ctx comes from, if any
+	within    int64           // the serial of the nearest outer attempt in the same ledger, or 0
 	engine    engine
 	mu        *sync.Mutex // the engine's
 	entry     anyPort
@@ -41,12 +44,20 @@ type scheduler struct {
 	pushed        int64 // packets so far, and so the next one's id
 	live          int   // pushed packets that have not ended
 	blockedPushes int   // callers of Push that wait for room
+	// awaitingLedger counts the attempts that wait for the budget. Nothing is pulled meanwhile.
+	awaitingLedger int
 
 	cause    *cancellation // why the whole run is cancelled, if it is
 	cutShort bool          // a packet went without its result after that
 	failure  error         // the first StageError that a packet ended with
-	awaited  bool
-	closed   bool // awaited with nothing left to do; no packet is taken any more
+	hookErr  error         // the first panic in a hook
+	// hookJustPanicked is set until the run has been cancelled for that.
+	hookJustPanicked bool
+	// pullAgain is set by a pull that has ended a task. That can feed a stage that has
+	// had its turn, or cancel the last task of one that waits for a supervision slot.
+	pullAgain bool
+	awaited   bool
+	closed    bool // awaited with nothing left to do; no packet is taken any more
 }
 
 // anyPort is a port, whatever its type.
@@ -55,6 +66,7 @@ type anyPort interface{ full() bool }
 // anyStage is a stageRun, whatever its types.
 type anyStage interface {
 	pull()
+	supervision() *Supervision
 	releaseMemory()
 }
 
@@ -75,6 +87,11 @@ func (s *scheduler) init(ctx context.Context, config Config) {
 	}
 	s.config = config
 	s.ctx = ctx
+	s.names = namesIn(ctx)
+	s.outer = jobOf(ctx)
+	if outer := s.outer.billedIn(config.Ledger); outer != nil {
+		s.within = outer.serial
+	}
 	s.engine = config.Driver.engine()
 	s.mu = s.engine.mutex()
 	s.memory = spareMemory.Get()
@@ -108,10 +125,7 @@ func (s *scheduler) await() error {
 	if s.memory != nil {
 		s.cleanUp()
 	}
-	if s.failure == nil && s.cutShort {
-		return s.cause
-	}
-	return s.failure
+	return s.runError()
 }
 
 // cleanUp gives back what a closed run holds.
@@ -123,6 +137,8 @@ func (s *scheduler) cleanUp() {
 	for _, stage := range s.stages {
 		stage.releaseMemory()
 	}
+	s.memory.packets.Reset()
+	s.memory.attempts.Reset()
 	spareMemory.Put(s.memory)
 	s.memory = nil
 }
@@ -135,16 +151,19 @@ func (s *scheduler) schedule() {
 	}
 	s.checkContext()
 	for {
+		if s.hookJustPanicked {
+			s.failByHook()
+		}
 		for len(s.readyNodes) > 0 {
 			s.readyNodes.pop().push()
 		}
 		for _, stage := range s.stages {
 			stage.pull()
 		}
-		// A pull that finds the budget spent cancels the run, which readies nodes.
-		if len(s.readyNodes) == 0 {
+		if len(s.readyNodes) == 0 && !s.hookJustPanicked && !s.pullAgain {
 			break
 		}
+		s.pullAgain = false
 	}
 	if s.blockedPushes > 0 && s.hasRoom() {
 		select {
@@ -181,21 +200,3 @@ func (s *scheduler) after(d time.Duration, fire func()) timer {
 // hasRoom reports whether a Push may go ahead. A cancelled run always has room,
 // since it queues nothing.
 func (s *scheduler) hasRoom() bool { return s.cause != nil || !s.entry.full() }
-
-// waitForRoom unlocks the run while it waits. The run cannot close meanwhile.
-func (s *scheduler) waitForRoom(ctx context.Context) error {
-	for !s.hasRoom() && !s.isOwnJob(ctx) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		s.blockedPushes++
-		s.engine.unlock()
-		select {
-		case <-s.room:
-		case <-ctx.Done():
-		}
-		s.mu.Lock()
-		s.blockedPushes--
-	}
-	return nil
-}

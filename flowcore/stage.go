@@ -23,7 +23,10 @@ type Stage[In, Out any] struct {
 
 	// Strategy picks the next packet. The default is FIFO with no limit.
 	Strategy Strategy
-	// Queue bounds the packets waiting for a slot or a retry; 0 means no bound.
+	// Limiter, if set, must let each attempt start. Unlike the Strategy's limit, it
+	// holds across all the stages and runs that share it.
+	Limiter *Limiter
+	// Queue bounds the packets waiting to start or to retry; 0 means no bound.
 	// Jobs already running upstream, retries and batches may still add to it.
 	Queue int
 
@@ -31,6 +34,16 @@ type Stage[In, Out any] struct {
 	Retries int
 	// Backoff is the pause before each of them, which holds no slot.
 	Backoff time.Duration
+	// MaxBackoff, if above zero, makes the pause double with each retry, up to this.
+	// A provider's own time to come back is kept even if it is longer: see [RetryAfter].
+	MaxBackoff time.Duration
+	// Jitter shortens each pause by up to half, at random, so that tasks that failed
+	// together do not retry together.
+	Jitter bool
+	// Hedge, if above zero, starts a second attempt beside one that has run this long.
+	// The first success wins, the other is cancelled, and both are billed. A hedge
+	// needs a slot like any attempt, and uses up no retry.
+	Hedge time.Duration
 	// Timeout, if above zero, ends an attempt's waits and context that long after
 	// its pull, and the error that the job then returns wraps [ErrTimeout]. A job
 	// that succeeds all the same has completed.
@@ -49,18 +62,23 @@ type Stage[In, Out any] struct {
 // stage's settings.
 type Spec struct {
 	Task, Agent string
-	// Model selects the prices for all the attempt's usage.
-	Model  string
+	// Model selects the prices of Estimate, [Job.Charge] and [Job.ChargeTotal].
+	Model string
+	// Labels starts as nil. They are added to those of the run's context.
 	Labels map[string]string
 	// Estimate is billed as the attempt starts, and stands until the job charges
-	// real usage. So a call that is abandoned before its reply still costs.
+	// real usage. So a call that is abandoned before its reply still costs. Caps, the
+	// budget and the limiter reserve it until the attempt ends, so make it the most
+	// that the job can use.
 	Estimate ledger.Usage
-	// Metered says that an empty Estimate means no usage, and not unknown usage.
+	// Metered says that Estimate is no guess, and that an empty one means no usage.
 	// Unlike [Job.Waive], it holds for an attempt cancelled before its job runs.
 	Metered bool
 
+	Limiter *Limiter
 	Retries int
 	Backoff time.Duration // the pause that follows if this attempt fails
+	Hedge   time.Duration
 	Timeout time.Duration
 }
 

@@ -1,6 +1,7 @@
 package flowcore
 
 import (
+	"github.com/flowbench/flowbench/flowcore/internal/quota"
 	"github.com/flowbench/flowbench/flowcore/internal/slab"
 	"github.com/flowbench/flowbench/ledger"
 )
@@ -15,16 +16,17 @@ type stageRun[In, Out any] struct {
 
 	queue      taskQueue[In, Out]
 	inFlight   int // tasks that hold a slot
+	waiting    int // tasks that wait for admission, and count against both the slots and the queue's bound
 	backingOff int // tasks that will come back to the queue, and count against its bound
 
-	awaitingSupervision bool // a goroutine is waiting for a supervision slot to be freed
+	supervisionClaim *quota.Claim // the stage's place in line for a supervision slot, or nil
 
 	tasks      *slab.Slab[task[In, Out]]            // this run's, until releaseMemory
 	spareTasks *slab.Pool[slab.Slab[task[In, Out]]] // shared by the stage's runs
 }
 
 func (s *stageRun[In, Out]) full() bool {
-	return s.Queue > 0 && s.queue.len+s.backingOff >= s.Queue
+	return s.Queue > 0 && s.queue.len+s.waiting+s.backingOff >= s.Queue
 }
 
 func (s *stageRun[In, Out]) deliver(p *packet, in In, err error) {
@@ -33,12 +35,17 @@ func (s *stageRun[In, Out]) deliver(p *packet, in In, err error) {
 		s.next.deliver(p, none, err)
 		return
 	}
+	t := s.newTask(p, in)
+	p.holder = t
+	s.push(t)
+}
+
+func (s *stageRun[In, Out]) newTask(p *packet, in In) *task[In, Out] {
 	t := s.tasks.Get()
 	t.stage = s
 	t.packet = p
 	t.in = in
-	p.holder = t
-	s.push(t)
+	return t
 }
 
 // push queues t's next attempt. The task of a cancelled packet is queued too,
@@ -52,10 +59,10 @@ func (s *stageRun[In, Out]) push(t *task[In, Out]) {
 	}
 }
 
-// pull starts as many queued tasks as it may.
+// pull takes as many tasks from the queue as it may, and starts those that are admitted.
 func (s *stageRun[In, Out]) pull() {
-	for s.queue.len > 0 && s.hasFreeSlot() && !s.next.full() {
-		if !s.admit() {
+	for s.queue.len > 0 && s.hasFreeSlot() && !s.next.full() && s.sched.mayPull() {
+		if s.Review != nil && !s.takeSupervisionSlot() {
 			return
 		}
 		t := s.queue.oldest
@@ -63,16 +70,20 @@ func (s *stageRun[In, Out]) pull() {
 			t = s.queue.newest
 		}
 		s.queue.remove(t)
-		s.inFlight++
-		a := t.newAttempt()
-		s.emit(t, &a.entry, nil, ledger.Pull, ledger.Async)
-		a.launch()
+		t.newAttempt()
+		t.tryStart()
 	}
+	s.dropSupervisionClaim()
 }
 
-func (s *stageRun[In, Out]) hasFreeSlot() bool { return s.Strategy.allowsMoreThan(s.inFlight) }
+func (s *scheduler) mayPull() bool { return s.awaitingLedger == 0 && !s.hookJustPanicked }
+
+func (s *stageRun[In, Out]) hasFreeSlot() bool {
+	return s.Strategy.allowsMoreThan(s.inFlight + s.waiting)
+}
 
 func (s *stageRun[In, Out]) releaseMemory() {
+	s.tasks.Reset()
 	s.spareTasks.Put(s.tasks)
 	s.tasks = nil
 }

@@ -3,7 +3,9 @@ package flowcore
 import (
 	"context"
 	"errors"
-	"sync"
+	"sync/atomic"
+
+	"github.com/flowbench/flowbench/flowcore/internal/quota"
 )
 
 // DefaultSupervision is how many tasks one person is taken to keep track of.
@@ -14,14 +16,13 @@ var ErrExhausted = errors.New("flowcore: the supervision budget is exhausted")
 
 // Supervision is a budget of attention: how many tasks may be open, which is
 // running or awaiting a decision. It is separate from how many a machine could
-// run. It is safe for concurrent use, and its zero value has the default size.
+// run. Those who wait for a slot are served in order, and a stage waits for one at
+// a time, so runs take turns. It is safe for concurrent use, and its zero value has
+// the default size.
 type Supervision struct {
-	size int // does not change
-
-	mu          sync.Mutex // guards the rest
-	taken       int
-	exhaustions int64
-	freed       signal
+	size        int // does not change
+	slots       quota.Semaphore
+	failedTries atomic.Int64
 }
 
 // NewSupervision returns a budget of size slots, or [DefaultSupervision] if
@@ -47,60 +48,44 @@ func (s *Supervision) Clamp(concurrency int) int {
 
 // TryAcquire takes a slot, or returns [ErrExhausted].
 func (s *Supervision) TryAcquire() error {
-	ok, _ := s.take(true)
-	if !ok {
-		return ErrExhausted
+	if s.tryTake() {
+		return nil
 	}
-	return nil
+	s.failedTries.Add(1)
+	return ErrExhausted
 }
 
 // Acquire waits for a slot until ctx ends.
 func (s *Supervision) Acquire(ctx context.Context) error {
-	newWait := true
-	for ctx.Err() == nil {
-		ok, freed := s.take(newWait)
-		if ok {
-			return nil
-		}
-		newWait = false
-		select {
-		case <-freed:
-		case <-ctx.Done():
-		}
+	if err := ctx.Err(); err != nil || s.tryTake() {
+		return err
 	}
-	return ctx.Err()
+	ready := make(chan struct{})
+	claim, granted := s.claim(func() { close(ready) })
+	if granted {
+		return nil
+	}
+	select {
+	case <-ready:
+		return nil
+	case <-ctx.Done():
+		claim.Drop()
+		return ctx.Err()
+	}
 }
 
 // Release gives a slot back. It panics if none is taken.
 func (s *Supervision) Release() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.taken == 0 {
+	if !s.slots.Release() {
 		panic("flowcore: Supervision.Release without an Acquire")
 	}
-	s.taken--
-	s.freed.broadcast()
 }
 
 // Exhaustions returns how often work has found no slot, stages included.
-func (s *Supervision) Exhaustions() int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.exhaustions
-}
+func (s *Supervision) Exhaustions() int64 { return s.failedTries.Load() + s.slots.Misses() }
 
-// take gets a slot, or else returns a channel that says when to try again. All
-// who wait are woken then, and are served in no order. A miss counts as an
-// exhaustion only if it begins a new wait.
-func (s *Supervision) take(newWait bool) (ok bool, freed <-chan struct{}) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.taken < s.Size() {
-		s.taken++
-		return true, nil
-	}
-	if newWait {
-		s.exhaustions++
-	}
-	return false, s.freed.next()
+func (s *Supervision) tryTake() bool { return s.slots.TryTake(s.Size()) }
+
+func (s *Supervision) claim(wake func()) (c *quota.Claim, granted bool) {
+	return s.slots.Claim(s.Size(), wake)
 }

@@ -2,15 +2,15 @@ package flowcore
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/flowbench/flowbench/ledger"
 )
 
 // A task is one packet at one stage. It makes one or more attempts, and is
-// always in one of four states:
+// always in one of five states:
 //
 //	queued       in the stage's queue; attempt is nil
+//	waiting      for admission; attempt is set, and says so
 //	running      it holds a slot; attempt is set
 //	backing off  it waits for a retry; attempt is nil, and extra.backoff is set
 //	in review    it has given its slot back; attempt and extra.withdraw are set
@@ -23,29 +23,46 @@ type task[In, Out any] struct {
 	older, newer *task[In, Out] // its neighbours in the queue
 	attempts     int            // so far, the one that is queued included
 	attempt      *attempt
-	extra        *taskExtra // nil until it is retried or waits for a reviewer
+	extra        *taskExtra[In, Out] // nil until it is retried or hedged, or waits for a reviewer
 	in           In
 	out          Out
 }
 
 // taskExtra holds what most tasks never need, to keep long queues small.
-type taskExtra struct {
+type taskExtra[In, Out any] struct {
 	lastErr  error       // of the attempt before this one
 	backoff  timer       // while backing off
 	withdraw func() bool // takes the result out of review; false if it is decided already
+
+	hedgeTimer timer
+	hedges     int // how many of the task's attempts were hedges
+	twin       *task[In, Out]
+	droppedOut bool
+}
+
+func (t *task[In, Out]) ensureExtra() *taskExtra[In, Out] {
+	if t.extra == nil {
+		t.extra = new(taskExtra[In, Out])
+	}
+	return t.extra
 }
 
 // anyTask is a task as its attempt sees it, whatever its types.
 type anyTask interface {
+	tryStart()
+	supervision() *Supervision
 	callJob(j Job) error
 	jobReturned(a *attempt) (ended bool)
 }
 
+func (t *task[In, Out]) supervision() *Supervision { return t.stage.supervision() }
+
+func (t *task[In, Out]) isRunning() bool    { return t.attempt != nil && !t.attempt.waiting }
 func (t *task[In, Out]) isBackingOff() bool { return t.extra != nil && t.extra.backoff != nil }
 func (t *task[In, Out]) isInReview() bool   { return t.extra != nil && t.extra.withdraw != nil }
 
 // newAttempt gives t the attempt that its last push stands for.
-func (t *task[In, Out]) newAttempt() *attempt {
+func (t *task[In, Out]) newAttempt() {
 	s := t.stage
 	a := s.sched.memory.attempts.Get()
 	a.sched = s.sched
@@ -54,17 +71,35 @@ func (t *task[In, Out]) newAttempt() *attempt {
 	a.entry.Attempt = t.attempts
 	a.entry.Task = s.Name
 	a.entry.Agent = s.Name
+	if names := s.sched.names; names != nil {
+		names.applyTo(&a.entry)
+	}
 	a.retries = s.Retries
-	a.backoff = s.Backoff
 	a.timeout = s.Timeout
+	a.hedge = s.Hedge
+	if s.Backoff > 0 {
+		a.backoff = s.backoffAfter(t.round())
+	}
+	a.setLimiter(s.Limiter)
 	t.attempt = a
 	if s.Describe != nil {
-		spec := &s.sched.spec
-		a.fillSpec(spec)
-		s.Describe(t.in, t.attempts, spec)
-		a.applySpec(spec)
+		t.describe()
 	}
-	return a
+}
+
+// start pulls an attempt that has been admitted.
+func (t *task[In, Out]) start() {
+	s := t.stage
+	a := t.attempt
+	s.inFlight++
+	s.emit(t, a, nil, ledger.Pull, ledger.Async)
+	if s.sched.config.Tracer != nil {
+		a.trace = s.sched.beginTrace(s.sched.ctx, &a.entry)
+	}
+	if a.hedge > 0 {
+		t.planHedge()
+	}
+	a.launch()
 }
 
 // callJob runs the job and the review's gate, or else the error job. It is
@@ -87,6 +122,9 @@ func (t *task[In, Out]) callJob(j Job) (err error) {
 // if the attempt goes on with the error job. Otherwise both a and t may have
 // been recycled.
 func (t *task[In, Out]) jobReturned(a *attempt) (ended bool) {
+	if t.extra != nil && t.resolveHedge() {
+		return true
+	}
 	cause := t.packet.cause
 	switch {
 	case a.inErrorJob():
@@ -94,6 +132,7 @@ func (t *task[In, Out]) jobReturned(a *attempt) (ended bool) {
 	case a.err == nil && t.stage.Review != nil:
 		t.startReview()
 	case a.err == nil:
+		a.entry.Rejected = cause.isLoss()
 		t.endAttempt(ledger.Completed, ledger.Complete, nil)
 		t.leave(nil)
 	case a.echoes(cause):
@@ -136,49 +175,12 @@ func (t *task[In, Out]) endAttempt(outcome ledger.Outcome, kind ledger.Event, er
 	s := t.stage
 	a := t.attempt
 	s.inFlight--
-	s.releaseAdmission()
+	s.releaseSupervisionSlot()
+	a.finishCalls()
 	a.entry.Outcome = outcome
-	s.emit(t, &a.entry, err, ledger.Pop, kind)
+	s.emit(t, a, err, ledger.Pop, kind)
 	t.attempt = nil
-	a.recycle()
-}
-
-func (t *task[In, Out]) cancel() {
-	cause := t.packet.cause
-	switch {
-	case t.isBackingOff():
-		t.extra.backoff.stop()
-		t.endBackoff() // its push finds the cause, and comes back here
-	case t.attempt == nil:
-		t.cancelQueued()
-	case cause.graceful: // the attempt and its review may finish
-	case t.isInReview():
-		t.cancelReview()
-	default:
-		t.attempt.interrupt(cause) // the task ends when its job returns
-	}
-}
-
-// cancelQueued still makes an attempt, so that the ledger counts the task under
-// the names that Describe gives it.
-func (t *task[In, Out]) cancelQueued() {
-	t.stage.queue.remove(t)
-	a := t.newAttempt()
-	a.entry.Outcome = ledger.Cancelled
-	a.entry.Unstarted = true
-	a.entry.Metered = false // it made no call to meter
-	t.stage.emit(t, &a.entry, t.packet.cause, ledger.Cancel)
-	a.recycle()
-	t.leave(t.cancelledError())
-}
-
-// cancelledError returns the packet's cause, with the error of the attempt
-// before if this one is a retry.
-func (t *task[In, Out]) cancelledError() error {
-	if t.extra != nil {
-		return fmt.Errorf("%w, after: %w", t.packet.cause, t.extra.lastErr)
-	}
-	return t.packet.cause
+	a.recycle(err)
 }
 
 // leave recycles the task and hands its packet on.
@@ -186,8 +188,14 @@ func (t *task[In, Out]) leave(err error) {
 	s := t.stage
 	p := t.packet
 	out := t.out
+	droppedOut := t.hasDroppedOut()
 	p.holder = nil
 	*t = task[In, Out]{}
 	s.tasks.Put(t)
+	if droppedOut {
+		s.sched.recyclePacket(p)
+		s.sched.live--
+		return
+	}
 	s.next.deliver(p, out, err)
 }

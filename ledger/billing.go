@@ -59,8 +59,9 @@ func (l *Ledger) post(e *Entry, events []Event) {
 	if e.Outcome != open {
 		_ = l.settle(e) // kept for Err
 	}
-	if len(l.holds) > 0 {
-		l.updateHold(e)
+	if len(l.holds) > 0 || len(l.limits) > 0 {
+		l.noteUnpriced(e)
+		l.updateHold(e, slices.Contains(events, Pop))
 	}
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"container/list"
 	"errors"
 	"fmt"
@@ -124,15 +125,15 @@ func (l *Ledger) isCapped(e *Entry) bool {
 	})
 }
 
-// noteUnpriced closes the caps if e has got past one with tokens that have no price.
-func (l *Ledger) noteUnpriced(e *Entry) {
-	if l.capped.Load() && l.isCapped(e) {
-		l.closeIfUnpriced(e)
-	}
+// needsPrices reports whether e is under a budget that cannot count tokens as free.
+func (l *Ledger) needsPrices(e *Entry) bool {
+	h := l.holds[cmp.Or(e.Parent, e.Serial)] // a call is under its attempt's budget
+	return h != nil && h.terms.Budget > 0 && !h.terms.AllowUnpriced
 }
 
-func (l *Ledger) closeIfUnpriced(e *Entry) {
-	if l.unpriced == nil && l.rates.misses(e.Model, e.Usage) {
+// noteUnpriced closes the caps and budgets if e has got past one with tokens that have no price.
+func (l *Ledger) noteUnpriced(e *Entry) {
+	if l.unpriced == nil && (l.isCapped(e) || l.needsPrices(e)) && l.rates.misses(e.Model, e.Usage) {
 		l.unpriced = l.keepError(e, unpricedError(e.Model, e.Usage))
 	}
 }

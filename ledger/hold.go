@@ -114,20 +114,22 @@ func (h *hold) decide(state holdState) {
 	}
 }
 
-// updateHold follows a post of e, and releases its hold if e is settled.
-func (l *Ledger) updateHold(e *Entry) {
+// updateHold follows a post of e, and releases its hold if e is settled. An attempt
+// that is done will use no more, though it may wait long for its review.
+func (l *Ledger) updateHold(e *Entry, done bool) {
 	h := l.holds[e.Serial]
 	if h == nil {
 		return
 	}
-	l.noteUnpriced(e)
-	if h.terms.needsPrices() {
-		l.closeIfUnpriced(e)
-	}
 	h.change(func() {
 		h.entry.Usage = h.entry.Usage.Max(e.Usage)
 		h.entry.Cost = e.Cost
-		h.onEstimate = e.Estimated
+		h.onEstimate = e.Estimated && !done
+		if done {
+			h.entry.Usage = e.Usage
+			h.reserved = 0
+			h.pinned = true // so that a late call gives nothing back
+		}
 	})
 	if e.Outcome != open {
 		l.release(h)

@@ -17,8 +17,6 @@ type Terms struct {
 	Within int64
 }
 
-func (t Terms) needsPrices() bool { return t.Budget > 0 && !t.AllowUnpriced }
-
 var errBudget = errors.New("ledger: the budget is spent")
 
 // Reserve is how a scheduler asks whether an attempt may start. It reserves the
@@ -147,14 +145,14 @@ func (h *hold) pinnedIn(a *account) Money {
 
 // checkBudget reports whether h has to wait for its budget, or why it can never start.
 func (l *Ledger) checkBudget(h *hold) (mustWait bool, err error) {
-	budget := h.terms.Budget
-	if budget <= 0 {
-		return false, nil
-	}
-	if h.terms.needsPrices() {
+	if l.needsPrices(&h.entry) {
 		if err := l.checkPriced(h); err != nil {
 			return false, err
 		}
+	}
+	budget := h.terms.Budget
+	if budget <= 0 {
+		return false, nil
 	}
 	spent := l.spentIn(&l.whole)
 	if sum(spent, h.pinnedIn(&l.whole)) >= budget {

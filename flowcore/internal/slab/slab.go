@@ -1,7 +1,10 @@
 // Package slab recycles values of one type, allocating them in chunks.
 package slab
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // Chunks double in size, from 4 values to 512, so that a short run stays small
 // and a long one allocates seldom.
@@ -10,11 +13,19 @@ const (
 	mostDoublings  = 7
 )
 
-// A Slab hands out pointers to values that it owns. It never moves or frees a
+// A slab keeps the chunks that its last user needed, within these bounds: about 1,500
+// and 130,000 values. Otherwise small runs would keep one large run's memory alive.
+const (
+	fewestKeptChunks = 9
+	mostKeptChunks   = 264
+)
+
+// A Slab hands out pointers to values that it owns. It never moves a
 // value, so a pointer stays safe to follow after Put. The zero value is empty.
 // It is not safe for concurrent use.
 type Slab[T any] struct {
 	chunks [][]T
+	inUse  int  // how many chunks have been drawn on since the last Reset
 	free   []*T // a stack, so that the value most likely to be in the cache is used next
 }
 
@@ -30,8 +41,11 @@ func (s *Slab[T]) Get() *T {
 }
 
 func (s *Slab[T]) grow() {
-	chunk := make([]T, firstChunkSize<<min(len(s.chunks), mostDoublings))
-	s.chunks = append(s.chunks, chunk)
+	if s.inUse == len(s.chunks) {
+		s.chunks = append(s.chunks, make([]T, firstChunkSize<<min(s.inUse, mostDoublings)))
+	}
+	chunk := s.chunks[s.inUse]
+	s.inUse++
 	for i := len(chunk) - 1; i >= 0; i-- { // backwards, so that Get goes through memory forwards
 		s.free = append(s.free, &chunk[i])
 	}
@@ -40,10 +54,22 @@ func (s *Slab[T]) grow() {
 // Put takes back a value that Get returned. It does not zero it.
 func (s *Slab[T]) Put(v *T) { s.free = append(s.free, v) }
 
-// All yields every value, whether in use or not.
+// Reset readies the slab for its next user. Every value must have been put back.
+func (s *Slab[T]) Reset() {
+	keep := min(max(s.inUse, fewestKeptChunks), mostKeptChunks)
+	s.free = s.free[:0]
+	if keep < len(s.chunks) {
+		s.chunks = slices.Clone(s.chunks[:keep])
+		s.free = nil // it points into the others
+	}
+	s.inUse = 0
+}
+
+// All yields the values that are in use and some that are not, in time that depends
+// only on what has been taken since the last Reset.
 func (s *Slab[T]) All() iter.Seq[*T] {
 	return func(yield func(*T) bool) {
-		for _, chunk := range s.chunks {
+		for _, chunk := range s.chunks[:s.inUse] {
 			for i := range chunk {
 				if !yield(&chunk[i]) {
 					return

@@ -37,8 +37,13 @@ func New(driver *Driver, client *exchange.Client, book *ledger.Ledger) (*Schedul
 	s := &Scheduler{
 		plan:   plan,
 		client: client,
-		config: flowcore.Config{Driver: driver.core, Ledger: book, Budget: plan.Scenario.Budget},
-		nodes:  make([]flowcore.Node[int], len(plan.Steps)),
+		config: flowcore.Config{
+			Driver:        driver.core,
+			Ledger:        book,
+			Budget:        plan.Scenario.Budget,
+			AllowUnpriced: true, // a scenario's report says what has no price
+		},
+		nodes: make([]flowcore.Node[int], len(plan.Steps)),
 	}
 	for _, socket := range client.Sockets() {
 		handle, err := driver.register(socket)

@@ -1,0 +1,105 @@
+// Package quota shares out slots and rates, first come, first served.
+//
+// Nothing here blocks. Whoever has to wait leaves a wake function, which is called
+// once, with a lock of this package held: it must not block or call back.
+package quota
+
+import (
+	"container/list"
+	"sync"
+)
+
+// A Semaphore has a fixed number of slots. A freed slot goes straight to the first
+// claim in line, so that nobody can slip in between. It is safe for concurrent use.
+//
+// Its methods take the size, so that the zero value is ready to use.
+type Semaphore struct {
+	mu     sync.Mutex
+	taken  int
+	line   list.List // of *Claim; empty unless every slot is taken
+	misses int64
+}
+
+// A Claim is a slot, or a place in line for one.
+type Claim struct {
+	semaphore *Semaphore
+	place     *list.Element // nil once it has its slot
+	wake      func()
+}
+
+// TryTake takes a slot if one is free. Give it back with [Semaphore.Release].
+func (s *Semaphore) TryTake(size int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.take(size)
+}
+
+func (s *Semaphore) take(size int) bool {
+	if s.taken >= size {
+		return false
+	}
+	s.taken++
+	return true
+}
+
+// Claim takes a slot and reports true, or else gets in line.
+func (s *Semaphore) Claim(size int, wake func()) (c *Claim, granted bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c = &Claim{semaphore: s, wake: wake}
+	if s.take(size) {
+		return c, true
+	}
+	s.misses++
+	c.place = s.line.PushBack(c)
+	return c, false
+}
+
+// Release gives a slot back. It reports false if none is taken.
+func (s *Semaphore) Release() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.release()
+}
+
+func (s *Semaphore) release() bool {
+	if s.taken == 0 {
+		return false
+	}
+	first := s.line.Front()
+	if first == nil {
+		s.taken--
+		return true
+	}
+	c, _ := s.line.Remove(first).(*Claim)
+	c.place = nil
+	c.wake()
+	return true
+}
+
+// Misses returns how many claims have had to get in line.
+func (s *Semaphore) Misses() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.misses
+}
+
+// Granted reports whether c has its slot.
+func (c *Claim) Granted() bool {
+	c.semaphore.mu.Lock()
+	defer c.semaphore.mu.Unlock()
+	return c.place == nil
+}
+
+// Drop gives up the slot or the place in line. Call it at most once, and not for
+// a slot that goes back through [Semaphore.Release].
+func (c *Claim) Drop() {
+	s := c.semaphore
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c.place == nil {
+		s.release()
+		return
+	}
+	s.line.Remove(c.place)
+}
