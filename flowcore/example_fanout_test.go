@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -22,14 +23,14 @@ func Example_fanOut() {
 	defer server.Close()
 
 	fetch := flowcore.New(flowcore.Stage[string, string]{
-		Name:     "fetch",
-		Strategy: flowcore.MaxInFlight(2, flowcore.FIFO()),
-		Retries:  3,
-		Timeout:  time.Minute,
-		Describe: func(path string, attempt int, spec *flowcore.Spec) {
-			spec.Agent = path
-			spec.Backoff = time.Millisecond << attempt
-		},
+		Name:       "fetch",
+		Strategy:   flowcore.MaxInFlight(2, flowcore.FIFO()),
+		Retries:    3,
+		Backoff:    time.Millisecond,
+		MaxBackoff: time.Second,
+		Jitter:     true,
+		Timeout:    time.Minute,
+		Describe:   func(path string, _ int, spec *flowcore.Spec) { spec.Agent = path },
 		Job: func(j flowcore.Job, path string) (body string, err error) {
 			err = j.Blocking(func(ctx context.Context) error {
 				body, err = get(ctx, server.Client(), server.URL+"/"+path)
@@ -55,7 +56,7 @@ func Example_fanOut() {
 	// missing: 1 attempts, $0.01, value 0, error stage "fetch", attempt 1: 404 Not Found
 }
 
-// get marks the errors that another attempt cannot mend.
+// get marks the server's refusals, and the errors that another attempt cannot mend.
 func get(ctx context.Context, client *http.Client, url string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
@@ -67,7 +68,10 @@ func get(ctx context.Context, client *http.Client, url string) (string, error) {
 	}
 	defer response.Body.Close()
 	switch status := response.StatusCode; {
-	case status >= 500, status == http.StatusTooManyRequests:
+	case status == http.StatusTooManyRequests:
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // 0 leaves it to the back-off
+		return "", flowcore.RetryAfter(errors.New(response.Status), time.Duration(seconds)*time.Second)
+	case status >= 500:
 		return "", errors.New(response.Status)
 	case status >= 400:
 		return "", flowcore.Permanent(errors.New(response.Status))
@@ -76,7 +80,7 @@ func get(ctx context.Context, client *http.Client, url string) (string, error) {
 	return string(body), err
 }
 
-// newUnreliableServer has no /missing, and fails the first request for /flaky.
+// newUnreliableServer has no /missing, and refuses the first request for /flaky.
 func newUnreliableServer() *httptest.Server {
 	var seen sync.Map
 	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -85,7 +89,7 @@ func newUnreliableServer() *httptest.Server {
 		case r.URL.Path == "/missing":
 			http.NotFound(w, r)
 		case r.URL.Path == "/flaky" && !again:
-			http.Error(w, "try again", http.StatusServiceUnavailable)
+			http.Error(w, "try again", http.StatusTooManyRequests)
 		default:
 			fmt.Fprint(w, "a three-word answer")
 		}

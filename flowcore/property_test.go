@@ -27,28 +27,40 @@ var (
 )
 
 // anyFlow draws chains, joins and scatters, nested at most depth deep.
-func anyFlow(t *rapid.T, depth int) Flow {
+func anyFlow(t *rapid.T, depth int, limiter *flowcore.Limiter) Flow {
 	if depth == 0 {
-		return anyStage(t)
+		return anyStage(t, limiter)
 	}
-	inner := func() Flow { return anyFlow(t, depth-1) }
+	inner := func() Flow { return anyFlow(t, depth-1, limiter) }
 	mode := rapid.SampledFrom([]flowcore.JoinMode{flowcore.WaitAll, flowcore.FailFast}).Draw(t, "mode")
-	switch rapid.SampledFrom([]string{"stage", "chain", "join", "scatter"}).Draw(t, "shape") {
+	switch rapid.SampledFrom([]string{"stage", "chain", "join", "scatter", "first"}).Draw(t, "shape") {
 	case "chain":
 		return flowcore.Then(inner(), inner())
 	case "join":
 		return flowcore.Then(flowcore.Join(mode, inner(), inner()), takeFirst)
+	case "first":
+		return flowcore.First(inner(), inner())
 	case "scatter":
 		return flowcore.Then(spread, flowcore.Then(flowcore.Scatter(mode, inner()), countResults))
 	}
-	return anyStage(t)
+	return anyStage(t, limiter)
 }
 
 // anyStage draws a stage whose job sometimes panics, exits, fails or times out.
-func anyStage(t *rapid.T) Flow {
+func anyStage(t *rapid.T, limiter *flowcore.Limiter) Flow {
 	small := func(name string) int { return rapid.IntRange(0, 3).Draw(t, name) }
 	salt := rapid.IntRange(0, 11).Draw(t, "salt")
+	if small("unlimited") > 1 {
+		limiter = nil
+	}
+	var review *flowcore.Decisions[int]
+	if small("review") == 3 {
+		review = flowcore.NewDecisions(flowcore.NewSupervision(2), func(int) flowcore.Verdict { return flowcore.Accepted })
+	}
 	return flowcore.New(Stage{
+		Limiter:  limiter,
+		Review:   review,
+		Hedge:    time.Duration(small("hedge")) * time.Second,
 		Strategy: limit(small("limit")),
 		Queue:    small("queue"),
 		Retries:  small("retries"),
@@ -71,7 +83,9 @@ func anyStage(t *rapid.T) Flow {
 
 func TestAnyFlowEndsEveryPacketOnce(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
-		flow := anyFlow(rt, 3)
+		limiter := flowcore.NewLimiter(flowcore.Limits{InFlight: 2, RequestsPerMinute: 120, Burst: time.Second})
+		flow := anyFlow(rt, 3, limiter)
+		limit := rapid.IntRange(1, 200).Draw(rt, "cap")
 		packets := rapid.IntRange(1, 8).Draw(rt, "packets")
 		cancelAt := time.Duration(rapid.IntRange(0, 20).Draw(rt, "cancel at")) * time.Second
 		budget := rapid.IntRange(0, 80).Draw(rt, "budget")
@@ -81,6 +95,7 @@ func TestAnyFlowEndsEveryPacketOnce(t *testing.T) {
 			r := newRecorder(nil)
 			r.Budget = ledger.Money(budget)
 			r.FailFast = failFast
+			require.NoError(rt, r.Ledger.SetCaps(ledger.Cap{Limit: ledger.Money(limit)}))
 			if polled {
 				d, err := flowcore.NewPollDriver(make(clockPoller, 1))
 				require.NoError(rt, err)
@@ -102,6 +117,11 @@ func TestAnyFlowEndsEveryPacketOnce(t *testing.T) {
 				require.Equal(rt, 1, results[int64(n)])
 			}
 			r.checkContract(rt)
+			require.Empty(rt, r.Ledger.Snapshot().InFlight)
+
+			began := time.Now()
+			_, _ = flowcore.New(Stage{Limiter: limiter, Job: sleep}).Map(context.Background(), flowcore.Config{}, []int{60, 60})
+			require.Less(rt, time.Since(began), 2*time.Minute, "the limiter has both its slots back")
 		})
 	})
 }

@@ -83,3 +83,51 @@ func TestACancelledErrorJobDoesNotHideWhyItRan(t *testing.T) {
 		require.Equal(t, 5*time.Second, r.elapsed())
 	})
 }
+
+func TestBackoffDoublesToItsCeilingAndYieldsToRetryAfter(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		started := newStarts()
+		_, err := flowcore.New(Stage{
+			Retries:    6,
+			Backoff:    time.Second,
+			MaxBackoff: 5 * time.Second,
+			Timeout:    time.Millisecond,
+			Job: func(j Job, n int) (int, error) {
+				started.note(n)
+				switch j.Attempt() {
+				case 5:
+					return 0, flowcore.RetryAfter(errBoom, time.Minute)
+				case 6:
+					return 0, flowcore.RetryAfter(errBoom, time.Second)
+				}
+				return 0, errBoom
+			},
+		}).Do(t.Context(), r.Config, 0)
+		require.ErrorIs(t, err, errBoom)
+		require.Equal(t, seconds(0, 1, 3, 7, 12, 72, 77), started.of[0])
+	})
+	require.NoError(t, flowcore.RetryAfter(nil, time.Second))
+}
+
+func TestJitterSpreadsRetriesOverHalfThePause(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		started := newStarts()
+		_, _ = flowcore.New(Stage{
+			Retries:    99, // more doublings than a duration has bits
+			Backoff:    8 * time.Second,
+			MaxBackoff: 8 * time.Second,
+			Jitter:     true,
+			Job: func(_ Job, n int) (int, error) {
+				started.note(n)
+				return 0, errBoom
+			},
+		}).Do(t.Context(), r.Config, 0)
+		pauses := map[time.Duration]bool{}
+		for i, at := range started.of[0][1:] {
+			pause := at - started.of[0][i]
+			require.InDelta(t, 6*time.Second, pause, float64(2*time.Second))
+			pauses[pause] = true
+		}
+		require.Greater(t, len(pauses), 90)
+	})
+}

@@ -2,6 +2,7 @@ package flowcore_test
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -113,5 +114,18 @@ func TestRunsShareOneSupervisionBudget(t *testing.T) {
 		}
 		wg.Wait()
 		require.Equal(t, 33*time.Second, r.elapsed())
+	})
+}
+
+func TestARunThatPushesWithoutPauseStarvesNoOther(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		decisions := flowcore.NewDecisions(flowcore.NewSupervision(1), func(int) flowcore.Verdict { return flowcore.Accepted })
+		flow := flowcore.New(Stage{Review: decisions, Job: sleep})
+		busy := flow.Start(t.Context(), r.Config, nil)
+		require.NoError(t, busy.PushAll(slices.Repeat([]int{1}, 100)))
+		_, err := flow.Do(t.Context(), flowcore.Config{Driver: r.Driver}, 1)
+		require.NoError(t, err)
+		require.Equal(t, 3*time.Second, r.elapsed(), "it comes after the running task and the one in line")
+		require.NoError(t, busy.Await())
 	})
 }
