@@ -27,10 +27,11 @@ func CheckIdeal(ideal *fixtures.Ideal, totals ledger.Totals, attempts []ledger.E
 	return nil
 }
 
-// untimed returns a copy of the entries without their times, by task and attempt.
+// untimed returns a copy of the entries without their times and serials, by task and attempt.
 func untimed(entries []ledger.Entry) []ledger.Entry {
 	entries = slices.Clone(entries)
 	for i := range entries {
+		entries[i].Serial = 0
 		entries[i].Start = 0
 		entries[i].End = 0
 		entries[i].Settled = 0
