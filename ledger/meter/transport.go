@@ -1,0 +1,136 @@
+package meter
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+
+	"github.com/flowbench/flowbench/ledger"
+	"github.com/flowbench/flowbench/ledger/meter/internal/wire"
+)
+
+// API is the key of the label that names each call's API: "openai.chat",
+// "openai.responses", "openai.embeddings", "anthropic.messages" or "gemini.generate".
+const API = "api"
+
+var errNoReply = errors.New("meter: the transport panicked or returned nothing")
+
+// Transport returns a transport that sends requests through base, and bills the calls
+// to a model in book. A nil base means [http.DefaultTransport].
+//
+// If meters on one ledger wrap each other, each request that reaches the innermost is
+// billed once.
+func Transport(base http.RoundTripper, book *ledger.Ledger) http.RoundTripper {
+	if book == nil {
+		panic("meter: the ledger is nil; make one with ledger.New")
+	}
+	if base == nil {
+		base = http.DefaultTransport
+	}
+	return &transport{base: base, book: book}
+}
+
+type transport struct {
+	base http.RoundTripper
+	book *ledger.Ledger
+}
+
+// RoundTrip opens no call until it has the whole request, so a body that fails to be
+// read leaves nothing in the ledger.
+func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.Method != http.MethodPost || req.URL == nil {
+		return t.base.RoundTrip(req)
+	}
+	request, isCall := wire.Match(req.URL.Path)
+	if !isCall {
+		return t.base.RoundTrip(req)
+	}
+	content, err := readRequestBody(req)
+	if err != nil {
+		return nil, err
+	}
+	request.Scan(content)
+	end, err := t.begin(req, &request)
+	if err != nil {
+		return nil, err
+	}
+	return t.send(req, content, &request, end)
+}
+
+// begin opens a call in the ledger, unless a meter further out has opened one for it.
+func (t *transport) begin(req *http.Request, request *wire.Request) (end func(ledger.Reply), err error) {
+	ctx := req.Context()
+	if outer, ok := ctx.Value(ticketKey{t.book}).(*ticket); ok && outer.take() {
+		return outer.end, nil
+	}
+	call := request.Call()
+	call.Retries = retryCount(req.Header)
+	return t.book.Begin(ledger.WithLabel(ctx, API, request.API()), call)
+}
+
+// send sees to it that end is called, however the round trip turns out.
+func (t *transport) send(req *http.Request, content []byte, request *wire.Request, end func(ledger.Reply)) (*http.Response, error) {
+	ctx := req.Context()
+	own := &ticket{end: end}
+	defer func() {
+		if own.take() { // base did not return
+			end(request.Unanswered(errNoReply))
+		}
+	}()
+
+	departure := newDeparture(t.base)
+	sent := req.WithContext(departure.watch(context.WithValue(ctx, ticketKey{t.book}, own)))
+	if hasBody(req) {
+		sent.Body = &requestBody{rest: content}
+	}
+	resp, err := t.base.RoundTrip(sent)
+	// The caller gets its own request back, with none of the meter's values in its context.
+	if resp != nil && resp.Request == sent {
+		resp.Request = req
+	}
+
+	switch {
+	case !own.take(): // a meter further in bills it
+	case err != nil && departure.neverLeft(err):
+		end(ledger.Reply{Err: cause(ctx, err)})
+	case err != nil:
+		end(request.Unanswered(cause(ctx, err)))
+	case resp == nil:
+		end(request.Unanswered(errNoReply))
+	case resp.StatusCode/100 != 2:
+		end(statusReply(resp))
+	default:
+		watchBody(ctx, resp, request, end)
+	}
+	return resp, err
+}
+
+// CloseIdleConnections lets [http.Client.CloseIdleConnections] reach the base.
+func (t *transport) CloseIdleConnections() {
+	if base, ok := t.base.(interface{ CloseIdleConnections() }); ok {
+		base.CloseIdleConnections()
+	}
+}
+
+// retryCount reads the header in which OpenAI's and Anthropic's SDKs number their retries.
+func retryCount(header http.Header) int {
+	text := header.Get("X-Stainless-Retry-Count")
+	if text == "" { // spares the error's allocation
+		return 0
+	}
+	count, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return 0
+	}
+	return int(count)
+}
+
+// cause prefers the context's own error. A transport may report the context's cause or
+// a closed connection instead, and the ledger would not know those for a cancel.
+func cause(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
