@@ -1,7 +1,7 @@
 // Package flowcore runs many waiting jobs at once and accounts for each of them.
 //
 // A [Flow] is a definition: typed stages made with [New] and combined with
-// [Then], [Join] and [Scatter]. Build it once and run it as often as you like.
+// [Then], [Join], [Scatter] and [First]. Build it once and run it as often as you like.
 // [Flow.Do] and [Flow.Map] run it on values you have; [Flow.Start] gives a [Run]
 // to push values into and then await.
 //
@@ -19,12 +19,20 @@
 // A packet that leaves a stage with an error skips the later stages and emits
 // nothing there. Every packet ends exactly once, with one [Result].
 //
+// # Admission
+//
+// Before its pull an attempt waits for what runs share: a supervision slot, its
+// [Limiter], and a reservation under the ledger's caps and [Config.Budget]. It counts
+// as queued meanwhile, costs nothing, and no timeout runs. One that a cap or a limiter
+// can never admit emits cancel, and fails its packet with a [StageError].
+//
 // # Cancelling
 //
 // A run is cancelled by its context, or by the first failure if it has
 // [Config.FailFast]. One packet is cancelled by its [Ticket]. Queued jobs then
 // never start. Running ones have their waits ended and their context cancelled,
-// and are waited for: once [Run.Await] returns nothing runs, emits or bills.
+// and are waited for: once [Run.Await] returns nothing runs, emits or bills,
+// but for a metered call that a job has left open.
 //
 // A job that succeeds all the same has completed, and one that returns an error
 // of its own has failed, so a cancellation hides no real error. The error of a
@@ -37,12 +45,15 @@
 // A stage whose [Stage.Queue] is full stops the stage before it from starting
 // jobs, and the first one makes [Run.Push] wait. With a limit and a queue bound
 // on every stage, the run's memory does not grow with the number of pushes.
-// Limits and queues belong to one run: two runs of a flow each have their own.
+// A strategy's limit and a queue belong to one run; to limit all runs use a Limiter.
 //
-// A job that pushes to its own run passes [Job.Context], and that push never
-// waits. A push to any other run can wait, so make it inside [Job.Blocking]. That
-// includes a push from a nested run to the outer one, which waits for ever if only
-// the outer job's own slot could make room.
+// A job that pushes passes [Job.Context]. That push goes over the bound, and does not
+// wait, wherever waiting could be for ever:
+//
+//   - to the job's own run, one that it is nested in, or one that waits to push to those;
+//   - from a job on a [PollDriver], outside [Job.Blocking];
+//   - from a job that holds a limiter's slot, a reservation for its estimate, or a slot
+//     of a [Supervision] that the other run uses.
 //
 // # Panics
 //
@@ -56,12 +67,17 @@
 // Every attempt that is pulled is billed, retries included, and what it has
 // charged stays billed however it ends. [Spec.Estimate] is billed at the pull, and
 // stands until the job reports real usage with [Job.Charge], [Job.ChargeTotal] or
-// [Job.Waive]. So a call that is abandoned before its reply still costs. All the
-// usage of an attempt is priced at one model, [Spec.Model]. A charge made after
-// the job has returned is ignored.
+// [Job.Waive]. So a call that is abandoned before its reply still costs, and is marked
+// as estimated. That usage is priced at [Spec.Model]. A charge made after the job has
+// returned cannot be billed, and shows in the ledger's Err.
+//
+// A call through package meter with the job's context, or one given to
+// [Job.ChargeModel], replaces the estimate too. It has an entry of its own under the
+// attempt's, at its own model. A metered call is billed even if it outlasts the job. If
+// the job also charges exactly its tokens, they are billed once.
 //
 // The value given to [Job.Earn] counts only if the attempt completes and is not
-// rejected in review. Package [ledger] says how usage becomes money.
+// rejected in review or beaten in a race. Package [ledger] says how usage becomes money.
 //
 // # Drivers
 //
@@ -72,8 +88,9 @@
 //
 // # Hooks
 //
-// Observers, a run's sink and [Stage.Describe] are called with the run locked, so
-// the hooks of one run need no lock among themselves. They must be quick, must
-// not panic, and must not call a Run, Ticket, Job, Decision or driver. Slow work
-// on results belongs in one more stage.
+// Observers, the [Tracer], a run's sink and [Stage.Describe] are called with the run
+// locked, so the hooks of one run need no lock among themselves. They must be quick,
+// must not call runtime.Goexit, and must not call a Run, Ticket, Job, Decision or
+// driver. Slow work on results belongs in one more stage. A panic in a hook cancels
+// that run alone, and is in the error of [Run.Await] as a [PanicError].
 package flowcore

@@ -25,11 +25,13 @@ func TestEachCodeBlockInTheManualIsAWholeExample(t *testing.T) {
 			examples = append(examples, findAll(t, file, exampleFunc)...)
 		}
 	}
-	blocks := findAll(t, "../docs/flowcore.md", goBlock)
-	require.NotEmpty(t, blocks)
-	for _, block := range blocks {
-		require.Contains(t, block, "// Output:", "go test does not run an Example that has none")
-		require.Contains(t, examples, block)
+	for _, page := range []string{"../docs/flowcore.md", "../docs/service.md"} {
+		blocks := findAll(t, page, goBlock)
+		require.NotEmpty(t, blocks)
+		for _, block := range blocks {
+			require.Contains(t, block, "// Output:", "go test does not run an Example that has none")
+			require.Contains(t, examples, block)
+		}
 	}
 }
 

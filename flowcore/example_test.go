@@ -184,3 +184,14 @@ func ExampleDecisions() {
 	fmt.Println(results[0].Err, "/", results[1].Err)
 	// Output: <nil> / rejected in review
 }
+
+func ExampleFirst() {
+	model := func(name string, takes time.Duration) flowcore.Flow[string, string] {
+		return flowcore.New(flowcore.Stage[string, string]{
+			Job: func(j flowcore.Job, _ string) (string, error) { return name, j.Delay(takes) },
+		})
+	}
+	either := flowcore.First(model("slow", time.Hour), model("quick", time.Millisecond))
+	fmt.Println(either.Do(context.Background(), flowcore.Config{}, "a question"))
+	// Output: quick <nil>
+}

@@ -1,6 +1,8 @@
 package ledger_test
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 
@@ -28,4 +30,20 @@ func Example() {
 	// Output:
 	// thanks cost $0.027 and earned 0
 	// a useful outcome cost $0.081
+}
+
+func ExampleLedger_Restore() {
+	rates := ledger.Rates{PerAttempt: ledger.Cent}
+	book := ledger.NewTotalsOnly(rates, ledger.Tenant)
+	_, _ = book.Record(ledger.Entry{Outcome: ledger.Completed})
+	saved, _ := json.Marshal(book.Snapshot()) // write this to a file now and then
+
+	var snapshot ledger.Snapshot // after a restart
+	book = ledger.NewTotalsOnly(rates, ledger.Tenant)
+	if err := errors.Join(json.Unmarshal(saved, &snapshot), book.Restore(snapshot)); err != nil {
+		log.Fatal(err)
+	}
+	ended := book.Rollover() // at the end of the month
+	fmt.Println("last month", ended.Totals.Cost, "and this month", book.Spent())
+	// Output: last month $0.01 and this month $0.00
 }
