@@ -1,0 +1,21 @@
+module github.com/flowbench/flowbench/flowcore/otelflow
+
+go 1.26.0
+
+require (
+	github.com/flowbench/flowbench v0.0.0
+	go.opentelemetry.io/otel v1.48.0
+	go.opentelemetry.io/otel/metric v1.48.0
+	go.opentelemetry.io/otel/trace v1.48.0
+)
+
+require (
+	github.com/cespare/xxhash/v2 v2.3.0 // indirect
+	github.com/go-logr/logr v1.4.4 // indirect
+	github.com/go-logr/stdr v1.2.2 // indirect
+	go.opentelemetry.io/auto/sdk v1.2.2 // indirect
+	go.opentelemetry.io/otel/log v1.48.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+)
+
+replace github.com/flowbench/flowbench => ../..
