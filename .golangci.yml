@@ -54,6 +54,19 @@ linters:
             - golang.org/x/sys/unix
             - github.com/flowbench/flowbench/ledger
             - github.com/flowbench/flowbench/flowcore/
+        otelflow:
+          list-mode: strict
+          files: ["**/flowcore/otelflow/**", "!$test"]
+          allow: # OpenTelemetry's API, and not its SDK
+            - $gostd
+            - go.opentelemetry.io/otel$
+            - go.opentelemetry.io/otel/attribute
+            - go.opentelemetry.io/otel/codes
+            - go.opentelemetry.io/otel/metric
+            - go.opentelemetry.io/otel/semconv
+            - go.opentelemetry.io/otel/trace
+            - github.com/flowbench/flowbench/ledger$
+            - github.com/flowbench/flowbench/flowcore$
         fixtures:
           list-mode: lax
           files: ["**/fixtures/**"]

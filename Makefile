@@ -3,7 +3,7 @@
 LINT_VERSION := v2.15.0
 ACTIONLINT_VERSION := v1.7.12
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
-MODULES := $(dir $(wildcard go.mod fixtures/trace/sdktest/go.mod runners/peers/go.mod))
+MODULES := $(dir $(wildcard go.mod flowcore/otelflow/go.mod fixtures/trace/sdktest/go.mod runners/peers/go.mod))
 FLOWBENCH := .bin/flowbench
 LINT := .bin/golangci-lint-$(LINT_VERSION)
 ACTIONLINT := .bin/actionlint-$(ACTIONLINT_VERSION)

@@ -10,7 +10,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 apidiff=$1
 released=$PWD/scripts/released
-modules=(. runners/peers)
+modules=(. flowcore/otelflow runners/peers)
 
 # api_file RELEASE MODULE-PATH
 api_file() { echo "$released/$1/${2##*/}.api"; }
@@ -22,6 +22,7 @@ record() {
   git archive "$commit" | tar -x -C "$tree"
   mkdir -p "$released/$commit"
   for module in "${modules[@]}"; do
+    [ -f "$tree/$module/go.mod" ] || continue # the module is newer than the release
     cd "$tree/$module"
     path=$(go list -m)
     GOFLAGS=-trimpath "$apidiff" -m -w "$(api_file "$commit" "$path")" "$path"
@@ -31,6 +32,10 @@ record() {
 check() {
   local release=$1 module=$2 path breaks
   path=$(go list -C "$module" -m)
+  if [ ! -f "$(api_file "$release" "$path")" ]; then
+    echo "$path is not in release $release."
+    return
+  fi
   # apidiff exits 0 whatever it finds, so its output is the verdict.
   breaks=$(cd "$module" && "$apidiff" -m -incompatible "$(api_file "$release" "$path")" "$path" \
     2> >(grep -v '^Ignoring internal package' >&2))
