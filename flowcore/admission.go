@@ -45,19 +45,18 @@ func (s *stageRun[In, Out]) takeSupervisionSlot() (granted bool) {
 	return granted
 }
 
-// dropSupervisionClaim is for a stage that has no use for a slot just now.
-func (s *stageRun[In, Out]) dropSupervisionClaim() {
-	if s.supervisionClaim != nil {
-		s.supervisionClaim.Drop()
-		s.supervisionClaim = nil
-	}
-}
-
 func (s *stageRun[In, Out]) releaseSupervisionSlot() {
 	if s.Review != nil {
 		s.Review.slots.Release()
 	}
 }
+
+// needsAdmission is false for most attempts, which can start at once.
+func (a *attempt) needsAdmission() bool {
+	return a.permit != nil || a.sched.hookJustPanicked || a.sched.config.reserves()
+}
+
+func (c *Config) reserves() bool { return c.Budget > 0 || c.Ledger != nil && c.Ledger.Capped() }
 
 // tryStart starts t's attempt, refuses it, or leaves it waiting for another call.
 func (t *task[In, Out]) tryStart() {
@@ -115,9 +114,10 @@ func (a *attempt) admit() (bool, error) {
 
 func (a *attempt) reserve() (bool, error) {
 	config := &a.sched.config
-	if config.Ledger == nil {
+	if !config.reserves() {
 		return true, nil
 	}
+	a.sched.postPushes() // their fees count
 	wait, err := config.Ledger.Reserve(&a.entry, ledger.Terms{
 		Budget:        config.Budget,
 		AllowUnpriced: config.AllowUnpriced,
@@ -128,8 +128,7 @@ func (a *attempt) reserve() (bool, error) {
 		a.wakeAfter(wait)
 		return false, nil
 	case err == nil:
-		// The ledger gives an entry its serial this early only if it reserves for it.
-		a.reserved = a.entry.Serial != 0 && a.entry.Usage != ledger.Usage{}
+		a.reserved = a.entry.Usage != ledger.Usage{}
 		return true, nil
 	case errors.Is(err, ledger.ErrCap):
 		return false, err

@@ -115,11 +115,6 @@ func (a *attempt) setLimiter(l *Limiter) {
 	}
 }
 
-func (a *attempt) launch() {
-	a.startTimeout()
-	a.sched.engine.launch(a)
-}
-
 // execute calls the job, and the error job if it comes to that. The engine calls
 // it without the lock. It returns with the lock held, so that the engine can take
 // its next attempt without locking again. By then a may have been recycled.
@@ -181,7 +176,9 @@ func (a *attempt) prepareErrorJob() {
 	// is an estimate, and its cumulative counter starts from zero.
 	a.charged = true
 	a.extra = nil
-	a.startTimeout()
+	if a.timeout > 0 {
+		a.startTimeout()
+	}
 }
 
 // recycle takes an attempt that has been settled, and the error that it ended with.

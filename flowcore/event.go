@@ -26,28 +26,69 @@ type Event struct {
 	Cost  ledger.Money
 }
 
-// emit reports t's events to the ledger and then to the observers. Every event
-// takes this path, so both see the same ones in the same order. A charge is no
-// event, and reaches the ledger through attempt.postBill.
+// emit reports the attempt's events to the ledger, which also bills it, and then to the
+// observers. So both see the same ones in the same order. A charge is no event, and
+// reaches the ledger through postBill.
 //
-// The ledger also bills a, which is nil for a push. Only an error or a cancel event
-// carries err.
-func (s *stageRun[In, Out]) emit(t *task[In, Out], a *attempt, err error, kinds ...ledger.Event) {
-	config := &s.sched.config
-	if config.Ledger != nil {
-		var entry *ledger.Entry
-		if a != nil {
-			entry = &a.entry
-		}
-		config.Ledger.Post(entry, kinds...)
-	}
-	if len(config.Observers) > 0 {
-		s.notify(t, a, err, kinds)
+// Only an error or a cancel event carries err.
+func (a *attempt) emit(err error, kinds ...ledger.Event) {
+	switch config := &a.sched.config; {
+	case len(config.Observers) > 0:
+		a.postAndNotify(err, kinds)
+	case config.Ledger != nil:
+		config.Ledger.Post(&a.entry, kinds...)
 	}
 }
 
-func (s *stageRun[In, Out]) notify(t *task[In, Out], a *attempt, err error, kinds []ledger.Event) {
-	event := Event{
+func (a *attempt) postAndNotify(err error, kinds []ledger.Event) {
+	if book := a.sched.config.Ledger; book != nil {
+		book.Post(&a.entry, kinds...)
+	}
+	event := a.task.newEvent()
+	event.Attempt = a.entry.Attempt // the task's count moves on when it is hedged
+	event.Model = a.entry.Model
+	event.Cost = a.cost()
+	for _, kind := range kinds {
+		event.Kind = kind
+		if kind == ledger.Error || kind == ledger.Cancel {
+			event.Err = err
+		}
+		a.sched.notify(&event)
+	}
+}
+
+// emitPush only counts the event, unless it is observed. A push has nothing to bill, so
+// one call of the ledger can take a whole batch of them, before the next pull.
+func (t *task[In, Out]) emitPush() {
+	sched := t.stage.sched
+	sched.unpostedPushes++
+	if len(sched.config.Observers) > 0 {
+		t.notifyPush()
+	}
+}
+
+func (t *task[In, Out]) notifyPush() {
+	t.stage.sched.postPushes()
+	event := t.newEvent()
+	event.Kind = ledger.Push
+	t.stage.sched.notify(&event)
+}
+
+var pushes = [256]ledger.Event{} // Push is the zero Event
+
+func (s *scheduler) postPushes() {
+	for s.unpostedPushes > 0 {
+		n := min(s.unpostedPushes, len(pushes))
+		s.unpostedPushes -= n
+		if s.config.Ledger != nil {
+			s.config.Ledger.Post(nil, pushes[:n]...)
+		}
+	}
+}
+
+func (t *task[In, Out]) newEvent() Event {
+	s := t.stage
+	return Event{
 		Stage:    s.Name,
 		Packet:   t.packet.id,
 		Attempt:  t.attempts,
@@ -56,18 +97,10 @@ func (s *stageRun[In, Out]) notify(t *task[In, Out], a *attempt, err error, kind
 		Time:     time.Now(),
 		Context:  s.sched.ctx,
 	}
-	if a != nil {
-		event.Attempt = a.entry.Attempt // the task's count moves on when it is hedged
-		event.Model = a.entry.Model
-		event.Cost = a.cost()
-	}
-	for _, kind := range kinds {
-		event.Kind = kind
-		if kind == ledger.Error || kind == ledger.Cancel {
-			event.Err = err
-		}
-		for _, observer := range s.sched.config.Observers {
-			s.sched.observe(observer, &event)
-		}
+}
+
+func (s *scheduler) notify(event *Event) {
+	for _, observer := range s.config.Observers {
+		s.observe(observer, event)
 	}
 }

@@ -32,7 +32,10 @@ func (t *task[In, Out]) pushHedge() {
 	t.attempts++
 	t.extra.hedges++
 
-	twin := s.newTask(t.packet, t.in)
+	twin := s.tasks.Get()
+	twin.stage = s
+	twin.packet = t.packet
+	twin.in = t.in
 	twin.attempts = t.attempts
 	twin.extra = &taskExtra[In, Out]{twin: t, hedges: t.extra.hedges, lastErr: t.extra.lastErr}
 	t.extra.twin = twin
@@ -41,7 +44,7 @@ func (t *task[In, Out]) pushHedge() {
 	} else {
 		s.queue.addOldest(twin)
 	}
-	s.emit(twin, nil, nil, ledger.Push)
+	twin.emitPush()
 }
 
 // resolveHedge is the first step after a job has returned. It reports true if the

@@ -41,7 +41,7 @@ func (s *scheduler) runError() error {
 func (t *task[In, Out]) describe() {
 	s := t.stage
 	defer s.sched.recoverHook()
-	spec := &s.sched.spec
+	spec := &s.sched.memory.spec
 	t.attempt.fillSpec(spec)
 	s.Describe(t.in, t.attempts, spec)
 	t.attempt.applySpec(spec)

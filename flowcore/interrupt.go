@@ -31,9 +31,6 @@ func (a *attempt) interruption() error {
 }
 
 func (a *attempt) startTimeout() {
-	if a.timeout <= 0 {
-		return
-	}
 	extra := a.ensureExtra()
 	extra.deadline = time.Now().Add(a.timeout)
 	extra.timer = a.sched.after(a.timeout, func() { a.interrupt(ErrTimeout) })

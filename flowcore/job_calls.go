@@ -161,6 +161,12 @@ func (a *attempt) cost() ledger.Money {
 
 // finishCalls is called when the attempt gives its slot back.
 func (a *attempt) finishCalls() {
+	if a.calls != nil || a.permit != nil { // apart from the rest, so that it is inlined
+		a.settleCalls()
+	}
+}
+
+func (a *attempt) settleCalls() {
 	tokens := a.entry.Usage.TotalTokens()
 	if calls := a.calls; calls != nil {
 		if tokens == 0 && calls.model != "" {

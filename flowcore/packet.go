@@ -42,6 +42,7 @@ func (s *scheduler) newBranch(parent *packet, fork holder, index int) *packet {
 	p.cause = parent.cause
 	p.fork = fork
 	p.index = index
+	s.branches++
 	return p
 }
 

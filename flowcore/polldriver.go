@@ -112,7 +112,9 @@ func (d *PollDriver) attach(s *scheduler) error {
 func (d *PollDriver) launch(a *attempt) {
 	d.active++
 	d.unstarted.push(a)
-	d.wakeLoop()
+	if d.state != loopRunning {
+		d.wakeLoop()
+	}
 }
 
 func (d *PollDriver) after(delay time.Duration, fire func()) timer {

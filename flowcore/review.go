@@ -10,7 +10,7 @@ func (t *task[In, Out]) startReview() {
 	a := t.attempt
 	s.inFlight--
 	a.finishCalls()
-	s.emit(t, a, nil, ledger.Pop, ledger.Complete)
+	a.emit(nil, ledger.Pop, ledger.Complete)
 	switch {
 	case t.packet.cause.interrupts():
 		t.endReview(Undecided)

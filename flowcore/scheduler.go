@@ -39,11 +39,12 @@ type scheduler struct {
 
 	memory     *runMemory // nil once Await has given it back
 	readyNodes minHeap[*node]
-	spec       Spec // lent to Describe, since a local one would escape to the heap
 
-	pushed        int64 // packets so far, and so the next one's id
-	live          int   // pushed packets that have not ended
-	blockedPushes int   // callers of Push that wait for room
+	pushed         int64 // packets so far, and so the next one's id
+	branches       int64 // made so far
+	live           int   // pushed packets that have not ended
+	blockedPushes  int   // callers of Push that wait for room
+	unpostedPushes int   // events that the ledger has yet to be told of; 0 whenever the run is unlocked
 	// awaitingLedger counts the attempts that wait for the budget. Nothing is pulled meanwhile.
 	awaitingLedger int
 
@@ -75,6 +76,7 @@ type anyStage interface {
 type runMemory struct {
 	packets  slab.Slab[packet]
 	attempts slab.Slab[attempt]
+	spec     Spec // lent to Describe, since a local one would escape to the heap
 }
 
 var spareMemory slab.Pool[runMemory]
@@ -137,11 +139,15 @@ func (s *scheduler) cleanUp() {
 	for _, stage := range s.stages {
 		stage.releaseMemory()
 	}
-	s.memory.packets.Reset()
-	s.memory.attempts.Reset()
+	s.memory.spec = Spec{}
+	s.memory.packets.Trim(s.packets())
+	s.memory.attempts.Trim(s.packets())
 	spareMemory.Put(s.memory)
 	s.memory = nil
 }
+
+// packets returns how many there have been, which is about the most tasks or attempts at once.
+func (s *scheduler) packets() int64 { return s.pushed + s.branches }
 
 // schedule does all that the last change made possible: first pushes, then
 // pulls, and then it wakes a blocked Push or closes the run.
@@ -156,6 +162,9 @@ func (s *scheduler) schedule() {
 		}
 		for len(s.readyNodes) > 0 {
 			s.readyNodes.pop().push()
+		}
+		if s.unpostedPushes > 0 {
+			s.postPushes()
 		}
 		for _, stage := range s.stages {
 			stage.pull()

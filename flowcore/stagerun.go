@@ -3,7 +3,6 @@ package flowcore
 import (
 	"github.com/flowbench/flowbench/flowcore/internal/quota"
 	"github.com/flowbench/flowbench/flowcore/internal/slab"
-	"github.com/flowbench/flowbench/ledger"
 )
 
 // A stageRun is a stage in one run: its queue and its slots. It is guarded by
@@ -35,17 +34,12 @@ func (s *stageRun[In, Out]) deliver(p *packet, in In, err error) {
 		s.next.deliver(p, none, err)
 		return
 	}
-	t := s.newTask(p, in)
-	p.holder = t
-	s.push(t)
-}
-
-func (s *stageRun[In, Out]) newTask(p *packet, in In) *task[In, Out] {
 	t := s.tasks.Get()
 	t.stage = s
 	t.packet = p
 	t.in = in
-	return t
+	p.holder = t
+	s.push(t)
 }
 
 // push queues t's next attempt. The task of a cancelled packet is queued too,
@@ -53,7 +47,7 @@ func (s *stageRun[In, Out]) newTask(p *packet, in In) *task[In, Out] {
 func (s *stageRun[In, Out]) push(t *task[In, Out]) {
 	t.attempts++
 	s.queue.add(t)
-	s.emit(t, nil, nil, ledger.Push)
+	t.emitPush()
 	if t.packet.cause != nil {
 		t.cancel()
 	}
@@ -61,7 +55,7 @@ func (s *stageRun[In, Out]) push(t *task[In, Out]) {
 
 // pull takes as many tasks from the queue as it may, and starts those that are admitted.
 func (s *stageRun[In, Out]) pull() {
-	for s.queue.len > 0 && s.hasFreeSlot() && !s.next.full() && s.sched.mayPull() {
+	for s.hasFreeSlot() && s.queue.len > 0 && !s.sched.holdsBack() && !s.next.full() {
 		if s.Review != nil && !s.takeSupervisionSlot() {
 			return
 		}
@@ -71,19 +65,26 @@ func (s *stageRun[In, Out]) pull() {
 		}
 		s.queue.remove(t)
 		t.newAttempt()
-		t.tryStart()
+		if t.attempt.needsAdmission() {
+			t.tryStart()
+		} else {
+			t.start()
+		}
 	}
-	s.dropSupervisionClaim()
+	if s.supervisionClaim != nil { // the stage has no use for a slot just now
+		s.supervisionClaim.Drop()
+		s.supervisionClaim = nil
+	}
 }
 
-func (s *scheduler) mayPull() bool { return s.awaitingLedger == 0 && !s.hookJustPanicked }
+func (s *scheduler) holdsBack() bool { return s.awaitingLedger > 0 || s.hookJustPanicked }
 
 func (s *stageRun[In, Out]) hasFreeSlot() bool {
 	return s.Strategy.allowsMoreThan(s.inFlight + s.waiting)
 }
 
 func (s *stageRun[In, Out]) releaseMemory() {
-	s.tasks.Reset()
+	s.tasks.Trim(s.sched.packets())
 	s.spareTasks.Put(s.tasks)
 	s.tasks = nil
 }

@@ -50,6 +50,7 @@ func (t *task[In, Out]) ensureExtra() *taskExtra[In, Out] {
 // anyTask is a task as its attempt sees it, whatever its types.
 type anyTask interface {
 	tryStart()
+	newEvent() Event
 	supervision() *Supervision
 	callJob(j Job) error
 	jobReturned(a *attempt) (ended bool)
@@ -80,7 +81,9 @@ func (t *task[In, Out]) newAttempt() {
 	if s.Backoff > 0 {
 		a.backoff = s.backoffAfter(t.round())
 	}
-	a.setLimiter(s.Limiter)
+	if s.Limiter != nil {
+		a.setLimiter(s.Limiter)
+	}
 	t.attempt = a
 	if s.Describe != nil {
 		t.describe()
@@ -92,14 +95,17 @@ func (t *task[In, Out]) start() {
 	s := t.stage
 	a := t.attempt
 	s.inFlight++
-	s.emit(t, a, nil, ledger.Pull, ledger.Async)
+	a.emit(nil, ledger.Pull, ledger.Async)
 	if s.sched.config.Tracer != nil {
 		a.trace = s.sched.beginTrace(s.sched.ctx, &a.entry)
 	}
 	if a.hedge > 0 {
 		t.planHedge()
 	}
-	a.launch()
+	if a.timeout > 0 {
+		a.startTimeout()
+	}
+	s.sched.engine.launch(a)
 }
 
 // callJob runs the job and the review's gate, or else the error job. It is
@@ -178,7 +184,7 @@ func (t *task[In, Out]) endAttempt(outcome ledger.Outcome, kind ledger.Event, er
 	s.releaseSupervisionSlot()
 	a.finishCalls()
 	a.entry.Outcome = outcome
-	s.emit(t, a, err, ledger.Pop, kind)
+	a.emit(err, ledger.Pop, kind)
 	t.attempt = nil
 	a.recycle(err)
 }

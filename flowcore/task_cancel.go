@@ -45,7 +45,8 @@ func (t *task[In, Out]) endUnstarted(err error) {
 	a.entry.Retried = t.hasDroppedOut()
 	a.entry.Metered = false // it made no call to meter
 	a.trace = sched.beginTrace(sched.ctx, &a.entry)
-	t.stage.emit(t, a, err, ledger.Cancel)
+	sched.postPushes() // its own may be among them
+	a.emit(err, ledger.Cancel)
 	t.attempt = nil
 	a.recycle(err)
 }

@@ -35,34 +35,33 @@ func (l *Ledger) Record(e Entry) (Money, error) {
 // A negative or overflowing figure shows in [Ledger.Err].
 func (l *Ledger) Post(e *Entry, events ...Event) {
 	l.mu.Lock()
+	pops := l.events[Pop]
 	for _, event := range events {
 		l.events[event]++
 	}
-	if e != nil {
-		l.post(e, events)
+	if e == nil {
+		l.mu.Unlock()
+		return
 	}
-	l.mu.Unlock()
-}
-
-func (l *Ledger) post(e *Entry, events []Event) {
 	if e.openIn == 0 {
 		l.openEntry(e)
 	}
+	popped := l.events[Pop] != pops
 	if !l.totalsOnly {
 		l.stamp(e, events)
 	}
-	if e.Usage.isZero() && !e.Unstarted {
-		l.setCost(e, l.rates.fixedPrice(e)) // what bill would do, without the call
-	} else {
+	if !e.Usage.isZero() || e.Unstarted {
 		_ = l.bill(e) // kept for Err
+	} else if price := l.rates.fixedPrice(e); price != e.Cost { // what bill would do, without the call
+		l.setCost(e, price)
 	}
 	if e.Outcome != open {
 		_ = l.settle(e) // kept for Err
 	}
-	if len(l.holds) > 0 || len(l.limits) > 0 {
-		l.noteUnpriced(e)
-		l.updateHold(e, slices.Contains(events, Pop))
+	if l.hasReserved {
+		l.updateHold(e, popped)
 	}
+	l.mu.Unlock()
 }
 
 func (l *Ledger) openEntry(e *Entry) {

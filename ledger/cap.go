@@ -40,7 +40,7 @@ func (s scope) String() string {
 
 // capState is the part of a Ledger that enforces caps.
 type capState struct {
-	capped  atomic.Bool // lets work that meets no cap pass without the lock
+	capped  atomic.Bool // whether there are limits
 	limits  map[scope]Money
 	capKeys []string // those of limits, but for ""
 
@@ -69,6 +69,7 @@ func (l *Ledger) SetCaps(caps ...Cap) error {
 		}
 		limits[covered] = c.Limit
 	}
+	l.hasReserved = true
 	l.limits = limits
 	l.capKeys = nil
 	for _, c := range caps {
@@ -81,6 +82,9 @@ func (l *Ledger) SetCaps(caps ...Cap) error {
 	l.reconsiderCaps()
 	return nil
 }
+
+// Capped reports whether the ledger has any cap. It takes no lock.
+func (l *Ledger) Capped() bool { return l.capped.Load() }
 
 func (l *Ledger) checkCap(c Cap) error {
 	_, grouped := l.groups[c.Key]

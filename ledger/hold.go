@@ -117,6 +117,7 @@ func (h *hold) decide(state holdState) {
 // updateHold follows a post of e, and releases its hold if e is settled. An attempt
 // that is done will use no more, though it may wait long for its review.
 func (l *Ledger) updateHold(e *Entry, done bool) {
+	l.noteUnpriced(e)
 	h := l.holds[e.Serial]
 	if h == nil {
 		return

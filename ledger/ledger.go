@@ -12,8 +12,9 @@ type Ledger struct {
 	// A scheduler posts with its own lock held, so the ledger must never call one.
 	mu sync.Mutex
 
-	totalsOnly bool
-	events     eventCounts
+	totalsOnly  bool
+	hasReserved bool // it has had a cap or a hold; if not, a post need not look for either
+	events      eventCounts
 	// totals leaves out Events and Fees. They are worked out from events when
 	// asked for, so that posting an event costs one increment.
 	totals     Totals

@@ -23,11 +23,9 @@ var errBudget = errors.New("ledger: the budget is spent")
 // price of e's usage until [Ledger.Post] settles e, which must follow in any case.
 //
 // If it returns a channel, the attempt has to wait: ask again once that is closed.
-// An error that does not wrap [ErrCap] comes from the budget.
+// An error that does not wrap [ErrCap] comes from the budget. With no budget and no
+// [Ledger.Capped], there is no need to ask.
 func (l *Ledger) Reserve(e *Entry, terms Terms) (wait <-chan struct{}, err error) {
-	if terms.Budget <= 0 && !l.capped.Load() {
-		return nil, nil
-	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if e.openIn == 0 {
@@ -47,6 +45,7 @@ func (l *Ledger) newHold(e *Entry, terms Terms) *hold {
 	h.reserved = l.mostThatItCosts(e)
 	if l.holds == nil {
 		l.holds = map[int64]*hold{}
+		l.hasReserved = true
 	}
 	l.holds[e.Serial] = h
 

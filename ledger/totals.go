@@ -51,7 +51,12 @@ func (t *Totals) Add(e *Entry) {
 // it is billed.
 func (t *Totals) addAllButCost(e *Entry) {
 	if !e.Unstarted {
-		t.addUsage(e)
+		if e.Metered {
+			t.Usage = t.Usage.Add(e.Usage)
+		} else {
+			t.Unmetered++
+		}
+		t.addMarks(e)
 	}
 	if e.Parent != 0 {
 		return // its attempt has an entry of its own
@@ -74,12 +79,8 @@ func (t *Totals) addAllButCost(e *Entry) {
 	}
 }
 
-func (t *Totals) addUsage(e *Entry) {
-	if e.Metered {
-		t.Usage = t.Usage.Add(e.Usage)
-	} else {
-		t.Unmetered++
-	}
+// addMarks counts what few entries are.
+func (t *Totals) addMarks(e *Entry) {
 	if e.Unpriced {
 		t.Unpriced++
 	}
