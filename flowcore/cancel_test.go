@@ -134,3 +134,19 @@ func TestAPanicOrGoexitIsOneErrorThatFreesTheSlotAndKeepsTheSpend(t *testing.T) 
 		})
 	}
 }
+
+// A cancel searches the run's memory, so a small run must not inherit a huge one's.
+func TestAHugeRunLeavesNoMemoryBehind(t *testing.T) {
+	liveBytes := func() int64 {
+		runtime.GC() // once, which leaves a sync.Pool its values
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	flow := flowcore.New(Stage{Strategy: limit(4), Job: echo})
+	before := liveBytes()
+	_, err := flow.Map(t.Context(), flowcore.Config{}, make([]int, 150_000))
+	require.NoError(t, err)
+	require.Less(t, liveBytes()-before, int64(5<<20), "its packets and tasks took over 20 MB")
+	runtime.KeepAlive(flow)
+}

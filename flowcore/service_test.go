@@ -188,6 +188,7 @@ func (s *service) serve(t *testing.T, random *rand.Rand) {
 	}
 	requests.Wait()
 	time.Sleep(time.Minute) // for the streams that were left open
+	synctest.Wait()
 }
 
 func (s *service) check(t *testing.T) {
