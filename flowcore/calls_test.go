@@ -44,8 +44,8 @@ func callModel(j Job, book *ledger.Ledger, call ledger.Call, reply ledger.Reply)
 	})
 }
 
-func callSmall(j Job, book *ledger.Ledger, mostCents, cents int64) error {
-	return callModel(j, book, ledger.Call{Model: "small", Most: output(mostCents)}, ledger.Reply{Usage: output(cents)})
+func spendFiveCents(j Job, book *ledger.Ledger, mostCents int64) error {
+	return callModel(j, book, ledger.Call{Model: "small", Most: output(mostCents)}, ledger.Reply{Usage: output(5)})
 }
 
 func TestAFallbackIsBilledAtItsOwnPrice(t *testing.T) {
@@ -106,7 +106,7 @@ func TestAMeteredCallIsBilledOnce(t *testing.T) {
 				if c.before != nil {
 					c.before(j)
 				}
-				err := callSmall(j, book, 10, 5)
+				err := spendFiveCents(j, book, 10)
 				if c.after != nil {
 					c.after(j)
 				}

@@ -121,8 +121,8 @@ func TestCallsDrawOnTheirAttemptsReservation(t *testing.T) {
 		started := newStarts()
 		_, err := flowcore.New(Stage{Describe: estimateCents(70), Job: func(j Job, n int) (int, error) {
 			started.note(n)
-			_ = callSmall(j, book, 60, 5)
-			return n, callSmall(j, book, 60, 5)
+			_ = spendFiveCents(j, book, 60)
+			return n, spendFiveCents(j, book, 60)
 		}}).Map(t.Context(), flowcore.Config{Driver: r.Driver, Ledger: book}, []int{0, 1})
 		require.NoError(t, err)
 		require.Equal(t, seconds(2), started.of[1], "the first keeps its room between its calls")
@@ -135,7 +135,7 @@ func TestCallsThatOutgrowTheirEstimatesTakeTurnsAndDoNotDeadlock(t *testing.T) {
 		_, err := flowcore.New(Stage{
 			Limiter:  flowcore.NewLimiter(flowcore.Limits{InFlight: 2}),
 			Describe: estimateCents(40),
-			Job:      func(j Job, n int) (int, error) { return n, callSmall(j, book, 70, 5) },
+			Job:      func(j Job, n int) (int, error) { return n, spendFiveCents(j, book, 70) },
 		}).Map(t.Context(), flowcore.Config{Driver: r.Driver, Ledger: book}, make([]int, 6))
 		require.NoError(t, err)
 		require.Equal(t, 30*ledger.Cent, book.Spent())

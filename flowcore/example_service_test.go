@@ -30,7 +30,7 @@ func Example_service() {
 		ledger.Cap{Key: ledger.Tenant, Limit: 3 * ledger.Cent}, // for each tenant
 	)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	client := &http.Client{Transport: meter.Transport(nil, book)} // give this to your SDK
 
