@@ -15,8 +15,8 @@ import (
 //  3. a reservation under the ledger's caps and the budget;
 //  4. its turn under the limiter's rates.
 //
-// A running job's calls can wait for 3 and 4, so no attempt may hold those while
-// it waits for a slot. And a turn must be used at once, so it comes last.
+// The slot comes before the reservation, so that a long line for slots ties up no money.
+// A turn must be used at once, so it comes last.
 //
 // From 2 on the task is waiting. It counts against its stage's slots, so that it can
 // start the moment it is admitted, and is otherwise still queued.
@@ -103,13 +103,14 @@ func (a *attempt) admit() (bool, error) {
 		}
 	}
 	wake := a.waker()
-	if !a.permit.takeSlot(wake) {
+	if !a.permit.stoodAside && !a.permit.takeSlot(wake) {
 		return false, nil
 	}
 	if reserved, err := a.reserve(); !reserved {
+		a.permit.standAside()
 		return false, err
 	}
-	return a.permit.takeTurn(wake), nil
+	return a.permit.takeSlot(wake) && a.permit.takeTurn(wake), nil
 }
 
 func (a *attempt) reserve() (bool, error) {
@@ -149,6 +150,9 @@ func (a *attempt) wakeAfter(decided <-chan struct{}) {
 	}
 	wake := a.waker()
 	go func() {
+		if s.outer != nil {
+			s.outer.AwaitCap(s.ctx, decided)
+		}
 		<-decided
 		wake()
 		if holdsUpRun {

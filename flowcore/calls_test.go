@@ -95,6 +95,7 @@ func TestAMeteredCallIsBilledOnce(t *testing.T) {
 	}{
 		"it replaces the estimate":    {wantCents: 5},
 		"charged too":                 {after: func(j Job) { j.Charge(output(5)) }, wantCents: 5},
+		"charged too, as a total":     {after: func(j Job) { j.Charge(tokens(5)) }, wantCents: 5},
 		"charged too, by its model":   {after: func(j Job) { j.ChargeModel("small", output(5)) }, wantCents: 5},
 		"charged too, from a counter": {after: func(j Job) { j.ChargeTotal(output(5)) }, wantCents: 5},
 		"charged while it streams":    {before: func(j Job) { j.ChargeTotal(output(5)) }, wantCents: 5},
@@ -209,5 +210,25 @@ func TestSerialsAreUniqueAcrossRunsAndBranches(t *testing.T) {
 			serials = append(serials, e.Serial)
 		}
 		require.ElementsMatch(t, []int64{1, 2, 3, 4}, serials)
+	})
+}
+
+func TestACallThatTheLimiterHoldsUpSaysSo(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		flow := flowcore.New(Stage{
+			Limiter: flowcore.NewLimiter(flowcore.Limits{TokensPerMinute: 100}),
+			Timeout: 5 * time.Second,
+			Job: func(j Job, n int) (int, error) {
+				usage := tokens(int64(n))
+				return n, callModel(j, r.Ledger, ledger.Call{Estimate: usage}, ledger.Reply{Usage: usage})
+			},
+		})
+		_, err := flow.Do(t.Context(), r.Config, 101)
+		require.ErrorContains(t, err, "more than the limiter ever has; lower the request's max_tokens")
+		_, err = flow.Do(t.Context(), r.Config, 100)
+		require.NoError(t, err)
+		_, err = flow.Do(t.Context(), r.Config, 100)
+		require.ErrorIs(t, err, flowcore.ErrTimeout)
+		require.ErrorContains(t, err, "timed out while a call was waiting for the limiter")
 	})
 }

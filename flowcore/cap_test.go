@@ -169,3 +169,43 @@ func TestAResultInReviewKeepsNoReservation(t *testing.T) {
 		require.Equal(t, seconds(1), started.of[3])
 	})
 }
+
+func TestATenantThatWaitsForItsCapLeavesTheLimiterToOthers(t *testing.T) {
+	for _, describe := range []func(int, int, *flowcore.Spec){nil, estimateCents(60)} {
+		onBothDrivers(t, func(t *testing.T, r *recorder) {
+			book := newCentLedger(t, ledger.Cap{Key: ledger.Tenant, Label: "ann", Limit: ledger.Dollar})
+			config := flowcore.Config{Driver: r.Driver, Ledger: book}
+			flow := flowcore.New(Stage{
+				Limiter:  flowcore.NewLimiter(flowcore.Limits{InFlight: 2}),
+				Describe: describe,
+				Job:      func(j Job, n int) (int, error) { return n, spendFiveCents(j, book, 60) },
+			})
+			ann := flow.Start(ledger.WithLabel(t.Context(), ledger.Tenant, "ann"), config, nil)
+			require.NoError(t, ann.PushAll(make([]int, 8))) // only one at a time fits
+			_, err := flow.Do(t.Context(), config, 0)
+			require.NoError(t, err)
+			require.Equal(t, time.Second, r.elapsed())
+			require.NoError(t, ann.Await())
+			require.Equal(t, 8*time.Second, r.elapsed())
+		})
+	}
+}
+
+func TestASnapshotHasOnlyTheCallsThatWereSent(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		book := newCentLedger(t, ledger.Cap{Limit: 100 * ledger.Dollar})
+		run := flowcore.New(Stage{
+			Limiter:  flowcore.NewLimiter(flowcore.Limits{RequestsPerMinute: 1}),
+			Describe: estimateCents(70),
+			Job:      func(j Job, n int) (int, error) { return n, spendFiveCents(j, book, 60) },
+		}).Start(t.Context(), flowcore.Config{Driver: r.Driver, Ledger: book}, nil)
+		require.NoError(t, run.PushAll(make([]int, 3)))
+		time.Sleep(time.Millisecond)
+
+		restored := newCentLedger(t)
+		require.NoError(t, restored.Restore(book.Snapshot()))
+		require.Equal(t, 60*ledger.Cent, restored.Spent(), "and not its attempt's estimate too")
+		require.Zero(t, restored.Totals().Unmetered)
+		require.NoError(t, run.Await())
+	})
+}

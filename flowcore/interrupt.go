@@ -48,8 +48,8 @@ func (a *attempt) mayHaveBeenInterrupted() bool { return a.cause != nil || a.ext
 // endInterruption tidies up after a job that has returned. If the job timed out,
 // it makes the job's error say so.
 func (a *attempt) endInterruption() {
-	if a.err != nil && a.timedOut() && !errors.Is(a.err, ErrTimeout) {
-		a.err = fmt.Errorf("%w: %w", ErrTimeout, a.err)
+	if a.err != nil && a.timedOut() {
+		a.explainTimeout()
 	}
 	if a.cause != nil {
 		a.cause = nil
@@ -57,6 +57,15 @@ func (a *attempt) endInterruption() {
 	}
 	if a.extra != nil {
 		a.extra.stopTimerAndContext()
+	}
+}
+
+func (a *attempt) explainTimeout() {
+	switch {
+	case a.calls != nil && a.calls.gaveUpOn != "":
+		a.err = fmt.Errorf("%w while a call was waiting for %s: %w", ErrTimeout, a.calls.gaveUpOn, a.err)
+	case !errors.Is(a.err, ErrTimeout):
+		a.err = fmt.Errorf("%w: %w", ErrTimeout, a.err)
 	}
 }
 

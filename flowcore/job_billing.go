@@ -14,9 +14,7 @@ func (j Job) Charge(usage ledger.Usage) {
 		return
 	}
 	j.bill(usage, func(a *attempt) {
-		if a.calls.claim(usage) {
-			usage = withoutCallTokens(usage)
-		}
+		usage, _ = a.calls.claim(usage)
 		valid := usage.Max(ledger.Usage{})
 		total := a.entry.Usage.Add(valid)
 		if valid != usage {
@@ -39,9 +37,7 @@ func (j Job) ChargeTotal(total ledger.Usage) {
 		highest := extra.chargedTotal.Max(total)
 		a.entry.Usage = a.entry.Usage.Add(growth(extra.chargedTotal, highest))
 		extra.chargedTotal = highest
-		if a.calls.claim(a.entry.Usage) {
-			a.entry.Usage = withoutCallTokens(a.entry.Usage)
-		}
+		a.entry.Usage, _ = a.calls.claim(a.entry.Usage)
 	})
 }
 
@@ -52,8 +48,8 @@ func (j Job) ChargeModel(model string, usage ledger.Usage) {
 		return
 	}
 	j.bill(usage, func(a *attempt) {
-		if a.calls.claim(usage) {
-			a.entry.Usage = a.entry.Usage.Add(withoutCallTokens(usage))
+		if rest, claimed := a.calls.claim(usage); claimed {
+			a.entry.Usage = a.entry.Usage.Add(rest)
 		} else {
 			a.billCall(model, usage)
 		}

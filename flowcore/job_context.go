@@ -17,15 +17,13 @@ type jobContext struct {
 	serial, packet int64
 	task, agent    string
 	labels         map[string]string
-	limiter        *Limiter
+	permit         *permit // nil without a limiter
 	supervision    *Supervision
-	// holdsShared says that the job has a limiter's slot or a reservation. Any run can
-	// come to wait for those, since Describe chooses them for each attempt.
-	holdsShared bool
+	reserved       bool // its estimate holds room under a cap or the budget
 }
 
 func (a *attempt) newJobContext() *jobContext {
-	c := &jobContext{
+	return &jobContext{
 		Context:     a.baseContext(),
 		job:         a.job(),
 		serial:      a.entry.Serial,
@@ -33,15 +31,14 @@ func (a *attempt) newJobContext() *jobContext {
 		task:        a.entry.Task,
 		agent:       a.entry.Agent,
 		labels:      a.entry.Labels,
+		permit:      a.permit,
 		supervision: a.task.supervision(),
-		holdsShared: a.reserved,
+		reserved:    a.reserved,
 	}
-	if a.permit != nil {
-		c.limiter = a.permit.limiter
-		c.holdsShared = c.holdsShared || a.permit.slot != nil
-	}
-	return c
 }
+
+// holdsSlot reports whether the job has a limiter's slot while it runs.
+func (c *jobContext) holdsSlot() bool { return c.permit != nil && c.permit.limiter.inFlight > 0 }
 
 // baseContext returns the run's context, with what the Tracer has added for a.
 func (a *attempt) baseContext() context.Context {

@@ -116,5 +116,6 @@ func (c *jobContext) mayHoldUp(target *scheduler) bool {
 	sharesSupervision := c.supervision != nil && slices.ContainsFunc(target.stages, func(stage anyStage) bool {
 		return stage.supervision() == c.supervision
 	})
-	return c.job.valid() && (c.holdsShared || sharesSupervision)
+	// Any run can come to wait for a limiter or a cap, since Describe chooses them for each attempt.
+	return c.job.valid() && (c.holdsSlot() || c.reserved || sharesSupervision)
 }

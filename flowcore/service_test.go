@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -94,6 +95,10 @@ type service struct {
 
 	mu      sync.Mutex
 	charged map[string]ledger.Usage // by call, if byHand
+
+	slots     int // of the limiter
+	streaming atomic.Int64
+	overLimit atomic.Bool
 }
 
 func newService(t *testing.T, seed uint64, random *rand.Rand) *service {
@@ -103,6 +108,7 @@ func newService(t *testing.T, seed uint64, random *rand.Rand) *service {
 		byHand:    random.IntN(3) == 0,
 		limit:     ledger.Money(400 + random.IntN(4000)),
 		perTenant: ledger.Money(400 + random.IntN(3000)),
+		slots:     random.IntN(5),
 		charged:   map[string]ledger.Usage{},
 	}
 	const perToken = 1_000_000 * ledger.NanoDollar
@@ -120,7 +126,7 @@ func callName(packet, attempt int) string { return fmt.Sprint(100*packet + attem
 func (s *service) flow(random *rand.Rand) Flow {
 	hasEstimate := s.byHand || random.IntN(2) == 0
 	return flowcore.New(Stage{
-		Limiter: flowcore.NewLimiter(flowcore.Limits{InFlight: random.IntN(5), RequestsPerMinute: 120, Burst: 2 * time.Second}),
+		Limiter: flowcore.NewLimiter(flowcore.Limits{InFlight: s.slots, RequestsPerMinute: 120, Burst: 2 * time.Second}),
 		Retries: random.IntN(3),
 		Hedge:   time.Duration(random.IntN(3)) * time.Second,
 		Timeout: time.Duration(random.IntN(6)) * 1100 * time.Millisecond,
@@ -149,6 +155,10 @@ func (s *service) ask(j Job, packet int) (int, error) {
 	if response.StatusCode != http.StatusOK {
 		return 0, flowcore.RetryAfter(errors.Join(errBoom, response.Body.Close()), time.Second)
 	}
+	if s.streaming.Add(1) > int64(s.slots) && s.slots > 0 && j.Context().Err() == nil {
+		s.overLimit.Store(true)
+	}
+	defer s.streaming.Add(-1)
 	sofar := ledger.Usage{InputTokens: promptTokens}
 	lines := bufio.NewScanner(response.Body)
 	for lines.Scan() {
@@ -196,6 +206,7 @@ func (s *service) check(t *testing.T) {
 	snapshot := s.book.Snapshot()
 	require.NoError(t, s.book.Err())
 	require.Empty(t, snapshot.InFlight)
+	require.False(t, s.overLimit.Load())
 	require.LessOrEqual(t, snapshot.Totals.Cost, s.limit)
 	for _, totals := range s.book.By(ledger.Tenant) {
 		require.LessOrEqual(t, totals.Cost, s.perTenant)

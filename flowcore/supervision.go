@@ -87,5 +87,5 @@ func (s *Supervision) Exhaustions() int64 { return s.failedTries.Load() + s.slot
 func (s *Supervision) tryTake() bool { return s.slots.TryTake(s.Size()) }
 
 func (s *Supervision) claim(wake func()) (c *quota.Claim, granted bool) {
-	return s.slots.Claim(s.Size(), wake)
+	return s.slots.Claim(s.Size(), false, wake)
 }

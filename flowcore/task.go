@@ -170,7 +170,7 @@ func (t *task[In, Out]) errorJobResult() error {
 // differ only after an error job.
 func (t *task[In, Out]) fail(attemptErr, taskErr error) {
 	if taskErr != nil {
-		taskErr = &StageError{Stage: t.stage.Name, Attempts: t.attempts, Err: taskErr}
+		taskErr = &StageError{Stage: t.stage.Name, Attempts: t.attempt.entry.Attempt, Err: taskErr}
 	}
 	t.endAttempt(ledger.Failed, ledger.Error, attemptErr)
 	t.leave(taskErr)

@@ -81,7 +81,7 @@ type openCall struct {
 }
 
 func (c *openCall) admit(ctx context.Context, sponsor Sponsor, estimate Usage) error {
-	if err := c.reserve(ctx); err != nil {
+	if err := c.reserve(ctx, sponsor); err != nil {
 		return err
 	}
 	if sponsor != nil {
@@ -93,37 +93,38 @@ func (c *openCall) admit(ctx context.Context, sponsor Sponsor, estimate Usage) e
 		}
 		c.ended = ended
 	}
-	c.book.stampStart(&c.entry)
+	c.book.start(&c.entry)
 	return nil
 }
 
 // reserve makes a hold even where there is no cap, so that a budget and a snapshot
 // see the call.
-func (c *openCall) reserve(ctx context.Context) error {
+func (c *openCall) reserve(ctx context.Context, sponsor Sponsor) error {
 	l := c.book
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.openEntry(&c.entry)
-	h := l.newHold(&c.entry, Terms{Within: c.entry.Parent})
-	if decided := h.decided; decided != nil {
-		l.mu.Unlock()
-		select {
-		case <-decided:
-		case <-ctx.Done():
-		}
-		l.mu.Lock()
+	decided, refusal := l.Reserve(&c.entry, Terms{Within: c.entry.Parent})
+	if decided == nil {
+		return cmp.Or(refusal, ctx.Err())
 	}
-	return cmp.Or(h.refusal, ctx.Err())
+	if sponsor != nil {
+		sponsor.AwaitCap(ctx, decided)
+	}
+	select {
+	case <-decided:
+		_, refusal = l.Reserve(&c.entry, Terms{})
+	case <-ctx.Done():
+	}
+	return cmp.Or(refusal, ctx.Err())
 }
 
-func (l *Ledger) stampStart(e *Entry) {
-	if l.totalsOnly {
-		return
-	}
+// start notes that a call is being sent.
+func (l *Ledger) start(e *Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	e.openIn = l.period + 1
-	e.Start = l.now()
+	l.holds[e.Serial].started = true
+	if !l.totalsOnly {
+		e.openIn = l.period + 1
+		e.Start = l.now()
+	}
 }
 
 func (c *openCall) end(reply Reply) {

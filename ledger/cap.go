@@ -147,7 +147,7 @@ func unpricedError(model string, u Usage) error {
 	case u.Tokens > 0:
 		return fmt.Errorf("%w for tokens that are not split into input and output; set Rates.Per1KTokens", ErrUnpriced)
 	case model == "":
-		return fmt.Errorf("%w for tokens that name no model; name it, or set Rates.Per1KTokens", ErrUnpriced)
+		return fmt.Errorf("%w for tokens that name no model; name it (in flowcore, with Spec.Model), or set Rates.Per1KTokens", ErrUnpriced)
 	}
 	return fmt.Errorf("%w for the model %q; add it to Rates.Models", ErrUnpriced, model)
 }

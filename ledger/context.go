@@ -72,6 +72,9 @@ type Sponsor interface {
 	// Attempt returns the job's task, agent and labels. If the job is billed in book,
 	// it sets Serial too, and drops the job's estimate: its calls are billed instead.
 	Attempt(book *Ledger) Entry
+	// AwaitCap is called if a call has to wait for a cap, so that the job can let go of
+	// what others need meanwhile. It may wait until decided is closed or ctx ends.
+	AwaitCap(ctx context.Context, decided <-chan struct{})
 	// Admit waits until the job may make a call that the caps have let through. The
 	// call's Usage is its estimate. ended then gets it as settled, with its reply.
 	Admit(ctx context.Context, call Entry) (ended func(Entry, Reply), err error)

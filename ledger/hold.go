@@ -8,9 +8,10 @@ import (
 // A hold is one open entry's reservation, from when it is asked for until the
 // entry is settled. The ledger's lock guards it.
 type hold struct {
-	// entry is a copy, since the caller guards its own with another lock. Usage is
-	// the most that it may use, and Cost is what it has been billed.
+	// entry is a copy as last posted, since the caller guards its own with another lock.
 	entry    Entry
+	most     Usage // that it may use itself; its calls have holds of their own
+	started  bool
 	terms    Terms
 	accounts []*account
 	state    holdState
@@ -123,11 +124,13 @@ func (l *Ledger) updateHold(e *Entry, done bool) {
 		return
 	}
 	h.change(func() {
-		h.entry.Usage = h.entry.Usage.Max(e.Usage)
+		h.started = true
+		h.entry.Usage = e.Usage
+		h.entry.Metered = e.Metered
 		h.entry.Cost = e.Cost
 		h.onEstimate = e.Estimated && !done
 		if done {
-			h.entry.Usage = e.Usage
+			h.most = Usage{}
 			h.reserved = 0
 			h.pinned = true // so that a late call gives nothing back
 		}

@@ -40,7 +40,7 @@ func (l *Ledger) Reserve(e *Entry, terms Terms) (wait <-chan struct{}, err error
 
 // newHold asks for a reservation. The hold is granted, refused or waiting on return.
 func (l *Ledger) newHold(e *Entry, terms Terms) *hold {
-	h := &hold{entry: *e, terms: terms, accounts: l.openAccounts(e), parent: l.holds[terms.Within]}
+	h := &hold{entry: *e, most: e.Usage, terms: terms, accounts: l.openAccounts(e), parent: l.holds[terms.Within]}
 	h.entry.openIn = 0
 	h.reserved = l.mostThatItCosts(e)
 	if l.holds == nil {
@@ -49,6 +49,9 @@ func (l *Ledger) newHold(e *Entry, terms Terms) *hold {
 	}
 	l.holds[e.Serial] = h
 
+	if e.Call && h.parent != nil {
+		h.parent.most = Usage{} // its estimate was for its calls
+	}
 	h.borrow()
 	isCovered := h.borrowed == h.reserved // it asks for no room that others wait for
 	l.judge(h, isCovered)

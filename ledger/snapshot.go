@@ -17,7 +17,7 @@ type Snapshot struct {
 	Entries []Entry `json:"entries,omitempty"`
 	// Groups holds a totals-only ledger's totals, by key and label.
 	Groups map[string]map[string]Totals `json:"groups,omitempty"`
-	// InFlight lists the work that holds a reservation, oldest first. Usage is the
+	// InFlight lists the work that has started with a reservation, oldest first. Usage is the
 	// most that it may use, and Cost is what Totals has of it so far.
 	InFlight []Entry `json:"in_flight,omitempty"`
 	// LastSerial is the highest serial given out.
@@ -32,8 +32,10 @@ func (l *Ledger) Snapshot() Snapshot {
 	defer l.mu.Unlock()
 	s := l.snapshot()
 	for _, h := range l.holds {
-		if h.state == granted {
-			s.InFlight = append(s.InFlight, h.entry)
+		if h.started {
+			e := h.entry
+			e.Usage = e.Usage.Max(h.most)
+			s.InFlight = append(s.InFlight, e)
 		}
 	}
 	slices.SortFunc(s.InFlight, func(a, b Entry) int { return cmp.Compare(a.Serial, b.Serial) })

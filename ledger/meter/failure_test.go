@@ -150,3 +150,11 @@ func TestOverRealConnections(t *testing.T) {
 		requireFree(t, ledger.Failed, onlyEntry(t, book))
 	}
 }
+
+func TestUnderACapAnAnswerThatWasNotSeenIsBilledAtItsMost(t *testing.T) {
+	book := newBook()
+	require.NoError(t, book.SetCaps(ledger.Cap{Limit: ledger.Dollar}))
+	const request = `{"model":"m","max_tokens":1000}`
+	_, _ = do(meter.Transport(failingWith(context.Canceled), book), newRequest(t.Context(), chatPath, request))
+	requireEstimate(t, tokens(quarter(request), 1000), ledger.Cancelled, onlyEntry(t, book))
+}

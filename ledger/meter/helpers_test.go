@@ -151,6 +151,8 @@ func (j *job) context(ctx context.Context) context.Context {
 
 func (j *job) Attempt(*ledger.Ledger) ledger.Entry { return ledger.Entry{Task: "job"} }
 
+func (*job) AwaitCap(context.Context, <-chan struct{}) {}
+
 func (j *job) Admit(_ context.Context, call ledger.Entry) (func(ledger.Entry, ledger.Reply), error) {
 	j.admitted = call
 	return func(_ ledger.Entry, reply ledger.Reply) { j.reply = reply }, nil

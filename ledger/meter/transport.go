@@ -51,6 +51,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	request.Scan(content)
+	request.Capped = t.book.Capped()
 	end, err := t.begin(req, &request)
 	if err != nil {
 		return nil, err

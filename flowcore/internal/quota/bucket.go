@@ -72,12 +72,12 @@ func (b *bucket) forfeit(l *loan, amount time.Duration) {
 	}
 }
 
-// waitFor returns how long it is until the bucket has the tokens, or is full.
+// waitFor returns how long it is until the bucket has the tokens.
 func (b *bucket) waitFor(tokens int64) time.Duration {
 	if b.perMinute == 0 {
 		return 0
 	}
-	return b.used + min(b.cost(tokens), b.size) - b.size
+	return b.used + b.cost(tokens) - b.size
 }
 
 func (b *bucket) lend(l *loan, tokens int64) {

@@ -36,8 +36,7 @@ func (p *Pacer) Init(requestsPerMinute, tokensPerMinute int64, burst time.Durati
 	p.tokens.init(tokensPerMinute, burst)
 }
 
-// Holds reports whether a full bucket has that many tokens. A larger request waits
-// for a full bucket, and leaves it in debt.
+// Holds reports whether a full bucket has that many tokens. Ask for no more than that.
 func (p *Pacer) Holds(tokens int64) bool { return p.tokens.cost(tokens) <= p.tokens.size }
 
 // Ask takes one request and the tokens, and reports true, or else gets in line.

@@ -42,8 +42,8 @@ func (s *Semaphore) take(size int) bool {
 	return true
 }
 
-// Claim takes a slot and reports true, or else gets in line.
-func (s *Semaphore) Claim(size int, wake func()) (c *Claim, granted bool) {
+// Claim takes a slot and reports true, or else gets in line: at its front, if urgent.
+func (s *Semaphore) Claim(size int, urgent bool, wake func()) (c *Claim, granted bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c = &Claim{semaphore: s, wake: wake}
@@ -52,6 +52,9 @@ func (s *Semaphore) Claim(size int, wake func()) (c *Claim, granted bool) {
 	}
 	s.misses++
 	c.place = s.line.PushBack(c)
+	if urgent {
+		s.line.MoveToFront(c.place)
+	}
 	return c, false
 }
 
@@ -93,13 +96,13 @@ func (c *Claim) Granted() bool {
 
 // Drop gives up the slot or the place in line. Call it at most once, and not for
 // a slot that goes back through [Semaphore.Release].
-func (c *Claim) Drop() {
+func (c *Claim) Drop() (hadSlot bool) {
 	s := c.semaphore
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if c.place == nil {
-		s.release()
-		return
+		return s.release()
 	}
 	s.line.Remove(c.place)
+	return false
 }

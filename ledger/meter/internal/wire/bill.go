@@ -56,7 +56,10 @@ func (r *Request) estimate(reported ledger.Usage, answerBytes int64, unseen bool
 		u.InputTokens = tokensIn(r.textBytes)
 	}
 	output := tokensIn(answerBytes)
-	if unseen {
+	switch {
+	case unseen && r.Capped:
+		output = max(output, r.outputLimit(mostOutput))
+	case unseen:
 		output = max(output, unseenOutput)
 	}
 	u.OutputTokens = max(u.OutputTokens, min(output, r.outputLimit(math.MaxInt32)))

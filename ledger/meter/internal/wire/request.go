@@ -25,6 +25,10 @@ const (
 
 // A Request is what billing needs to know of a request. It holds none of its text.
 type Request struct {
+	// Capped has an answer that cannot be seen billed at the most that it can be. With a
+	// likelier guess, calls that time out could spend past a cap without its knowing.
+	Capped bool
+
 	api    *api
 	model  string
 	stream bool

@@ -1,0 +1,143 @@
+package flowcore
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/flowbench/flowbench/flowcore/internal/quota"
+	"github.com/flowbench/flowbench/ledger"
+)
+
+// A job's context is a ledger.Sponsor. That is how a call through package meter gets
+// the job's names and its limiter. Each call has an entry of its own, so it is billed
+// in the same way whether or not the job has returned by then.
+//
+// The methods here are called without the run's lock.
+
+var _ ledger.Sponsor = (*jobContext)(nil)
+
+// Attempt is for [ledger.Sponsor].
+func (c *jobContext) Attempt(book *ledger.Ledger) ledger.Entry {
+	e := ledger.Entry{ID: c.packet, Task: c.task, Agent: c.agent, Labels: c.labels}
+	if payer := c.billedIn(book); payer != nil {
+		e.Serial = payer.serial
+		payer.job.Waive()
+	}
+	return e
+}
+
+// AwaitCap is for [ledger.Sponsor], and for the attempts of a nested run. This job and those
+// around it stand aside at their limiters until the cap has decided.
+func (c *jobContext) AwaitCap(ctx context.Context, decided <-chan struct{}) {
+	for job := range c.andOuter {
+		job.changePermit(func(p *permit) {
+			p.capWaits++
+			p.standAsideIfIdle()
+		})
+	}
+	_ = c.await(ctx, decided, "a cap") // the caller asks ctx itself
+	for job := range c.andOuter {
+		job.changePermit(func(p *permit) { p.capWaits-- })
+	}
+	for job := range c.andOuter {
+		_ = job.awaitSlot(ctx)
+		job.changePermit((*permit).leaveSlot)
+	}
+}
+
+// Admit is for [ledger.Sponsor].
+func (c *jobContext) Admit(ctx context.Context, call ledger.Entry) (func(ledger.Entry, ledger.Reply), error) {
+	tokens := call.Usage.TotalTokens()
+	var turn *quota.Turn
+	err := c.awaitSlot(ctx)
+	if err == nil && c.permit != nil {
+		turn, err = c.awaitTurn(ctx, tokens)
+	}
+	if err != nil {
+		c.changePermit((*permit).leaveSlot)
+		return nil, err
+	}
+	s := c.job.sched
+	s.mu.Lock()
+	trace := s.beginTrace(ctx, &call)
+	s.scheduleAndUnlock()
+
+	return func(settled ledger.Entry, reply ledger.Reply) {
+		if settled.Metered {
+			tokens = settled.Usage.TotalTokens()
+		}
+		s.mu.Lock()
+		defer s.scheduleAndUnlock()
+		if turn != nil {
+			if reply.Refused {
+				c.permit.limiter.refused(reply.RetryAfter) // first, or what the turn gives back would be used
+			}
+			turn.Settle(1, tokens)
+			c.permit.leaveSlot()
+		}
+		s.endTrace(trace, &settled, reply.Err)
+		if c.job.valid() {
+			c.job.attempt.callEnded(&settled, reply.RetryAfter)
+		}
+	}, nil
+}
+
+// changePermit does nothing if the job has no limiter.
+func (c *jobContext) changePermit(change func(*permit)) {
+	if c.permit != nil {
+		c.job.sched.mu.Lock()
+		defer c.job.sched.mu.Unlock()
+		change(c.permit)
+	}
+}
+
+// awaitSlot is permit.useSlot, and the wait for it. leaveSlot must follow even an error.
+func (c *jobContext) awaitSlot(ctx context.Context) error {
+	var back <-chan struct{}
+	c.changePermit(func(p *permit) { back = p.useSlot() })
+	if back == nil {
+		return nil
+	}
+	return c.await(ctx, back, "the limiter")
+}
+
+// awaitTurn waits until the limiter's rates allow a call.
+//
+// The attempt's own turn may be long past, and the provider counts a call when it comes.
+// So that turn goes back, and the call asks for a new one ahead of unstarted work.
+func (c *jobContext) awaitTurn(ctx context.Context, tokens int64) (turn *quota.Turn, err error) {
+	limiter := c.permit.limiter
+	if err := limiter.checkSize(tokens, "lower the request's max_tokens"); err != nil {
+		return nil, Permanent(err)
+	}
+	ready := make(chan struct{})
+	granted := false
+	c.changePermit(func(p *permit) {
+		turn, granted = limiter.pacer.Ask(tokens, true, func() { close(ready) })
+		p.returnTurn()
+	})
+	if granted {
+		return turn, nil
+	}
+	if err := c.await(ctx, ready, "the limiter"); err != nil {
+		turn.Settle(0, 0)
+		return nil, err
+	}
+	return turn, nil
+}
+
+// await returns once ready is closed or ctx ends. An SDK would report the second as a slow
+// provider, so the attempt is told what it was waiting for.
+func (c *jobContext) await(ctx context.Context, ready <-chan struct{}, what string) error {
+	select {
+	case <-ready:
+		return nil
+	case <-ctx.Done():
+	}
+	c.job.sched.mu.Lock()
+	defer c.job.sched.mu.Unlock()
+	if c.job.valid() {
+		c.job.attempt.ensureCalls().gaveUpOn = what
+	}
+	return fmt.Errorf("flowcore: the call was still waiting for %s: %w", what, ctx.Err())
+}
