@@ -31,7 +31,10 @@ func (a *app) ablate() *cobra.Command {
   valuable  it earns value, and the run earns less without it
   enabler   it earns nothing, but the run earns less without it
   no-value  the run earns as much without it, or more
-  unvalued  none of its tasks declares a value or did_work: false`,
+  unvalued  none of its tasks declares a value or did_work: false
+
+With arrivals or several workflows, it also shows what each agent does to their
+latency, and to the share that succeeds.`,
 		Example: `  flowbench ablate thanks
   flowbench ablate mine.yaml --fail-on no-value`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(a, cmd, args) },
@@ -61,6 +64,7 @@ func (f *ablateFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if ablation == nil {
 		return err
 	}
+	ablation.ScaleBack(f.speed)
 	if err := errors.Join(err, a.print(scoreboard.NewAblation(scenario, ablation))); err != nil {
 		return err
 	}

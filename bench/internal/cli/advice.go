@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,8 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/judge/config"
 	"github.com/flowbench/flowbench/bench/internal/judge/gate"
 	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
+	"github.com/flowbench/flowbench/bench/internal/measure/experiment"
+	"github.com/flowbench/flowbench/fixtures"
 )
 
 // reproduceCommand returns the command that measures only the worst few benchmarks again.
@@ -67,6 +71,29 @@ func acceptPattern(earlier string, failing []*verdict.Row) string {
 		pattern += "|" + earlier
 	}
 	return pattern
+}
+
+// simulateCommand returns the command that compares a few limits under load, or "" if the scenario
+// is not by workflow. The scenario is the file's, at that speed.
+func simulateCommand(file string, s *fixtures.Scenario, speed float64) (string, error) {
+	const exampleRate = 2 // a second, for a scenario that has no arrivals
+	if !s.ByWorkflow() {
+		return "", nil
+	}
+	limits, err := experiment.LimitsToTry(s, exampleRate*speed)
+	if err != nil {
+		return "", err
+	}
+	words := []string{"flowbench", "simulate", file}
+	if s.Arrivals == nil {
+		words = append(words, "--set", fmt.Sprintf("arrivals.rate=%d/s", exampleRate), "--set", "arrivals.count=1000")
+	}
+	var values []string
+	for _, limit := range limits {
+		values = append(values, strconv.Itoa(limit))
+	}
+	words = append(words, "--vary", "limit="+strings.Join(values, ","))
+	return shellLine(words...), nil
 }
 
 // givenFlags returns those that the user set, apart from the named ones.

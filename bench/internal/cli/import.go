@@ -41,6 +41,9 @@ func (a *app) importTrace() *cobra.Command {
 exporters, Phoenix, Langfuse, LangSmith and MLflow, gzipped or not. TRACE is a file
 or a folder, and "-" is standard input. No prompt or answer is copied.
 
+With several traces, each becomes a workflow. They all start at once, unless
+--keep-starts has them arrive at their recorded times.
+
 --prices takes the table of LiteLLM, tokencost, genai-prices, OpenRouter or
 models.dev, or a models block as in a scenario.
 
@@ -48,6 +51,7 @@ The scenario goes to FILE and an account of the import to standard output. Witho
 -o the scenario goes there, and the account to standard error.`,
 		Example: `  flowbench import trace.json -o mine.yaml
   flowbench import traces/ --prices model_prices_and_context_window.json -o mine.yaml
+  flowbench import traces/ --keep-starts -o monday.yaml
   flowbench import trace.json.gz --prices prices.yaml --value writer=50 --explain -o mine.yaml`,
 		Args: arguments(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), a, args) },
@@ -61,6 +65,7 @@ The scenario goes to FILE and an account of the import to standard output. Witho
 	flags.Int64Var(&f.ValueScale, "value-scale", 1, "multiply those by `N` to make them whole numbers")
 	flags.StringVar(&f.prices, "prices", "", "take the prices from the table in `FILE`")
 	flags.StringSliceVar(&f.Providers, "provider", nil, "take the prices of this provider, or of these as in `a,b`, before the trace's own")
+	flags.BoolVar(&f.KeepStarts, "keep-starts", false, "have the traces arrive at their recorded times, and not all at once")
 	flags.BoolVar(&f.Explain, "explain", false, "list what became of each span")
 	return cmd
 }
@@ -84,7 +89,11 @@ func (f *importFlags) run(ctx context.Context, a *app, paths []string) error {
 	}
 	s.Name = scenarioName(paths[0])
 	f.addOwnSettings(s, account)
-	imported, err := scoreboard.NewImported(s, account)
+	simulate, err := simulateCommand(f.scenarioPath(), s, 1)
+	if err != nil {
+		return err
+	}
+	imported, err := scoreboard.NewImported(s, account, simulate)
 	if err != nil {
 		return err
 	}
@@ -117,6 +126,14 @@ func (f *importFlags) prepare(a *app, paths []string) error {
 		return err
 	}
 	return a.checkWritable(f.output)
+}
+
+// scenarioPath is what advice calls the scenario's file.
+func (f *importFlags) scenarioPath() string {
+	if f.toStdout() {
+		return "FILE"
+	}
+	return f.output
 }
 
 func (f *importFlags) toStdout() bool { return f.output == "" || f.output == "-" }

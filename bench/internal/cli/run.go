@@ -22,7 +22,8 @@ func (a *app) run() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [SCENARIO]",
 		Short: "Run a scenario once, and show who cost and earned what",
-		Long:  "run makes one run and prints its scoreboard. Ctrl-C prints the bill so far.",
+		Long: `run makes one run and prints its scoreboard. Ctrl-C prints the bill so far.
+With arrivals or several workflows, it also shows their latency.`,
 		Example: `  flowbench run thanks
   flowbench run thanks --without thanks --runner flow-go
   flowbench run mine.yaml --copies 20 --limit 8 --format json`,
@@ -51,6 +52,7 @@ func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if run == nil {
 		return err
 	}
+	run.ScaleBack(f.speed)
 	a.warnOf(run.Warnings)
 	return errors.Join(err, a.print(scoreboard.NewRun(scenario, run)))
 }

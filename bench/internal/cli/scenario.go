@@ -32,11 +32,7 @@ func (f *scenarioFlags) load(a *app, cmd *cobra.Command, args []string) (*fixtur
 	if f.limit < 0 || f.copies < 1 {
 		return nil, fmt.Errorf("--limit is %d and --copies is %d; use a limit of 0 or more, and 1 copy or more", f.limit, f.copies)
 	}
-	name := "six"
-	if len(args) > 0 {
-		name = cmp.Or(args[0], name)
-	}
-	s, err := fixtures.Load(name)
+	s, err := fixtures.Load(scenarioArgument(args))
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +47,15 @@ func (f *scenarioFlags) load(a *app, cmd *cobra.Command, args []string) (*fixtur
 	}
 	a.warnOf(s.Warnings())
 	return s.Faster(f.speed)
+}
+
+// scenarioArgument returns the file or the built-in scenario that the arguments name.
+func scenarioArgument(args []string) string {
+	const fallback = "six"
+	if len(args) == 0 {
+		return fallback
+	}
+	return cmp.Or(args[0], fallback)
 }
 
 // defaultRunner supports every scenario, and has finer timers than flow-go.

@@ -24,7 +24,8 @@ func (a *app) sweep() *cobra.Command {
 		Use:   "sweep [SCENARIO]",
 		Short: "Show time, value and cost against the limit, and recommend one",
 		Long: `sweep runs the scenario once at each limit. Of the limits that earn the most
-value, it recommends the smallest whose time is within 5% of the best.`,
+value, it recommends the smallest whose time is within 5% of the best.
+With arrivals it goes by the workflows' p95 instead, and simulate says more.`,
 		Example: `  flowbench sweep overload --copies 64 --limits 4,8,16,64
   flowbench sweep mine.yaml --copies 200 --runner simulator`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(a, cmd, args) },
@@ -61,6 +62,10 @@ func (f *sweepFlags) run(a *app, cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
+	simulate, err := simulateCommand(scenarioArgument(args), scenario, f.speed)
+	if err != nil {
+		return err
+	}
 
 	if isReal {
 		defer machine.Announce(a.warn).Close()
@@ -69,6 +74,7 @@ func (f *sweepFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if sweep == nil {
 		return err
 	}
+	sweep.ScaleBack(f.speed)
 	a.warnOf(sweep.Warnings)
-	return errors.Join(err, a.print(scoreboard.NewSweep(scenario, sweep)))
+	return errors.Join(err, a.print(scoreboard.NewSweep(scenario, sweep, simulate)))
 }

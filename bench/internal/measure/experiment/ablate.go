@@ -28,6 +28,8 @@ type Ablation struct {
 	Agents []*Ablated `json:"agents"`
 	// Unfinished names the agents that an error or an interruption left without a verdict.
 	Unfinished []string `json:"unfinished,omitempty"`
+	// Speed is set by ScaleBack.
+	Speed float64 `json:"speed,omitempty"`
 }
 
 // Ablated is one agent's part. Each delta is the run with it minus the run without.
@@ -45,6 +47,26 @@ type Ablated struct {
 	Without       Figures      `json:"without"`
 	// PartlyPriced is set if its own cost is a lower bound.
 	PartlyPriced bool `json:"partly_priced,omitempty"`
+	// Effect is nil unless the scenario is [fixtures.Scenario.ByWorkflow].
+	*Effect
+}
+
+// An Effect is what an agent does to the workflows. A delta is nil if one of the two runs lacks the figure.
+type Effect struct {
+	CriticalShare  float64        `json:"critical_share"`
+	DeltaP50       *time.Duration `json:"delta_p50_ns"`
+	DeltaP95       *time.Duration `json:"delta_p95_ns"`
+	DeltaSucceeded *float64       `json:"delta_succeeded_share"`
+}
+
+func (e *Effect) setDeltas(with, without *Latency) {
+	if without.Workflows > 0 {
+		e.DeltaSucceeded = new(with.SucceededShare() - without.SucceededShare())
+	}
+	if with.Times != nil && without.Times != nil {
+		e.DeltaP50 = new(with.P50 - without.P50)
+		e.DeltaP95 = new(with.P95 - without.P95)
+	}
 }
 
 // Progress is told how many of the runs are done. It is never called by two goroutines at once.
@@ -132,6 +154,10 @@ func judge(agent *Agent, with, without Figures) *Ablated {
 		PartlyPriced: agent.PartlyPriced,
 	}
 	part.CostElsewhere = part.DeltaCost - part.DirectCost - part.DeltaFees
+	if with.Latency != nil {
+		part.Effect = &Effect{CriticalShare: agent.CriticalShare}
+		part.setDeltas(with.Latency, without.Latency)
+	}
 	switch {
 	case !agent.Valued:
 		part.Verdict = Unvalued
@@ -143,6 +169,19 @@ func judge(agent *Agent, with, without Figures) *Ablated {
 		part.Verdict = Valuable
 	}
 	return part
+}
+
+// ScaleBack puts the latencies of runs at that speed into the scenario's own time.
+func (a *Ablation) ScaleBack(speed float64) {
+	if a.With.Latency == nil {
+		return
+	}
+	a.Speed = speed
+	a.With.Latency.scaleBack(speed)
+	for _, part := range a.Agents {
+		part.Without.Latency.scaleBack(speed)
+		part.setDeltas(a.With.Latency, part.Without.Latency)
+	}
 }
 
 // Judged returns the agents with that verdict.

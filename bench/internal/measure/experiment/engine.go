@@ -35,6 +35,7 @@ type Result struct {
 	Plan     *fixtures.Plan
 	Totals   ledger.Totals
 	Wall     time.Duration // simulated, if the engine is the simulator
+	Latency  fixtures.Latency
 	Backend  string
 	Review   *flowcore.DecisionStats
 	Warnings []string
@@ -79,16 +80,21 @@ func (Simulator) Run(_ context.Context, s *fixtures.Scenario, visit func(*ledger
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Plan: plan, Totals: plan.Ideal.Totals, Wall: plan.Ideal.Time}, nil
+	return &Result{Plan: plan, Totals: plan.Ideal.Totals, Wall: plan.Ideal.Time, Latency: plan.Ideal.Latency}, nil
 }
 
 // Without implements [Engine]. Simulations do not disturb each other, so it uses every core.
 func (Simulator) Without(plan *fixtures.Plan) (RunWithout, int) {
 	removals := plan.Removals()
 	priced := plan.Scenario.Priced()
+	byWorkflow := plan.Scenario.ByWorkflow()
 	return func(_ context.Context, agent string) (Figures, error) {
 		ideal, err := removals.Without(agent)
-		return newFigures(ideal.Time, ideal.Totals, priced), err
+		figures := newFigures(ideal.Time, ideal.Totals, priced)
+		if byWorkflow {
+			figures.Latency = NewLatency(ideal.Latency)
+		}
+		return figures, err
 	}, runtime.GOMAXPROCS(0)
 }
 
@@ -117,6 +123,7 @@ func (r Runner) Run(ctx context.Context, s *fixtures.Scenario, visit func(*ledge
 		Plan:     record.Plan,
 		Totals:   record.Totals,
 		Wall:     record.Wall,
+		Latency:  record.Plan.LatencyOf(record.Attempts),
 		Backend:  record.Backend,
 		Review:   record.Review,
 		Warnings: record.Warnings,
@@ -134,6 +141,10 @@ func (r Runner) Without(plan *fixtures.Plan) (RunWithout, int) {
 		if err != nil {
 			return Figures{}, err
 		}
-		return result.Figures(), nil
+		figures := result.Figures()
+		if plan.Scenario.ByWorkflow() { // though only one workflow may be left
+			figures.Latency = NewLatency(result.Latency)
+		}
+		return figures, nil
 	}, 1
 }

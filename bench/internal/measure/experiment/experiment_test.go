@@ -105,7 +105,7 @@ func TestASweepKeepsItsFinishedRuns(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, skipped.Limits, 2)
 	require.Equal(t, []experiment.SkippedLimit{{Limit: 2, Reason: "too many sockets"}}, skipped.Skipped)
-	require.Equal(t, 0, skipped.Recommended)
+	require.Equal(t, new(0), skipped.Recommended)
 
 	failed, err := sweep(map[int]error{2: errBroken})
 	require.ErrorIs(t, err, errBroken)

@@ -21,11 +21,17 @@ type Figures struct {
 	// These are null where they are undefined, or the scenario has no prices.
 	CostPerSuccess *ledger.Money `json:"cost_per_success_nanousd"`
 	CostPerUseful  *ledger.Money `json:"cost_per_useful_nanousd"`
+	// Latency is nil unless the scenario is [fixtures.Scenario.ByWorkflow].
+	Latency *Latency `json:"latency,omitempty"`
 }
 
 // Figures returns the run's figures.
 func (r *Result) Figures() Figures {
-	return newFigures(r.Plan.Ideal.Time, r.Totals, r.Plan.Scenario.Priced())
+	figures := newFigures(r.Plan.Ideal.Time, r.Totals, r.Plan.Scenario.Priced())
+	if r.Plan.Scenario.ByWorkflow() {
+		figures.Latency = NewLatency(r.Latency)
+	}
+	return figures
 }
 
 func newFigures(ideal time.Duration, t ledger.Totals, priced bool) Figures {

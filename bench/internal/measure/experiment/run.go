@@ -16,6 +16,11 @@ type Run struct {
 	Interrupted bool          `json:"interrupted"`
 	Wall        time.Duration `json:"wall_ns"`
 	Figures
+	// IdealLatency is the simulator's, to stand beside Latency.
+	IdealLatency *Latency `json:"ideal_latency,omitempty"`
+	// Speed is set by ScaleBack.
+	Speed float64 `json:"speed,omitempty"`
+
 	Events ledger.Events           `json:"events"`
 	Review *flowcore.DecisionStats `json:"review,omitempty"`
 	Agents []*Agent                `json:"agents"`
@@ -53,7 +58,7 @@ func RunOnce(ctx context.Context, engine Engine, s *fixtures.Scenario) (*Run, er
 		return nil, err
 	}
 	if s.Summary != nil {
-		tasks[summaryID(s)].Summary = true
+		tasks[len(result.Plan.Steps)].Summary = true
 	}
 	run := &Run{
 		Runner:       engine.Name(),
@@ -68,11 +73,24 @@ func RunOnce(ctx context.Context, engine Engine, s *fixtures.Scenario) (*Run, er
 		CriticalPath: []string{},
 		Warnings:     result.Warnings,
 	}
+	if s.ByWorkflow() {
+		run.IdealLatency = NewLatency(result.Plan.Ideal.Latency)
+	}
 	for _, id := range result.Plan.Ideal.CriticalPath {
 		tasks[id].Critical = true
 		run.CriticalPath = append(run.CriticalPath, tasks[id].Name)
 	}
 	return run, err
+}
+
+// ScaleBack puts the latencies of a run at that speed into the scenario's own time.
+func (r *Run) ScaleBack(speed float64) {
+	if r.Latency == nil {
+		return
+	}
+	r.Speed = speed
+	r.Latency.scaleBack(speed)
+	r.IdealLatency.scaleBack(speed)
 }
 
 // add is given the attempts in order, so that the last one's outcome stays.

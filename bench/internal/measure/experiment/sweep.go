@@ -21,14 +21,19 @@ type Sweep struct {
 	Copies int     `json:"copies"`
 	Limits []Point `json:"limits"` // smallest first
 	// Skipped has the limits that were asked for, but have no run.
-	Skipped     []SkippedLimit `json:"skipped,omitempty"`
-	Recommended int            `json:"recommended_limit"`
+	Skipped []SkippedLimit `json:"skipped,omitempty"`
+	// Recommended can be nil only for arrivals: if there is a TradeOff, or no workflow succeeded.
+	Recommended *int      `json:"recommended_limit"`
+	TradeOff    *TradeOff `json:"-"`
+	// Speed is set by ScaleBack.
+	Speed float64 `json:"speed,omitempty"`
 
 	Warnings []string `json:"-"`
 }
 
 // A Point is the run at one limit. A copy's time is from the start of the run
 // to the end of its last task, so it includes its time in the queue.
+// If the point has a Latency, the copies' percentiles are those of its workflows instead.
 type Point struct {
 	Limit int           `json:"limit"`
 	Wall  time.Duration `json:"wall_ns"`
@@ -42,25 +47,6 @@ type Point struct {
 type SkippedLimit struct {
 	Limit  int    `json:"limit"`
 	Reason string `json:"reason"`
-}
-
-// DefaultLimits doubles up to the most tasks that can be in flight.
-func DefaultLimits(s *fixtures.Scenario) ([]int, error) {
-	plan, err := withLimit(s, 0).Simulate(nil)
-	if err != nil {
-		return nil, err
-	}
-	var limits []int
-	for limit := 1; limit < plan.Width; limit *= 2 {
-		limits = append(limits, limit)
-	}
-	return append(limits, plan.Width), nil
-}
-
-func withLimit(s *fixtures.Scenario, limit int) *fixtures.Scenario {
-	limited := *s
-	limited.Limit = limit
-	return &limited
 }
 
 // SweepLimits runs the scenario at each limit, 0 meaning none. A limit that the runner cannot
@@ -91,7 +77,7 @@ func SweepLimits(ctx context.Context, engine Engine, s *fixtures.Scenario, limit
 	if len(sweep.Limits) == 0 {
 		return nil, cmp.Or(failure, firstSkip)
 	}
-	sweep.Recommended = recommend(sweep.Limits, s.Valued())
+	sweep.choose(s)
 	return sweep, failure
 }
 
@@ -103,15 +89,12 @@ func smallestFirst(limits []int) []int {
 
 // run adds the point at the scenario's limit.
 func (sweep *Sweep) run(ctx context.Context, engine Engine, s *fixtures.Scenario) error {
-	var copyTimes []time.Duration
+	var settled []time.Duration // by ledger ID
 	result, err := engine.Run(ctx, s, func(e *ledger.Entry) {
-		if copyTimes == nil { // only now is the number of copies known to be within its limit
-			copyTimes = make([]time.Duration, sweep.Copies)
+		for int64(len(settled)) <= e.ID {
+			settled = append(settled, 0)
 		}
-		if e.ID != summaryID(s) {
-			n := e.ID / int64(len(s.Tasks))
-			copyTimes[n] = max(copyTimes[n], e.Settled)
-		}
+		settled[e.ID] = max(settled[e.ID], e.Settled)
 	})
 	if err != nil {
 		return err
@@ -119,31 +102,35 @@ func (sweep *Sweep) run(ctx context.Context, engine Engine, s *fixtures.Scenario
 	for _, warning := range result.Warnings {
 		sweep.Warnings = append(sweep.Warnings, fmt.Sprintf("at limit %d, %s", s.Limit, warning))
 	}
-	sweep.Limits = append(sweep.Limits, Point{
-		Limit:          s.Limit,
-		Wall:           result.Wall,
-		Figures:        result.Figures(),
-		CopyMedian:     samples.Quantile(copyTimes, 0.5),
-		CopyP95:        samples.Quantile(copyTimes, 0.95),
-		FailedAttempts: result.Totals.Events.Error,
-	})
+	point := Point{Limit: s.Limit, Wall: result.Wall, Figures: result.Figures(), FailedAttempts: result.Totals.Events.Error}
+	if point.Latency != nil {
+		point.CopyMedian = result.Latency.P50
+		point.CopyP95 = result.Latency.P95
+	} else {
+		times := copyTimes(result.Plan, settled)
+		point.CopyMedian = samples.Quantile(times, 0.5)
+		point.CopyP95 = samples.Quantile(times, 0.95)
+	}
+	sweep.Limits = append(sweep.Limits, point)
 	return nil
 }
 
-// recommend takes the points that earn the most value, and of those the smallest limit whose
-// time is within 5% of the best. Without values it goes by the tasks completed.
-func recommend(points []Point, valued bool) int {
-	earned := func(p Point) int64 {
-		if valued {
-			return p.Value
-		}
-		return p.Completed
+// copyTimes returns when each copy ended, however it ended.
+func copyTimes(plan *fixtures.Plan, settled []time.Duration) []time.Duration {
+	times := make([]time.Duration, max(1, plan.Scenario.Copies))
+	for id := range plan.Steps {
+		n := plan.Steps[id].Copy
+		times[n] = max(times[n], settled[id])
 	}
-	best := slices.MaxFunc(points, func(a, b Point) int {
-		return cmp.Or(cmp.Compare(earned(a), earned(b)), cmp.Compare(b.Wall, a.Wall))
-	})
-	smallest := slices.IndexFunc(points, func(p Point) bool {
-		return earned(p) == earned(best) && p.Wall <= best.Wall+best.Wall/20
-	})
-	return points[smallest].Limit
+	return times
+}
+
+// ScaleBack puts the percentiles of runs at that speed into the scenario's own time.
+func (sweep *Sweep) ScaleBack(speed float64) {
+	sweep.Speed = speed
+	for i := range sweep.Limits {
+		point := &sweep.Limits[i]
+		point.Latency.scaleBack(speed)
+		scaleBack(speed, &point.CopyMedian, &point.CopyP95)
+	}
 }

@@ -22,7 +22,7 @@ type Agent struct {
 	Valued bool `json:"valued"`
 	// PartlyPriced is set if its cost leaves out tokens that have no price, or unknown usage.
 	PartlyPriced bool `json:"partly_priced,omitempty"`
-	// CriticalShare is its part of the ideal time.
+	// CriticalShare is its part of the ideal time or, by workflow, of all workflows' latencies.
 	CriticalShare float64 `json:"critical_share"`
 
 	Totals ledger.Totals `json:"-"`
@@ -42,6 +42,9 @@ type Tally struct {
 	priced   bool
 	agents   []*Agent // in the scenario's order, and the summary last
 	byTask   []*Agent
+	// byStep is by ledger ID. Copies repeat it, until the summary's ID.
+	byStep    []*Agent
+	summaryID int64
 }
 
 // NewTally returns an empty tally for a run of the scenario.
@@ -63,17 +66,35 @@ func NewTally(s *fixtures.Scenario) *Tally {
 	if s.Summary != nil {
 		t.agents = append(t.agents, &Agent{Name: "summary", Summary: true, Valued: s.Summary.Value != nil})
 	}
+	t.findSteps()
 	return t
 }
 
-// summaryID returns the ledger ID of the scenario's summary. Lower IDs are its tasks, copy after copy.
-func summaryID(s *fixtures.Scenario) int64 { return int64(len(s.Tasks) * max(1, s.Copies)) }
+// findSteps works out whose each ledger ID is. The simulator reports attempts while it is
+// still making its plan, so that plan comes too late for this.
+func (t *Tally) findSteps() {
+	s := t.scenario
+	t.byStep = t.byTask
+	t.summaryID = int64(len(s.Tasks) * max(1, s.Copies))
+	if s.Arrivals == nil {
+		return
+	}
+	plan, err := s.Simulate(nil) // only a plan says which workflow each arrival draws
+	if err != nil {
+		return // the run will fail with the same error
+	}
+	t.byStep = make([]*Agent, len(plan.Steps))
+	for id := range plan.Steps {
+		t.byStep[id] = t.byTask[plan.Steps[id].Index]
+	}
+	t.summaryID = int64(len(plan.Steps))
+}
 
 func (t *Tally) agentOf(id int64) *Agent {
-	if id == summaryID(t.scenario) {
+	if id == t.summaryID {
 		return t.agents[len(t.agents)-1]
 	}
-	return t.byTask[id%int64(len(t.byTask))]
+	return t.byStep[id%int64(len(t.byStep))]
 }
 
 // Add counts one attempt.
@@ -93,6 +114,12 @@ func (t *Tally) Agents(ideal *fixtures.Ideal) []*Agent {
 		agent.Messages = agent.Totals.Usage.Messages
 		agent.Cost = agent.Totals.Cost
 		agent.Value = agent.Totals.Value
+	}
+	if t.scenario.ByWorkflow() { // the whole run's path would be that of the slowest workflow alone
+		for task, share := range ideal.CriticalShares {
+			t.byTask[task].CriticalShare += share
+		}
+		return t.agents
 	}
 	critical := map[*Agent]time.Duration{}
 	for i, id := range ideal.CriticalPath {

@@ -8,6 +8,7 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/measure/experiment"
 	"github.com/flowbench/flowbench/bench/internal/show/table"
 	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // An Ablation shows what each agent adds to a scenario.
@@ -31,9 +32,10 @@ func (a *Ablation) conclude() string {
 	case len(a.Unfinished) > 0:
 		return "The ablation was cut short, so there is no verdict on " + table.List(a.Unfinished, ", ") + "."
 	case len(idle) > 1:
-		return "These agents add no value, as the run earns no less without any one of them: " + listAgents(idle) + "." + describeHarm(idle)
+		return "These agents add no value, as the run earns no less without any one of them: " + listAgents(idle) + "." +
+			describeHarm(idle) + a.describeFailures(idle)
 	case len(idle) == 1:
-		return a.describeIdle(idle[0]) + describeHarm(idle)
+		return a.describeIdle(idle[0]) + describeHarm(idle) + a.describeFailures(idle)
 	case len(unvalued) > 0:
 		return "The scenario gives no value for " + listAgents(unvalued) + ", so it cannot say whether every agent is worth its cost."
 	}
@@ -66,8 +68,11 @@ func (a *Ablation) describeIdle(agent *experiment.Ablated) string {
 	default:
 		sentence += fmt.Sprintf(", and %v to the bill (%.0f%% of it)", agent.DeltaCost, percent(agent.DeltaCost, a.With.Cost))
 	}
-	if agent.DeltaIdeal > 0 {
+	switch {
+	case agent.Effect == nil && agent.DeltaIdeal > 0:
 		sentence += ", and " + table.Time(agent.DeltaIdeal) + " to the time"
+	case agent.Effect != nil && agent.DeltaP95 != nil && *agent.DeltaP95 > 0:
+		sentence += ", and " + table.Time(*agent.DeltaP95) + " to the p95"
 	}
 	return sentence + "."
 }
@@ -75,16 +80,38 @@ func (a *Ablation) describeIdle(agent *experiment.Ablated) string {
 // Write implements the command's result.
 func (a *Ablation) Write(p *table.Page) {
 	p.Title("%s with and without each agent, %s", a.Scenario, where(a.Runner, ""))
+	var lines []string
+	if a.With.Latency == nil {
+		a.writeVerdicts(p, a.Agents)
+	} else {
+		agents, notes := costliest(a.Agents, func(agent *experiment.Ablated) ledger.Money { return agent.DeltaCost })
+		a.writeVerdicts(p, agents)
+		a.writeLatency(p, agents)
+		lines = slices.Concat(notes, a.latencyLines())
+	}
+	lines = append(lines, a.caveats()...)
+	p.Say(append(lines, "Value is what the scenario declares; flowbench does not judge the work.", a.Conclusion)...)
+}
+
+// writeVerdicts leaves the ideal time out of a table by workflow, since the last workflow alone sets it.
+func (a *Ablation) writeVerdicts(p *table.Page, agents []*experiment.Ablated) {
+	timed := a.With.Latency == nil
+	headings := "agent|verdict|>value with|>without|>cost with|>without|>direct|>fees|>elsewhere"
+	if timed {
+		headings += "|>ideal with|>without"
+	}
 	var rows [][]string
-	for _, agent := range a.Agents {
-		rows = append(rows, []string{
+	for _, agent := range agents {
+		row := []string{
 			agent.Name, agent.Verdict,
 			table.Known(a.Valued, a.With.Value), table.Known(a.Valued, agent.Without.Value),
 			a.total(a.With.Cost), a.total(agent.Without.Cost),
 			table.Known(a.Priced, table.Part(agent.DirectCost, agent.PartlyPriced)), a.money(agent.DeltaFees), a.money(agent.CostElsewhere),
-			table.Time(a.With.Ideal), table.Time(agent.Without.Ideal),
-		})
+		}
+		if timed {
+			row = append(row, table.Time(a.With.Ideal), table.Time(agent.Without.Ideal))
+		}
+		rows = append(rows, row)
 	}
-	p.Table("agent|verdict|>value with|>without|>cost with|>without|>direct|>fees|>elsewhere|>ideal with|>without", rows)
-	p.Say(append(a.caveats(), "Value is what the scenario declares; flowbench does not judge the work.", a.Conclusion)...)
+	p.Table(headings, rows)
 }

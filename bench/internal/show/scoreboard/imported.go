@@ -24,10 +24,16 @@ type Imported struct {
 	Tokens int64               `json:"tokens"`
 	Cost   ledger.Money        `json:"cost_nanousd"`
 	Agents []*experiment.Agent `json:"agents"` // by tokens, most first
+	// Latency is nil for a single trace.
+	Latency *experiment.Latency `json:"latency,omitempty"`
+
+	scenario *fixtures.Scenario
+	simulate string
 }
 
-// NewImported describes an import.
-func NewImported(s *fixtures.Scenario, account *trace.Account) (*Imported, error) {
+// NewImported describes an import. Simulate is the command that puts the scenario under load;
+// it is shown only if there are several workflows.
+func NewImported(s *fixtures.Scenario, account *trace.Account, simulate string) (*Imported, error) {
 	tally := experiment.NewTally(s)
 	plan, err := s.Simulate(tally.Add)
 	if err != nil {
@@ -41,6 +47,12 @@ func NewImported(s *fixtures.Scenario, account *trace.Account) (*Imported, error
 		Tokens:  ideal.Totals.Usage.TotalTokens(),
 		Cost:    ideal.Totals.Cost,
 		Agents:  tally.Agents(&plan.Ideal),
+
+		scenario: s,
+		simulate: simulate,
+	}
+	if s.ByWorkflow() {
+		im.Latency = experiment.NewLatency(ideal.Latency)
 	}
 	slices.SortStableFunc(im.Agents, func(a, b *experiment.Agent) int { return cmp.Compare(b.Tokens, a.Tokens) })
 	return im, nil
@@ -60,6 +72,28 @@ func (im *Imported) Write(p *table.Page) {
 	im.writeAgents(p)
 	im.writeModels(p)
 	p.Say(im.remarks()...)
+	if im.Latency != nil {
+		p.Say(im.workflowRemarks()...)
+		p.Code(im.simulate)
+	}
+}
+
+// workflowRemarks leads up to the simulate command.
+func (im *Imported) workflowRemarks() []string {
+	lines := []string{"Each trace with calls is a workflow: " + describeLatency(im.Latency) + "."}
+	if im.Latency.Succeeded < im.Latency.Workflows {
+		lines = append(lines, "A workflow with a failed call does not succeed, even if it went on, and is left out of the percentiles.")
+	}
+	lines = append(lines, sharesMeaning)
+	if im.Undated > 0 {
+		lines = append(lines, fmt.Sprintf("The start of %s is missing, and is taken to be time 0.", table.Count(im.Undated, "workflow")))
+	}
+	arrivals := im.scenario.Arrivals
+	if arrivals == nil {
+		return append(lines, "All start at once; --keep-starts keeps their times. To draw them as a steady load, put your own rate in:")
+	}
+	last := arrivals.Times[len(arrivals.Times)-1]
+	return append(lines, fmt.Sprintf("They arrive as recorded, over %s. To find the limit that this load needs:", table.Time(last)))
 }
 
 // steps says what each stage of the import did.
@@ -148,15 +182,21 @@ func (im *Imported) writeModels(p *table.Page) {
 		input := u.InputTokens + u.Tokens // with those that the trace does not split
 		cached := u.CacheReadTokens + u.CacheWriteTokens
 		row := []string{modelName(m), strconv.Itoa(m.Calls), number(input), number(cached), number(u.OutputTokens)}
-		if m.Rates == nil {
-			row = append(row, "no price")
-		} else {
+		switch {
+		case m.Rates != nil:
 			row = append(row, m.Listed, perMillion(m))
+		case im.hasFlatRate():
+			row = append(row, "per_1k_tokens")
+		default:
+			row = append(row, "no price")
 		}
 		rows = append(rows, row)
 	}
 	p.Table("model|>calls|>input|>cached|>output|priced as|input / output, a million", rows)
 }
+
+// hasFlatRate reports whether per_1k_tokens prices all the tokens that no model's prices cover.
+func (im *Imported) hasFlatRate() bool { return im.scenario.Rates.Per1KTokens > 0 }
 
 func modelName(m trace.ModelPrice) string { return cmp.Or(m.Model, "(not named)") }
 
@@ -174,7 +214,7 @@ func (im *Imported) remarks() (lines []string) {
 	}
 	lines = append(lines, im.caveats()...)
 	for _, m := range firstRows(im.Models) {
-		if remark := priceRemark(m); remark != "" {
+		if remark := im.priceRemark(m); remark != "" {
 			lines = append(lines, remark)
 		}
 	}
@@ -195,13 +235,15 @@ func (im *Imported) remarks() (lines []string) {
 }
 
 // priceRemark says why a model has no price, or only an estimate. It returns "" if there is nothing to say.
-func priceRemark(m trace.ModelPrice) string {
+func (im *Imported) priceRemark(m trace.ModelPrice) string {
 	fix := ""
 	if m.Ambiguous {
 		fix = "; choose one with --provider"
 	}
 	switch {
-	case m.Usage.Tokens > 0 && m.Rates != nil:
+	case m.Rates == nil && im.hasFlatRate():
+		return ""
+	case m.Usage.Tokens > 0 && m.Rates != nil && !im.hasFlatRate():
 		return fmt.Sprintf("No price for %s of %s, as the trace does not split them into input and output.",
 			table.Count(m.Usage.Tokens, "token"), m.Model)
 	case m.Note == "" || m.Usage == (ledger.Usage{}):

@@ -32,7 +32,13 @@ func (r *Run) Write(p *table.Page) {
 	default:
 		p.Title("%s: %s, ideal %s", subject, table.Time(r.Wall), table.Time(r.Ideal))
 	}
-	p.Table("agent|outcome|>attempts|>time|>tokens|>messages|>cost|>value|>critical path", r.rows())
+	agents := r.Agents
+	var notes []string
+	if r.Latency != nil {
+		r.writeLatency(p, simulated)
+		agents, notes = costliest(agents, func(a *experiment.Agent) ledger.Money { return a.Cost })
+	}
+	p.Table("agent|outcome|>attempts|>time|>tokens|>messages|>cost|>value|>critical path", r.rows(agents))
 
 	e := r.Events
 	lines := []string{
@@ -41,7 +47,11 @@ func (r *Run) Write(p *table.Page) {
 		fmt.Sprintf("Cost per successful outcome: %s. Per useful outcome: %s.",
 			r.perOutcome(r.CostPerSuccess, true), r.perOutcome(r.CostPerUseful, r.Valued)),
 	}
-	if len(r.CriticalPath) > 0 {
+	lines = append(lines, notes...)
+	if r.Latency != nil {
+		lines = append(lines, latencyMeaning, sharesMeaning)
+		lines = append(lines, speedLines(r.Speed)...)
+	} else if len(r.CriticalPath) > 0 {
 		lines = append(lines, "Critical path: "+table.List(r.CriticalPath, " → ")+".")
 	}
 	lines = append(lines, reviewLines(r.Review)...)
@@ -52,11 +62,27 @@ func (r *Run) Write(p *table.Page) {
 	p.Say(append(lines, r.idleLines()...)...)
 }
 
-func (r *Run) rows() [][]string {
+func (r *Run) writeLatency(p *table.Page, simulated bool) {
+	row := func(name string, l *experiment.Latency) []string {
+		p50, p95, p99 := percentiles(l)
+		return []string{name, number(l.Workflows), number(l.Succeeded), unsuccessfulShare(l), p50, p95, p99}
+	}
 	var rows [][]string
+	if !simulated {
+		rows = append(rows, row("real", r.Latency))
+	}
+	rows = append(rows, row("ideal", r.IdealLatency))
+	p.Table("run|>workflows|>succeeded|>did not|>p50|>p95|>p99", rows)
+}
+
+// rows has those agents, and the total of all.
+func (r *Run) rows(agents []*experiment.Agent) [][]string {
 	var attempts int64
 	for _, a := range r.Agents {
 		attempts += a.Attempts
+	}
+	var rows [][]string
+	for _, a := range agents {
 		critical := ""
 		if a.CriticalShare > 0 {
 			critical = fmt.Sprintf("%.0f%%", 100*a.CriticalShare)

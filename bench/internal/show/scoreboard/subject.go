@@ -3,6 +3,8 @@
 package scoreboard
 
 import (
+	"cmp"
+	"fmt"
 	"strconv"
 
 	"github.com/flowbench/flowbench/bench/internal/measure/experiment"
@@ -18,10 +20,16 @@ type Subject struct {
 	Valued   bool   `json:"valued"`
 	Priced   bool   `json:"priced"`
 	fixtures.Coverage
+	// Seed is nil if nothing is drawn.
+	Seed *int64 `json:"seed,omitempty"`
 }
 
 func subjectOf(s *fixtures.Scenario) Subject {
-	return Subject{Scenario: s.Name, Valued: s.Valued(), Priced: s.Priced(), Coverage: s.Coverage()}
+	subject := Subject{Scenario: s.Name, Valued: s.Valued(), Priced: s.Priced(), Coverage: s.Coverage()}
+	if s.HasChance() {
+		subject.Seed = cmp.Or(s.Seed, new(int64(1)))
+	}
+	return subject
 }
 
 // total is for a cost that all tasks have a part in.
@@ -54,6 +62,9 @@ func (s Subject) caveats() []string {
 	caveats = append(caveats, table.Caveats(s.Coverage)...)
 	if !s.Valued {
 		caveats = append(caveats, table.NoValues)
+	}
+	if s.Seed != nil {
+		caveats = append(caveats, fmt.Sprintf("These are the draws of one seed (%d); flowbench simulate shows how much the figures vary.", *s.Seed))
 	}
 	return caveats
 }

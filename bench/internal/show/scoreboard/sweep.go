@@ -14,36 +14,66 @@ import (
 type Sweep struct {
 	Subject
 	*experiment.Sweep
+
+	arrivals bool
+	simulate string
 }
 
-// NewSweep returns the scoreboard of a sweep of the scenario.
-func NewSweep(s *fixtures.Scenario, sweep *experiment.Sweep) *Sweep {
-	return &Sweep{subjectOf(s), sweep}
+// NewSweep returns the scoreboard of a sweep of the scenario. Simulate is the command that compares
+// limits under load; it is shown only for a sweep by workflow.
+func NewSweep(s *fixtures.Scenario, sweep *experiment.Sweep, simulate string) *Sweep {
+	return &Sweep{Subject: subjectOf(s), Sweep: sweep, arrivals: s.Arrivals != nil, simulate: simulate}
 }
 
 // Write implements the command's result.
 func (s *Sweep) Write(p *table.Page) {
-	p.Title("%s × %d %s, one run at each limit", s.Scenario, s.Copies, where(s.Runner, ""))
-	var rows [][]string
-	for _, point := range s.Limits {
-		rows = append(rows, []string{
-			limitName(point.Limit),
-			table.Time(point.Wall), table.Time(point.Ideal), table.Time(point.CopyMedian), table.Time(point.CopyP95),
-			number(point.FailedAttempts), number(point.Failed), number(point.Cancelled),
-			table.Known(s.Valued, point.Value), s.total(point.Cost), s.perOutcome(point.CostPerUseful, s.Valued),
-		})
+	latency := s.Limits[0].Latency // every limit has the same workflows
+	subject := fmt.Sprintf("%s × %d", s.Scenario, s.Copies)
+	timeHeadings := ">copy p50|>copy p95"
+	if latency != nil {
+		subject = fmt.Sprintf("%s, %s,", s.Scenario, table.Count(latency.Workflows, "workflow"))
+		timeHeadings = ">p50|>p95|>unsuccessful"
 	}
-	p.Table(">limit|>wall|>ideal|>copy p50|>copy p95|>errors|>failed|>cancelled|>value|>cost|>per useful", rows)
+	p.Title("%s %s, one run at each limit", subject, where(s.Runner, ""))
+	var rows [][]string
+	for i := range s.Limits {
+		rows = append(rows, s.row(&s.Limits[i]))
+	}
+	p.Table(">limit|>wall|>ideal|"+timeHeadings+"|>errors|>failed|>cancelled|>value|>cost|>per useful", rows)
 
 	var lines []string
 	for _, skipped := range s.Skipped {
 		lines = append(lines, fmt.Sprintf("Skipped limit %s: %s.", limitName(skipped.Limit), skipped.Reason))
 	}
+	if latency != nil {
+		lines = append(lines, latencyMeaning)
+	}
+	lines = append(lines, speedLines(s.Speed)...)
 	if s.Runner == experiment.SimulatorName {
 		lines = append(lines, simulatedTimes)
 	}
 	lines = append(lines, s.caveats()...)
-	p.Say(append(lines, s.recommendation())...)
+	lines = append(lines, s.recommendation())
+	if latency == nil {
+		p.Say(lines...)
+		return
+	}
+	p.Say(append(lines, s.betterQuestion())...)
+	p.Code(s.simulate)
+}
+
+func (s *Sweep) row(point *experiment.Point) []string {
+	times := []string{table.Time(point.CopyMedian), table.Time(point.CopyP95)}
+	if point.Latency != nil {
+		p50, p95, _ := percentiles(point.Latency)
+		times = []string{p50, p95, unsuccessfulShare(point.Latency)}
+	}
+	return slices.Concat(
+		[]string{limitName(point.Limit), table.Time(point.Wall), table.Time(point.Ideal)},
+		times,
+		[]string{number(point.FailedAttempts), number(point.Failed), number(point.Cancelled)},
+		[]string{table.Known(s.Valued, point.Value), s.total(point.Cost), s.perOutcome(point.CostPerUseful, s.Valued)},
+	)
 }
 
 func (s *Sweep) recommendation() string {
@@ -51,16 +81,38 @@ func (s *Sweep) recommendation() string {
 	if !s.Valued {
 		goal = "completes the most tasks"
 	}
-	sentence := fmt.Sprintf("Recommended limit: %s, the smallest of these that %s within 5%% of the best such time.",
-		limitName(s.Recommended), goal)
 	earns := func(p experiment.Point) bool { return p.Value > 0 || !s.Valued && p.Completed > 0 }
-	if !slices.ContainsFunc(s.Limits, earns) {
-		sentence = fmt.Sprintf("No limit earns anything. By time alone, the smallest within 5%% of the best is %s.", limitName(s.Recommended))
+	var sentence string
+	switch {
+	case s.TradeOff != nil:
+		earner := &s.TradeOff.Earner
+		quickest := &s.TradeOff.Quickest
+		sentence = fmt.Sprintf("No limit is recommended: %s %s, with a p95 of %s, while %s has a p95 of %s and %s unsuccessful.",
+			limitName(earner.Limit), goal, table.Time(earner.Latency.P95),
+			limitName(quickest.Limit), table.Time(quickest.Latency.P95), unsuccessfulShare(quickest.Latency))
+	case s.Recommended == nil:
+		sentence = "No limit is recommended, as no workflow succeeds at any."
+	case s.arrivals:
+		sentence = fmt.Sprintf("Recommended limit: %s, the smallest of these that %s, to within 1%%, with a p95 within 5%% of the best of those.",
+			limitName(*s.Recommended), goal)
+	case slices.ContainsFunc(s.Limits, earns):
+		sentence = fmt.Sprintf("Recommended limit: %s, the smallest of these that %s within 5%% of the best such time.",
+			limitName(*s.Recommended), goal)
+	default:
+		sentence = fmt.Sprintf("No limit earns anything. By time alone, the smallest within 5%% of the best is %s.", limitName(*s.Recommended))
 	}
 	if len(s.Skipped) > 0 {
 		sentence += " A limit that was skipped may be better."
 	}
 	return sentence
+}
+
+// betterQuestion leads up to the simulate command.
+func (s *Sweep) betterQuestion() string {
+	if s.arrivals {
+		return "With arrivals, the time of the whole run says little. To find the limit that meets a target, add --p95 and --success to:"
+	}
+	return "That limit is for a batch, in which all workflows start at once. For workflows that keep arriving, put your own rate in:"
 }
 
 func limitName(limit int) string {
