@@ -126,6 +126,7 @@ linters:
             - github.com/flowbench/flowbench/bench/internal/samples
             - github.com/flowbench/flowbench/bench/internal/usertext
             - github.com/flowbench/flowbench/bench/internal/measure/experiment
+            - github.com/flowbench/flowbench/bench/internal/measure/forecast
             - github.com/flowbench/flowbench/bench/internal/measure/workload
             - github.com/flowbench/flowbench/bench/internal/store/
             - github.com/flowbench/flowbench/bench/internal/judge/bisect

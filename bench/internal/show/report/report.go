@@ -1,10 +1,10 @@
-// Package report draws a snapshot, and any history before it, as one HTML page.
+// Package report draws HTML pages: of a snapshot with any history before it, and of a forecast.
 package report
 
 import (
 	"bytes"
 	"cmp"
-	_ "embed" // for the template
+	"embed"
 	"fmt"
 	"html/template"
 	"slices"
@@ -20,8 +20,8 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/usertext"
 )
 
-//go:embed page.html
-var pageTemplate string
+//go:embed *.html
+var templates embed.FS
 
 // A page is what the template shows.
 type page struct {
@@ -69,13 +69,17 @@ func HTML(s *snapshot.Stored, history *trend.History) ([]byte, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
+	return fill("page.html", p)
+}
 
-	t, err := template.New("page").Funcs(template.FuncMap{"safe": usertext.Safe}).Parse(pageTemplate)
+// fill executes a template, which may use those of parts.html.
+func fill(name string, content any) ([]byte, error) {
+	t, err := template.New(name).Funcs(template.FuncMap{"safe": usertext.Safe}).ParseFS(templates, name, "parts.html")
 	if err != nil {
 		return nil, err
 	}
 	var out bytes.Buffer
-	err = t.Execute(&out, p)
+	err = t.Execute(&out, content)
 	return out.Bytes(), err
 }
 

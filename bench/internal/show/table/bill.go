@@ -45,14 +45,17 @@ func unpriced(c fixtures.Coverage) string {
 }
 
 // Total writes a bill so that it cannot be taken for more certain than it is.
-func Total(cost ledger.Money, c fixtures.Coverage) string {
+func Total(cost ledger.Money, c fixtures.Coverage) string { return Certainty(c) + cost.String() }
+
+// Certainty returns the words that go before a cost that is not the whole, exact bill.
+func Certainty(c fixtures.Coverage) string {
 	switch {
 	case c.PartlyPriced:
-		return "at least " + cost.String()
+		return "at least "
 	case c.Estimated:
-		return "about " + cost.String()
+		return "about "
 	}
-	return cost.String()
+	return ""
 }
 
 // Part writes one agent's cost, so that one with no prices does not look free.

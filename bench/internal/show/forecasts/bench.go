@@ -1,0 +1,101 @@
+package forecasts
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/flowbench/flowbench/bench/internal/measure/forecast"
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/usertext"
+)
+
+// The units of a run under load.
+const (
+	unitP50     = "p50-ns/workflow"
+	unitP95     = "p95-ns/workflow"
+	unitP99     = "p99-ns/workflow"
+	unitFailed  = "failed/op"
+	unitRefused = "refused/op"
+)
+
+var units = []string{unitP50, unitP95, unitP99, unitFailed, unitRefused, samples.Value, samples.Tokens, samples.Cost, samples.CostPerUseful}
+
+// Bench returns the runs in the Go benchmark format, a line for each row and seed. One op is one run.
+func (f *Forecast) Bench() []byte {
+	var out bytes.Buffer
+	for _, sentence := range slices.Concat(f.Premises(), f.Conclusions(), f.Caveats()) {
+		fmt.Fprintln(&out, "# simulate:", usertext.Safe(sentence))
+	}
+	for _, unit := range units {
+		better := "lower"
+		if unit == samples.Value {
+			better = "higher"
+		}
+		// Elsewhere a bill is exact. Here it differs from seed to seed.
+		fmt.Fprintf(&out, "Unit %s assume=nothing better=%s\n", unit, better)
+	}
+	for _, r := range f.Rows {
+		name := f.benchName(r)
+		for n := range f.Seeds {
+			fmt.Fprintf(&out, "%s 1%s\n", name, metrics(r, r.RunOf(n)))
+		}
+	}
+	return out.Bytes()
+}
+
+// metrics leaves out what is unknown or undefined, so that it is not taken for 0.
+func metrics(r *forecast.Row, run *forecast.Run) string {
+	var line strings.Builder
+	add := func(value int64, unit string) { fmt.Fprintf(&line, " %d %s", value, unit) }
+	add(int64(run.Time), samples.Wall)
+	if run.Latency.Succeeded > 0 {
+		add(int64(run.Latency.P50), unitP50)
+		add(int64(run.Latency.P95), unitP95)
+		add(int64(run.Latency.P99), unitP99)
+	}
+	add(run.Latency.Workflows-run.Latency.Succeeded, unitFailed)
+	add(run.Refused, unitRefused)
+	if isValued(r) {
+		add(run.Totals.Value, samples.Value)
+	}
+	add(run.Totals.Usage.TotalTokens(), samples.Tokens)
+	if !isPriced(r) {
+		return line.String()
+	}
+	add(int64(run.Totals.Cost), samples.Cost)
+	if cost, ok := run.Totals.CostPerUseful(); ok {
+		add(int64(cost), samples.CostPerUseful)
+	}
+	return line.String()
+}
+
+// procsSuffix matches the end of a name that benchstat would take for GOMAXPROCS, as that of gpt-4.
+var procsSuffix = regexp.MustCompile(`-(\d+)$`)
+
+// benchName leaves out the fixed settings, so that benchstat compares two files that differ in them.
+func (f *Forecast) benchName(r *forecast.Row) string {
+	name := "BenchmarkSimulate/scenario=" + escape(f.Scenario)
+	for _, s := range r.Varied {
+		name += "/" + escape(s.Path) + "=" + escape(s.Value)
+	}
+	return procsSuffix.ReplaceAllString(name, "%2D$1")
+}
+
+// escape writes whatever could end a name or a part of one as a URL would: 2/s is 2%2Fs.
+func escape(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("._-+*", r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, b := range []byte(string(r)) {
+			fmt.Fprintf(&out, "%%%02X", b)
+		}
+	}
+	return out.String()
+}

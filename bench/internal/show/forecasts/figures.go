@@ -1,0 +1,94 @@
+package forecasts
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/flowbench/flowbench/bench/internal/measure/forecast"
+	"github.com/flowbench/flowbench/bench/internal/show/table"
+)
+
+// undefined stands for a figure of outcomes that there are none of.
+const undefined = "undefined"
+
+// placesFor returns how many decimals give x that many significant digits.
+func placesFor(x float64, digits int) int {
+	if x == 0 {
+		return 0
+	}
+	return max(0, digits-1-int(math.Floor(math.Log10(x))))
+}
+
+func decimal(x float64, places int) string { return strconv.FormatFloat(x, 'f', places, 64) }
+
+// significant writes a number to that many digits, with no zeros after the last that counts.
+func significant(x float64, digits int) string {
+	scale := math.Pow(10, float64(placesFor(x, digits)))
+	return decimal(math.Round(x*scale)/scale, -1)
+}
+
+func count(x float64) string { return significant(x, 2) }
+
+// margin follows a figure that is written in that unit, with that many decimals.
+func margin(e forecast.Estimate, unit float64, places int) string {
+	if e.Margin == 0 {
+		return ""
+	}
+	return " ±" + decimal(e.Margin/unit, places)
+}
+
+func counted(e forecast.Estimate) string {
+	return count(e.Mean) + margin(e, 1, placesFor(e.Mean, 2))
+}
+
+func timed(e forecast.Estimate) string {
+	if !e.Known() {
+		return undefined
+	}
+	if e.Mean == 0 {
+		return "0"
+	}
+	unit := 1.0 // the one that table.Time chooses
+	for unit < 1e9 && e.Mean >= 1000*unit {
+		unit *= 1000
+	}
+	return table.Time(e.Mean) + margin(e, unit, 2)
+}
+
+// percent never rounds to 0% or to 100% what is not quite either.
+func percent(share float64) string {
+	places := placesFor(100*min(share, 1-share), 2)
+	scale := math.Pow(10, float64(places))
+	return decimal(math.Round(100*share*scale)/scale, -1) + "%"
+}
+
+// failed writes the share of the workflows that did not succeed.
+func failed(r *forecast.Row) string {
+	share := 1 - r.Success.Mean
+	return percent(share) + margin(r.Success, 0.01, placesFor(100*min(share, 1-share), 2))
+}
+
+// dollars writes a row's cost so that it cannot be taken for more certain than it is.
+func dollars(r *forecast.Row, e forecast.Estimate) string {
+	const nano = 1e9
+	coverage := r.Scenario.Coverage()
+	switch {
+	case !r.Scenario.Priced(), coverage.PartlyPriced && e.Known() && e.Mean == 0:
+		return "unknown"
+	case !e.Known():
+		return undefined
+	}
+	places := max(2, placesFor(e.Mean/nano, 4))
+	return table.Certainty(coverage) + "$" + decimal(e.Mean/nano, places) + margin(e, nano, places)
+}
+
+// Rate writes a load in the shortest unit of time that has an arrival.
+func Rate(perMinute float64) string {
+	switch {
+	case perMinute >= 60:
+		return significant(perMinute/60, 3) + "/s"
+	case perMinute >= 1:
+		return significant(perMinute, 3) + "/min"
+	}
+	return significant(perMinute*60, 3) + "/h"
+}

@@ -1,0 +1,121 @@
+package forecasts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/measure/forecast"
+	"github.com/flowbench/flowbench/bench/internal/show/table"
+	"github.com/flowbench/flowbench/fixtures"
+)
+
+// reason says why the row meets the targets or does not. It is a sentence with no capital and no full stop.
+func (f *Forecast) reason(r *forecast.Row) string {
+	switch {
+	case !r.KeepsUp():
+		return whyBehind(r)
+	case r.Succeeded.Mean == 0:
+		return "no workflow succeeds: " + whyFailing(r)
+	}
+	var misses []string
+	if f.Targets.LosesTooMany(r) {
+		const miss = "%s of the workflows succeed, which is under %s: %s"
+		misses = append(misses, fmt.Sprintf(miss, percent(r.Success.Mean), f.successTarget(), whyFailing(r)))
+	}
+	if f.Targets.TooSlow(r) {
+		const miss = "p95 is %s, which is over %s: %s"
+		misses = append(misses, fmt.Sprintf(miss, table.Time(r.P95.Mean), table.Time(*f.Targets.P95), f.whySlow(r)))
+	}
+	if len(misses) > 0 {
+		return strings.Join(misses, "; and ")
+	}
+	return fmt.Sprintf("p95 is %s, and %s of the workflows succeed", table.Time(r.P95.Mean), percent(r.Success.Mean))
+}
+
+// whyBehind is for a row that does not keep up.
+func whyBehind(r *forecast.Row) string {
+	var causes []string
+	for _, d := range r.Demands {
+		if d.Overloaded {
+			causes = append(causes, demand(d))
+		}
+	}
+	if r.Swamped() {
+		const swamped = "over %d tasks were waiting or running at once, so the arrivals were ended early"
+		causes = append(causes, fmt.Sprintf(swamped, fixtures.MaxTasks))
+	}
+	return strings.Join(causes, "; ")
+}
+
+// demand names the key, as "the tier" does not say whose.
+func demand(d fixtures.Demand) string {
+	if d.Path == "limit" {
+		return d.String()
+	}
+	return fmt.Sprintf("%v (%s)", d, d.Path)
+}
+
+// tightest returns a clause about the tightest limit, if it is tight enough to be a cause.
+func tightest(r *forecast.Row) string {
+	if len(r.Demands) == 0 || r.Demands[0].Needs < r.Demands[0].Has/2 {
+		return ""
+	}
+	return "; " + demand(r.Demands[0])
+}
+
+func (f *Forecast) whySlow(r *forecast.Row) string {
+	calls := r.Spent.Calls.Mean
+	if calls > float64(*f.Targets.P95) {
+		return "the calls alone take " + table.Time(calls) + " on average, so no limit can help"
+	}
+	if calls >= 0.95*r.Mean.Mean {
+		const tail = "the calls alone are too slow, as they take %s of the mean latency of %s; try a faster model, or a hedge"
+		return fmt.Sprintf(tail, table.Time(calls), table.Time(r.Mean.Mean))
+	}
+	others := slices.DeleteFunc(slices.Clone(activities), func(a activity) bool { return a.heading == "calls" })
+	longest := slices.MaxFunc(others, func(a, b activity) int { return cmp.Compare(a.of(r).Mean, b.of(r).Mean) })
+	return fmt.Sprintf("of the mean latency of %s, %s go to %s and %s to the calls%s",
+		table.Time(r.Mean.Mean), table.Time(longest.of(r).Mean), longest.phrase, table.Time(calls), tightest(r))
+}
+
+func whyFailing(r *forecast.Row) string {
+	var causes []string
+	if r.FailedTasks.Mean > 0 {
+		causes = append(causes, tasks(r.FailedTasks.Mean)+" failed with no retry left")
+	}
+	if r.CancelledTasks.Mean > 0 {
+		causes = append(causes, tasks(r.CancelledTasks.Mean)+" got cancelled"+whyCancelled(r))
+	}
+	if len(causes) == 0 {
+		return "the scenario starts none"
+	}
+	text := "in a run, " + strings.Join(causes, " and ")
+	if r.Refused.Mean > 0 {
+		text += fmt.Sprintf("; the provider refused %s of %s attempts%s", count(r.Refused.Mean), count(r.Attempts.Mean), tightest(r))
+	}
+	return text
+}
+
+func whyCancelled(r *forecast.Row) string {
+	s := r.Scenario
+	for i := range r.Runs {
+		if s.Budget > 0 && r.Runs[i].Totals.Cost >= s.Budget {
+			return ", as the budget of " + s.Budget.String() + " ran out"
+		}
+		if s.Deadline > 0 && r.Runs[i].Time >= s.Deadline {
+			return ", as the deadline of " + table.Time(s.Deadline) + " passed"
+		}
+	}
+	return ""
+}
+
+func tasks(mean float64) string {
+	if count(mean) == "1" {
+		return "1 task"
+	}
+	return count(mean) + " tasks"
+}
+
+func (f *Forecast) successTarget() string { return significant(100**f.Targets.Success, 10) + "%" }
