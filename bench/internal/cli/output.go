@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -15,31 +16,46 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/show/table"
 )
 
-// A format is the value of --format. It implements pflag.Value.
+// A format is the value of --format.
 type format string
 
 const (
 	formatText     = "text"
 	formatMarkdown = "markdown"
 	formatJSON     = "json"
+
+	// A command that offers one of these writes it by itself.
+	formatBench = "bench"
+	formatHTML  = "html"
 )
 
-var formats = []string{formatText, formatMarkdown, formatJSON}
+// A formatChoice sets a format to one of those that a command offers. It implements pflag.Value.
+type formatChoice struct {
+	chosen  *format
+	offered []string
+}
 
-func (f *format) String() string { return string(*f) }
-func (f *format) Type() string   { return "format" }
+func (c formatChoice) String() string { return string(*c.chosen) }
+func (c formatChoice) Type() string   { return "format" }
 
-func (f *format) Set(value string) error {
-	if !slices.Contains(formats, value) {
-		return errors.New("use text, markdown or json")
+func (c formatChoice) Set(value string) error {
+	if !slices.Contains(c.offered, value) {
+		return errors.New("use " + c.list())
 	}
-	*f = format(value)
+	*c.chosen = format(value)
 	return nil
 }
 
-func (a *app) formatFlag(cmd *cobra.Command) {
-	cmd.Flags().Var(&a.format, "format", "text, markdown or json")
-	complete(cmd, "format", formats)
+func (c formatChoice) list() string {
+	last := len(c.offered) - 1
+	return strings.Join(c.offered[:last], ", ") + " or " + c.offered[last]
+}
+
+// formatFlag offers the formats that print writes, and any more.
+func (a *app) formatFlag(cmd *cobra.Command, more ...string) {
+	choice := formatChoice{chosen: &a.format, offered: append([]string{formatText, formatMarkdown, formatJSON}, more...)}
+	cmd.Flags().Var(choice, "format", choice.list())
+	complete(cmd, "format", choice.offered)
 }
 
 // complete offers the values to the shell's completion of a flag.

@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flowbench/flowbench/bench/internal/measure/forecast"
+	"github.com/flowbench/flowbench/bench/internal/show/forecasts"
+	"github.com/flowbench/flowbench/bench/internal/show/report"
+	"github.com/flowbench/flowbench/fixtures"
+)
+
+type simulateFlags struct {
+	seeds, copies int
+	set, vary     []string
+	p95, success  string
+	output        string
+}
+
+func (a *app) simulate() *cobra.Command {
+	var f simulateFlags
+	cmd := &cobra.Command{
+		Use:   "simulate SCENARIO",
+		Short: "Show latency, failures and cost under load, and recommend a setting",
+		Long: `simulate runs the scenario in simulated time, with no sockets and no waiting, once
+for each seed and each combination of the --vary values. It recommends the
+cheapest combination that keeps up with the load and meets --p95 and --success.
+If none does, it says why, and still exits with 0.
+
+A KEY is a path, such as limit, arrivals.rate, models.NAME.rpm, tasks.NAME.hedge
+or agents.NAME.model. The name * is every one. The value none takes a key out.
+
+SCENARIO is a file, or one of these:
+  ` + strings.Join(fixtures.Builtins(), " "),
+		Example: `  flowbench simulate mine.yaml --vary limit=16,24,32 --p95 20s --success 99%
+  flowbench simulate mine.yaml --set arrivals.rate=5/s --vary 'tasks.*.hedge=none,4s'
+  flowbench simulate mine.yaml --vary arrivals.rate=1/s,2/s,4/s -o load.html`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: cobra.FixedCompletions(fixtures.Builtins(), cobra.ShellCompDirectiveDefault),
+		RunE:              func(cmd *cobra.Command, args []string) error { return f.run(a, cmd, args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.IntVar(&f.seeds, "seeds", 10, fmt.Sprintf("run each row with `N` seeds, at most %d", forecast.MaxSeeds))
+	flags.StringArrayVar(&f.set, "set", nil, "change a key for all rows, as in `KEY=VALUE`; can be repeated")
+	flags.StringArrayVar(&f.vary, "vary", nil, fmt.Sprintf("make a row for each value of `KEY=A,B,C`; can be repeated, up to %d rows", forecast.MaxRows))
+	flags.StringVar(&f.p95, "p95", "", "the longest `DURATION` that p95 may be, as in 20s")
+	flags.StringVar(&f.success, "success", "", "the least `SHARE` of the workflows that must succeed, as in 99%")
+	flags.IntVar(&f.copies, "copies", 1, "run `N` copies side by side, of a scenario with no arrivals")
+	flags.StringVarP(&f.output, "output", "o", "", "also write an HTML page to `FILE`")
+	a.formatFlag(cmd, formatBench, formatHTML)
+	return cmd
+}
+
+func (f *simulateFlags) run(a *app, cmd *cobra.Command, name string) error {
+	ctx := cmd.Context()
+	targets, err := f.targets(cmd)
+	if err != nil {
+		return err
+	}
+	grid, err := forecast.ParseGrid(f.set, f.vary)
+	if err != nil {
+		return err
+	}
+	scenario, err := f.load(name)
+	if err != nil {
+		return err
+	}
+	rows, err := grid.Rows(ctx, scenario, f.seeds)
+	if err != nil {
+		return err
+	}
+	if err := f.checkOutput(a, name); err != nil {
+		return err
+	}
+
+	if err := forecast.Simulate(ctx, rows, f.seeds, a.progress("simulating")); err != nil {
+		return err
+	}
+	result := &forecasts.Forecast{
+		Scenario: scenario.Name,
+		Grid:     grid,
+		Seeds:    f.seeds,
+		Targets:  targets,
+		Rows:     rows,
+		Choice:   forecast.Recommend(rows, targets),
+	}
+	a.warnOf(result.Warnings())
+	return f.write(ctx, a, result)
+}
+
+func (f *simulateFlags) targets(cmd *cobra.Command) (forecast.Targets, error) {
+	var targets forecast.Targets
+	if cmd.Flags().Changed("p95") {
+		p95, err := forecast.ParseP95(f.p95)
+		if err != nil {
+			return targets, err
+		}
+		targets.P95 = &p95
+	}
+	if cmd.Flags().Changed("success") {
+		success, err := fixtures.ParseShare("--success", f.success)
+		if err != nil {
+			return targets, err
+		}
+		targets.Success = &success
+	}
+	return targets, nil
+}
+
+func (f *simulateFlags) load(name string) (*fixtures.Scenario, error) {
+	if f.copies < 1 {
+		return nil, fmt.Errorf("--copies is %d; use 1 or more", f.copies)
+	}
+	if name == "" {
+		return nil, errors.New("the scenario's name is empty; give a file, or the name of a built-in one")
+	}
+	scenario, err := fixtures.Load(name)
+	if err != nil {
+		return nil, err
+	}
+	if f.copies > 1 {
+		scenario.Copies = f.copies
+	}
+	return scenario, nil
+}
+
+func (f *simulateFlags) checkOutput(a *app, scenarioFile string) error {
+	if f.output == "" {
+		return nil
+	}
+	if err := refuseToOverwrite(f.output, scenarioFile); err != nil {
+		return err
+	}
+	if slices.Contains([]string{".json", ".md", ".txt", ".svg"}, strings.ToLower(filepath.Ext(f.output))) {
+		return fmt.Errorf("-o writes an HTML page, and %s is not named as one; for another format use --format and > FILE", f.output)
+	}
+	return a.checkWritable(f.output)
+}
+
+// write prints before it draws, so that a page that cannot be written does not cost the result.
+func (f *simulateFlags) write(ctx context.Context, a *app, result *forecasts.Forecast) error {
+	var err error
+	switch a.format {
+	case formatHTML:
+	case formatBench:
+		_, err = a.stdout.Write(result.Bench())
+	default:
+		err = a.print(result)
+	}
+	if err != nil || f.output == "" && a.format != formatHTML {
+		return err
+	}
+
+	curves, err := result.Grid.LoadCurves(ctx, result.Rows, result.Choice.Row, f.seeds, a.progress("drawing"))
+	if err != nil {
+		return fmt.Errorf("the page's runs at other loads failed: %w\nchoose the loads with --vary arrivals.rate=A,B,C", err)
+	}
+	page, err := report.Forecast(result, curves)
+	if err != nil {
+		return err
+	}
+	if f.output != "" {
+		return a.writeFile(f.output, page)
+	}
+	_, err = a.stdout.Write(page)
+	return err
+}
