@@ -47,10 +47,16 @@ type found struct {
 	Text                     string
 }
 
-func browse(t *testing.T, snapshot string) (frames []found) {
+func browse(t *testing.T, snapshot string) []found {
+	t.Helper()
+	return browseOutput(t, "report", snapshot)
+}
+
+// browseOutput looks at the page that a command writes with -o.
+func browseOutput(t *testing.T, command ...string) (frames []found) {
 	t.Helper()
 	page := filepath.Join(t.TempDir(), "report.html")
-	require.Zero(t, cli.Main([]string{"report", snapshot, "-o", page}, nil, io.Discard, os.Stderr))
+	require.Zero(t, cli.Main(append(command, "-o", page), nil, io.Discard, os.Stderr))
 	var requested sync.Map
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if requested.Store(r.URL.Path, true); r.URL.Path == "/report" {
@@ -109,4 +115,11 @@ func TestBrowserShowsNamesAsText(t *testing.T) {
 	text := browse(t, dir)[0].Text
 	require.GreaterOrEqual(t, strings.Count(text, "<script>x</script>"), 3, "in the table, the plot and the timeline")
 	require.Contains(t, text, `line\nbreak`)
+}
+
+func TestBrowserShowsAForecast(t *testing.T) {
+	narrow := browseOutput(t, "simulate", supportScenario, "--p95", "20s", "--seeds", "2",
+		"--vary", "limit=8,20", "--vary", "models.large.first_token=1s,{p50: 900ms, p95: 3s}")[1]
+	require.Equal(t, 3, narrow.Plots)
+	require.Contains(t, narrow.Text, "Recommended: limit=20")
 }

@@ -74,6 +74,10 @@ func (f *Forecast) risks() (sentences []string) {
 	if f.Targets.Success == nil && chosen.Success.Mean < 1 {
 		const loses = "WARNING: it loses %s of its workflows, which the percentiles leave out: %s. Add --success to set a floor."
 		sentences = append(sentences, fmt.Sprintf(loses, percent(1-chosen.Success.Mean), whyFailing(chosen)))
+		losesNone := func(r *forecast.Row) bool { return f.Targets.MetBy(r) && r.Success.Mean == 1 }
+		if f.anyRow(losesNone) {
+			sentences = append(sentences, "These lose none: "+f.names(losesNone)+".")
+		}
 	}
 	isWhole := isPriced(chosen) && !chosen.Scenario.Coverage().PartlyPriced
 	if len(f.Rows) > 1 && f.anyRow(isPriced) && !isWhole {

@@ -30,11 +30,13 @@ func significant(x float64, digits int) string {
 func count(x float64) string { return significant(x, 2) }
 
 // margin follows a figure that is written in that unit, with that many decimals.
+// It is empty if it is too small to show in them.
 func margin(e forecast.Estimate, unit float64, places int) string {
-	if e.Margin == 0 {
+	text := decimal(e.Margin/unit, places)
+	if text == decimal(0, places) {
 		return ""
 	}
-	return " ±" + decimal(e.Margin/unit, places)
+	return " ±" + text
 }
 
 func counted(e forecast.Estimate) string {

@@ -57,7 +57,7 @@ func (f *Forecast) Premises() (sentences []string) {
 	}
 	first := f.Rows[0]
 	differs := func(r *forecast.Row) bool { return r.Load() != first.Load() || r.Workflows != first.Workflows }
-	if first.Load() > 0 && !f.anyRow(differs) {
+	if first.Load() > 0 && !f.anyRow(differs) && !first.Swamped() {
 		workflows := table.Count(int64(first.Workflows.Mean), "workflow")
 		sentences = append(sentences, fmt.Sprintf("A run is %s, which arrive at %s.", workflows, Rate(first.Load())))
 	}
