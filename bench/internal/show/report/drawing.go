@@ -78,13 +78,16 @@ func (d *drawing) line(points plotter.XYs, style draw.LineStyle) *plotter.Line {
 }
 
 // labels writes each name to the right of its point.
-func (d *drawing) labels(names plotter.XYLabels) {
+func (d *drawing) labels(names plotter.XYLabels) { d.labelsAt(vg.Point{X: 6, Y: -2}, names) }
+
+// labelsAt starts each name that far from its point.
+func (d *drawing) labelsAt(offset vg.Point, names plotter.XYLabels) {
 	labels, err := plotter.NewLabels(names)
 	if err != nil {
 		d.fail(err)
 		return
 	}
-	labels.Offset = vg.Point{X: 6, Y: -2}
+	labels.Offset = offset
 	for i := range labels.TextStyle {
 		labels.TextStyle[i].Font = sans(9)
 	}

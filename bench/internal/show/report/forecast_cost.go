@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
 
 	"github.com/flowbench/flowbench/bench/internal/measure/forecast"
 	"github.com/flowbench/flowbench/bench/internal/show/forecasts"
@@ -58,7 +59,7 @@ func costPlot(f *forecasts.Forecast, rows []*forecast.Row) *drawing {
 			names.Labels = append(names.Labels, label(f.Label(row.Varied)))
 		}
 	}
-	d.labels(names)
+	d.labelsAt(vg.Point{X: -3, Y: 6}, names) // above, as rows that cost the same stand side by side
 	return d
 }
 
@@ -78,7 +79,9 @@ func standingColour(f *forecasts.Forecast, row *forecast.Row) color.Color {
 
 // namesCollide reports whether names at the two points could overlap. The axes must have their ranges.
 func (d *drawing) namesCollide(a, b plotter.XY) bool {
-	const nameWidth, nameHeight = 0.4, 0.06 // as shares of the axes
+	// These are shares of the axes.
+	const nameWidth = 0.4
+	const nameHeight = 0.06
 	across := math.Abs(d.X.Norm(a.X) - d.X.Norm(b.X))
 	up := math.Abs(d.Y.Norm(a.Y) - d.Y.Norm(b.Y))
 	return across < nameWidth && up < nameHeight

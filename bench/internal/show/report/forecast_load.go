@@ -26,7 +26,7 @@ func (c *canvas) loadSection(f *forecasts.Forecast, curves forecast.Curves) plot
 	}
 	var points []*forecast.Row
 	for i, curve := range curves.Curves {
-		sec.Key = append(sec.Key, newKeyEntry(label(f.Label(curve.Settings)), curveColour(i)))
+		sec.Key = append(sec.Key, newKeyEntry(f.Label(curve.Settings), curveColour(i)))
 		points = append(points, curve.Points...)
 	}
 	if slices.ContainsFunc(points, func(r *forecast.Row) bool { return r.P95.Known() }) {
