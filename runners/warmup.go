@@ -51,11 +51,15 @@ func (s *Session) runWithCollection(ctx context.Context, after time.Duration) er
 	return err
 }
 
-// pauses adds up the plan's waits, back-offs and reviews: all but the delays.
+// pauses adds up the plan's arrivals, waits, back-offs and reviews, and the time
+// that its rate limits can take: all but the delays.
 func pauses(plan *fixtures.Plan) time.Duration {
 	total := plan.Longest
 	for i := range plan.Steps {
-		total -= plan.Steps[i].Delay * time.Duration(plan.Steps[i].MaxAttempts)
+		step := &plan.Steps[i]
+		for n := range step.MaxAttempts {
+			total -= step.Attempt(n + 1).Delay
+		}
 	}
 	if plan.Summary != nil {
 		total -= plan.Summary.Delay

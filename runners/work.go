@@ -25,8 +25,8 @@ func (w *Work) Plan() *fixtures.Plan { return w.client.Plan() }
 // Sockets returns as many sockets as there can be attempts in flight.
 func (w *Work) Sockets() []*sockets.Socket { return w.client.Sockets() }
 
-// Tracker returns the work's tracker. For a scenario with review or a budget
-// it returns a [SkipError], for Prepare to pass on.
+// Tracker returns the work's tracker. For a scenario with review, a budget,
+// a hedge or pace it returns a [SkipError], for Prepare to pass on.
 func (w *Work) Tracker() (*Tracker, error) {
 	if w.tracker == nil {
 		t, err := tracker.New(w.client, w.book)

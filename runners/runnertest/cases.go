@@ -63,6 +63,35 @@ tasks:
   - {name: b, value: 2, needs: poor, labels: {prompt: short}}
   - {name: idle, value: 4, did_work: false}
   - {name: poor, value: 8, reject: true}`},
+	{name: "draws", copies: 20, scenario: `models: {m: {input: 1, output: 2, first_token: {mean: 1ms}, per_token: 1us, errors: 20%}}
+tasks:
+  - {name: a, model: m, input_tokens: {p50: 100, p95: 400}, output_tokens: {mean: 50}, value: 1, retries: 2}
+  - {name: b, delay: {samples: [1ms, 3ms]}, value: 2, fail: 40%, retries: 2, backoff: {first: 1ms, max: 4ms, jitter: true}}`},
+	{name: "arrivals", atLeast: 20 * time.Millisecond, scenario: `limit: 3
+arrivals: {rate: 500/s, count: 11, gaps: even}
+tasks:
+  - {name: ask, workflow: long, delay: 2ms, value: 1}
+  - {name: check, workflow: long, needs: ask, wait: 1ms, value: 2}
+  - {name: look, workflow: short, value: 4}`},
+	{name: "rate limits", scenario: `models:
+  few: {input: 1, rpm: 1, burst: 1m}
+  small: {input: 1, tpm: 10, burst: 1h}
+tasks:
+  - {name: first, model: few, input_tokens: 100, value: 1}
+  - {name: one too many, model: few, after: first, input_tokens: 100, value: 2}
+  - {name: large, model: small, input_tokens: 400, value: 4}
+  - {name: too large, model: small, after: large, input_tokens: 400, value: 8}
+  - {name: fits, model: small, after: too large, input_tokens: 100, value: 16}
+summary: {model: few, value: 32}`},
+	{name: "pace", copies: 5, atLeast: 40 * time.Millisecond, scenario: `pace: true
+models: {m: {input: 1, rpm: 6000, burst: 10ms}}
+tasks: [{name: a, model: m, input_tokens: 100, value: 1}]`},
+	{name: "hedge", atLeast: 5 * time.Millisecond, scenario: `models:
+  stalled: {input: 1, first_token: 1h}
+  quick: {input: 2, first_token: 1ms}
+tasks:
+  - {name: rescued, model: quick, fail: {model: stalled}, hedge: 4ms, input_tokens: 100, value: 1}
+  - {name: in time, needs: rescued, hedge: 1h, value: 2}`},
 	{name: "interrupt", interrupt: true, scenario: `tasks: [{name: a, delay: 1h}, {name: b, delay: 1h}]`},
 	{name: "interrupt a pause", interrupt: true, scenario: `tasks: [{name: a, wait: 1h}]
 summary: {value: 1}`},

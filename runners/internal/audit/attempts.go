@@ -16,6 +16,14 @@ func (a *auditor) checkAttempts() error {
 		steps++
 	}
 	a.latest = unset(a.latest, steps)
+	for i := range a.record.Attempts {
+		if e := &a.record.Attempts[i]; e.ID < 0 || e.ID >= int64(steps) {
+			return Wrong("task %q has the ID %d, which is not in the plan", e.Task, e.ID)
+		}
+	}
+	if err := a.checkHedges(); err != nil {
+		return err
+	}
 
 	billedRequests := 0
 	for i := range a.record.Attempts {
@@ -23,7 +31,9 @@ func (a *auditor) checkAttempts() error {
 		if err := a.checkAttempt(e); err != nil {
 			return err
 		}
-		a.latest[e.ID] = int32(i)
+		if !a.roleOf(e).lost {
+			a.latest[e.ID] = int32(i)
+		}
 		if !e.Unstarted && a.record.Traffic.sent(a.placeOf(e)) {
 			billedRequests++
 		}
@@ -43,12 +53,11 @@ func (a *auditor) latestEntry(step int) *ledger.Entry {
 }
 
 func (a *auditor) checkAttempt(e *ledger.Entry) error {
-	if e.ID < 0 || e.ID >= int64(len(a.latest)) {
-		return Wrong("task %q has the ID %d, which is not in the plan", e.Task, e.ID)
-	}
 	step := a.plan.Step(e.ID)
-	if err := checkSequence(step, a.latestEntry(int(e.ID)), e); err != nil {
-		return err
+	if step.Hedge == 0 { // checkHedges has seen to the others
+		if err := checkSequence(step, a.latestEntry(int(e.ID)), e); err != nil {
+			return err
+		}
 	}
 	if err := a.checkReply(step, e); err != nil {
 		return err
@@ -65,11 +74,17 @@ func checkSequence(step *fixtures.Step, previous, e *ledger.Entry) error {
 	if previous == nil {
 		previous = &ledger.Entry{Retried: true} // as if an attempt 0 had ended at time 0
 	}
+	if previous.Retried && e.Attempt != previous.Attempt+1 {
+		return Wrong("task %q has attempt %d where attempt %d is due", step.Name, e.Attempt, previous.Attempt+1)
+	}
+	return checkFollows(step, previous, e)
+}
+
+// checkFollows checks that the step's previous round left room for e.
+func checkFollows(step *fixtures.Step, previous, e *ledger.Entry) error {
 	switch {
 	case !previous.Retried:
 		return Wrong("task %q ended twice", step.Name)
-	case e.Attempt != previous.Attempt+1:
-		return Wrong("task %q has attempt %d where attempt %d is due", step.Name, e.Attempt, previous.Attempt+1)
 	case e.Start < previous.Settled || e.End < e.Start || e.Settled < e.End:
 		return Wrong("the times of task %q run backwards in attempt %d", step.Name, e.Attempt)
 	}
@@ -112,7 +127,7 @@ func (a *auditor) checkOutcome(step *fixtures.Step, e *ledger.Entry) error {
 		if callFailed {
 			return Wrong("task %q was cancelled, though the responder had failed it", step.Name)
 		}
-		if !a.mayCancelRunning() {
+		if !a.mayCancelRunning() && !a.roleOf(e).lost {
 			return Wrong("task %q was cancelled, but not by a deadline or an interruption", step.Name)
 		}
 	default:
@@ -130,6 +145,7 @@ func (a *auditor) checkEntry(step *fixtures.Step, e *ledger.Entry) error {
 	want.Start = e.Start
 	want.End = e.End
 	want.Settled = e.Settled
+	want.Retried = a.roleOf(e).lost
 	if e.Unstarted {
 		want.Unstarted = true
 		want.Outcome = ledger.Cancelled
@@ -149,17 +165,20 @@ func (a *auditor) checkEntry(step *fixtures.Step, e *ledger.Entry) error {
 // expectResult fills in what follows from the outcome of e, which has started.
 func (a *auditor) expectResult(want *ledger.Entry, step *fixtures.Step, e *ledger.Entry) {
 	want.Outcome = e.Outcome
-	switch e.Outcome {
-	case ledger.Completed:
+	want.Refused = a.record.Traffic.RetryAfter(a.placeOf(e)) > 0
+	switch role := a.roleOf(e); {
+	case role.lost:
+		want.Rejected = e.Outcome == ledger.Completed // its reply came too late to earn anything
+	case e.Outcome == ledger.Completed:
 		review := a.plan.Scenario.Review
 		want.Rejected = step.Reject || step.NoWork && review != nil && review.Auto
 		if !want.Rejected {
 			want.Value = step.Worth()
 		}
-	case ledger.Failed:
+	case e.Outcome == ledger.Failed:
 		// A failure that races with a cancel may end its task there and then.
 		gaveUp := !e.Retried && a.mayCancelRunning()
-		want.Retried = e.Attempt < step.MaxAttempts && !gaveUp
+		want.Retried = role.round <= step.Retries && e.Attempt < step.MaxAttempts && !gaveUp
 	}
 }
 

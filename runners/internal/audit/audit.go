@@ -51,7 +51,8 @@ type Findings struct {
 // value is ready to use.
 type Scratch struct {
 	logged   []int32 // by place in the traffic: an index into the log, or none
-	latest   []int32 // by step: the index of its latest entry so far, or none
+	latest   []int32 // by step: the index of its latest entry so far that is no hedge's loser, or none
+	roles    []role  // by place; empty if no task has a hedge
 	answered []time.Duration
 	earliest []time.Duration // by step: the earliest that its latest entry so far can have settled
 	want     ledger.Entry    // reflection would move a local one to the heap
@@ -77,6 +78,9 @@ func Check(plan *fixtures.Plan, record Record, log []sockets.Call, scratch *Scra
 		return Findings{}, err
 	}
 	if err := a.checkTimes(); err != nil {
+		return Findings{}, err
+	}
+	if err := a.checkCalls(); err != nil {
 		return Findings{}, err
 	}
 	if err := a.checkTotals(); err != nil {

@@ -58,13 +58,15 @@ func TestHonestRunsPass(t *testing.T) {
 	}
 }
 
-// rejections has a way to spoil a run for each of the audit's checks.
-var rejections = []struct {
+type rejection struct {
 	name     string
 	scenario string // graph, if empty
 	spoil    func(r *run)
 	want     string
-}{
+}
+
+// rejections has a way to spoil a run for each of the audit's checks.
+var rejections = []rejection{
 	{
 		name:  "a request that never arrived",
 		spoil: func(r *run) { r.log = r.log[1:] },
@@ -299,7 +301,7 @@ var rejections = []struct {
 
 func TestRejections(t *testing.T) {
 	scratch := new(audit.Scratch) // shared, since nothing that is left in it may matter
-	for _, c := range rejections {
+	for _, c := range slices.Concat(rejections, loadRejections) {
 		t.Run(c.name, func(t *testing.T) {
 			scenario := c.scenario
 			if scenario == "" {
@@ -351,7 +353,7 @@ func alter(t *testing.T, field reflect.Value) (restore func()) {
 }
 
 func TestEveryFieldOfEveryEntryIsChecked(t *testing.T) {
-	for _, scenario := range []string{graph, timed} {
+	for _, scenario := range []string{graph, timed, drawn, limited, paced, hedged} {
 		r := honestRun(t, scenario, 1)
 		for i := range r.record.Attempts {
 			e := &r.record.Attempts[i]
@@ -419,11 +421,13 @@ func TestAnAbandonedCallDoesNotCountAgainstTheLimit(t *testing.T) {
 }
 
 func TestEachReplyThatWasReadIsTimed(t *testing.T) {
-	r := honestRun(t, "tasks: [{name: read, delay: 10ms}, {name: abandoned, delay: 1h, timeout: 20ms}]", 1)
+	r := honestRun(t, "tasks: [{name: read, delay: 4ms, wait: 6ms}, {name: abandoned, delay: 1h, timeout: 20ms}]", 1)
 	call := r.call("read")
-	call.Received = opened + 1*ms
-	call.Due = opened + 5*ms
-	call.Answered = opened + 7*ms
+	call.Received = opened + 7*ms
+	call.Due = opened + 11*ms
+	call.Answered = opened + 13*ms
+	r.entry("read").End = 16 * ms
+	r.entry("read").Settled = 16 * ms
 	findings, err := r.check()
 	require.NoError(t, err)
 	require.Equal(t, audit.Findings{

@@ -53,22 +53,35 @@ func honestRun(t testing.TB, text string, copies int) *run {
 
 // exchange adds a started entry's request and reply to the traffic and the log.
 func (r *run) exchange(e *ledger.Entry) {
-	step := r.plan.Step(e.ID)
-	_, _, fails := step.Call(e.Attempt)
+	drawn := r.plan.Step(e.ID).Attempt(e.Attempt)
 	reply := sockets.Reply{ID: r.record.Traffic.ID(r.place(e)), Token: uint64(1000 + len(r.log))}
 	switch {
-	case e.End-e.Start < step.Delay && e.End > e.Start: // abandoned
-		reply.Token = 0
-	case e.End-e.Start < step.Delay:
+	case e.Refused:
 		reply.Status = sockets.Refused
-	case fails:
+		reply.RetryAfter = r.pauseAfter(e)
+	case e.End-e.Start < drawn.Delay && e.End > e.Start: // abandoned
+		reply.Token = 0
+	case e.End-e.Start < drawn.Delay:
+		reply.Status = sockets.Refused
+	case drawn.Fails:
 		reply.Status = sockets.Failed
 	default:
 		reply.Status = sockets.OK
 	}
 	r.record.Traffic.NoteReply(r.place(e), reply)
 	end := opened + e.End
-	r.log = append(r.log, sockets.Call{Reply: reply, Received: opened + e.Start, Due: end, Answered: end})
+	r.log = append(r.log, sockets.Call{
+		Reply: reply, Received: opened + e.Start, Due: end, Answered: end, Tokens: drawn.Usage.TotalTokens(),
+	})
+}
+
+// pauseAfter returns the time until the retry of an attempt. That is its refusal's time to come
+// back, in a scenario with no limit and no back-off.
+func (r *run) pauseAfter(e *ledger.Entry) time.Duration {
+	if next := r.index(e.Task, e.Attempt+1); next >= 0 {
+		return r.record.Attempts[next].Start - e.End
+	}
+	return time.Second
 }
 
 func (r *run) sortLog() {
@@ -89,6 +102,8 @@ func (r *run) index(task string, attempt int) int {
 
 // entry returns the entry of a task's first attempt.
 func (r *run) entry(task string) *ledger.Entry { return &r.record.Attempts[r.index(task, 1)] }
+
+func (r *run) attempt(task string, n int) *ledger.Entry { return &r.record.Attempts[r.index(task, n)] }
 
 func (r *run) removeEntry(task string, attempt int) {
 	i := r.index(task, attempt)

@@ -32,7 +32,12 @@ func (a *auditor) checkSchedule() error {
 
 // mayDrop reports whether there was cause to cancel an attempt before it started.
 func (a *auditor) mayDrop(e *ledger.Entry) bool {
-	return a.mayCancelRunning() || a.plan.Scenario.Budget > 0 || a.needFailed(e)
+	return a.mayCancelRunning() || a.mayDropInTime(e)
+}
+
+// mayDropInTime is mayDrop for the causes that need no deadline or interruption.
+func (a *auditor) mayDropInTime(e *ledger.Entry) bool {
+	return a.plan.Scenario.Budget > 0 || a.needFailed(e) || a.roleOf(e).lost || a.isOversized(e)
 }
 
 func (a *auditor) needFailed(e *ledger.Entry) bool {
@@ -60,7 +65,7 @@ func (a *auditor) checkStart(e *ledger.Entry) error {
 // checkLimit goes by the responder's times, which no runner can alter.
 func (a *auditor) checkLimit() error {
 	limit := a.plan.Scenario.Limit
-	if limit == 0 || limit >= len(a.plan.Steps) {
+	if limit == 0 || limit >= len(a.log) {
 		return nil
 	}
 	a.answered = emptied(a.answered, len(a.log))

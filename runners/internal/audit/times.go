@@ -36,31 +36,53 @@ func (a *auditor) checkTimes() error {
 
 // checkNotEarly is given the entries in the order that they settled, and keeps earliest up to date.
 func (a *auditor) checkNotEarly(e *ledger.Entry) error {
+	role := a.roleOf(e)
+	if role.lost {
+		return nil // it is checked with its twin
+	}
 	step := a.plan.Step(e.ID)
 	free := a.earliest[e.ID]
-	pause := step.Backoff
-	if e.Attempt == 1 {
+	pause := step.Wait
+	if role.round == 1 {
 		free = max(a.earliestOfAll(step.After), a.earliestOfAll(step.Needs))
-		pause = step.Wait
+	} else {
+		pause = a.pauseAfter(step, e.ID, role.follows)
 	}
 	if e.Unstarted {
 		a.earliest[e.ID] = free
 		return nil
 	}
 
-	start := free + pause
-	end := start + a.leastInFlight(step, e)
+	if loser := role.twin; loser != nil && !loser.Unstarted {
+		if _, err := a.checkFlight(step, loser, free+pause); err != nil {
+			return err
+		}
+	}
+	end, err := a.checkFlight(step, e, free+pause)
+	if err != nil {
+		return err
+	}
 	settled := end + a.leastInReview(step, e)
 	a.earliest[e.ID] = settled
-	switch {
-	case e.Start < start:
-		return Wrong("attempt %d of task %q started at %v, but its waits and back-offs last until %v", e.Attempt, e.Task, e.Start, start)
-	case e.End < end:
-		return Wrong("attempt %d of task %q ended at %v, but its delay or timeout lasts until %v", e.Attempt, e.Task, e.End, end)
-	case e.Settled < settled:
+	if e.Settled < settled {
 		return Wrong("task %q was decided at %v, but its review lasts until %v", e.Task, e.Settled, settled)
 	}
 	return nil
+}
+
+// checkFlight is given the earliest that e's round can have begun, and returns the earliest that e can have ended.
+func (a *auditor) checkFlight(step *fixtures.Step, e *ledger.Entry, start time.Duration) (time.Duration, error) {
+	if a.roleOf(e).isHedge {
+		start += step.Hedge
+	}
+	end := start + a.leastInFlight(step, e)
+	switch {
+	case e.Start < start:
+		return 0, Wrong("attempt %d of task %q started at %v, but its waits and back-offs last until %v", e.Attempt, e.Task, e.Start, start)
+	case e.End < end:
+		return 0, Wrong("attempt %d of task %q ended at %v, but its delay or timeout lasts until %v", e.Attempt, e.Task, e.End, end)
+	}
+	return end, nil
 }
 
 func (a *auditor) earliestOfAll(steps []int) time.Duration {
@@ -78,7 +100,7 @@ func (a *auditor) leastInFlight(step *fixtures.Step, e *ledger.Entry) time.Durat
 	case status == sockets.Unanswered, status == sockets.Refused, a.record.WarmUp:
 		return 0
 	}
-	return step.Delay
+	return step.Attempt(e.Attempt).Delay
 }
 
 func (a *auditor) leastInReview(step *fixtures.Step, e *ledger.Entry) time.Duration {
@@ -91,10 +113,15 @@ func (a *auditor) leastInReview(step *fixtures.Step, e *ledger.Entry) time.Durat
 
 // onlyTheDeadlineExplains is for a cancelled entry, which the earlier checks found to have a cause.
 func (a *auditor) onlyTheDeadlineExplains(e *ledger.Entry) bool {
-	if a.record.Interrupted {
+	switch {
+	case a.record.Interrupted:
 		return false
+	case e.Unstarted:
+		return !a.mayDropInTime(e)
+	default:
+		twin := a.roleOf(e).twin
+		return twin == nil || a.statusOf(twin) != sockets.OK
 	}
-	return !e.Unstarted || a.plan.Scenario.Budget == 0 && !a.needFailed(e)
 }
 
 // idealIsABound reports whether the run cannot beat the simulator's. Where tasks take turns it can,

@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"time"
+
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/sockets"
 )
@@ -54,6 +56,9 @@ func (t *Traffic) NoteUnsent(place int) { t.replies[place].ID = 0 }
 
 // NoteReply records the reply that was read for a place.
 func (t *Traffic) NoteReply(place int, reply sockets.Reply) { t.replies[place] = reply }
+
+// RetryAfter returns the time to come back in the reply that was read for a place, or 0.
+func (t *Traffic) RetryAfter(place int) time.Duration { return t.replies[place].RetryAfter }
 
 func (t *Traffic) sent(place int) bool { return t.replies[place].ID != 0 }
 

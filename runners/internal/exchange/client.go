@@ -4,6 +4,7 @@
 package exchange
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -17,17 +18,20 @@ import (
 // A Client holds the sockets for one plan. Begin and End are safe for
 // concurrent use.
 type Client struct {
-	plan      *fixtures.Plan
-	sockets   []*sockets.Socket
-	providers map[string]uint32 // a number for each model that has a capacity
-	traffic   *audit.Traffic
-	warmUp    bool
+	plan    *fixtures.Plan
+	sockets []*sockets.Socket
+	traffic *audit.Traffic
+	warmUp  bool
+
+	providers  map[string]provider           // by model
+	rateLimits map[string]sockets.RateLimits // by model
+	hedged     bool
 
 	exchanges []Exchange // by socket
 	summary   Exchange   // on a blocking socket that no runner sees
 
-	// With fewer sockets than steps, attempts take turns at the idle ones.
-	// Otherwise each step has the socket with its own index.
+	// With fewer sockets than steps, or with hedges, attempts take turns at the
+	// idle ones. Otherwise each step has the socket with its own index.
 	shared bool
 	mu     sync.Mutex
 	idle   []*Exchange
@@ -44,20 +48,22 @@ func Connect(responder *sockets.Responder, plan *fixtures.Plan) (*Client, error)
 	if err := unix.SetNonblock(all[width].FD(), false); err != nil {
 		return nil, err
 	}
+	hedged := slices.ContainsFunc(plan.Scenario.Tasks, func(task fixtures.Task) bool { return task.Hedge > 0 })
 	c := &Client{
-		plan:      plan,
-		sockets:   all[:width],
-		providers: map[string]uint32{},
-		traffic:   audit.NewTraffic(plan),
-		exchanges: make([]Exchange, width),
-		shared:    width < len(plan.Steps),
+		plan:       plan,
+		sockets:    all[:width],
+		rateLimits: rateLimitsOf(plan.Scenario),
+		hedged:     hedged,
+		traffic:    audit.NewTraffic(plan),
+		exchanges:  make([]Exchange, width),
+		shared:     width < len(plan.Steps) || hedged,
 	}
 	for i, socket := range c.sockets {
 		c.exchanges[i] = Exchange{client: c, socket: socket, index: i}
 	}
 	c.summary = Exchange{client: c, socket: all[width], index: width}
-	for model := range plan.Scenario.Capacity {
-		c.providers[model] = uint32(len(c.providers))
+	if err := c.introduceProviders(responder); err != nil {
+		return nil, err
 	}
 	return c, nil
 }

@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/flowbench/flowbench/fixtures/sockets"
 	"github.com/flowbench/flowbench/runners/internal/audit"
@@ -44,14 +45,16 @@ func (x *Exchange) Index() int { return x.index }
 func (x *Exchange) Request() []byte {
 	c := x.client
 	step := c.plan.Step(int64(x.step))
-	model, _, fails := step.Call(x.attempt)
-	request := sockets.Request{ID: c.traffic.ID(x.place), Delay: step.Delay, Fail: fails}
+	drawn := step.Attempt(x.attempt)
+	request := sockets.Request{ID: c.traffic.ID(x.place), Delay: drawn.Delay, Fail: drawn.Fails}
 	if c.warmUp {
 		request.Delay = c.WarmUpDelay()
 	}
 	if len(c.providers) > 0 && step != c.plan.Summary {
-		request.Provider = c.providers[model]
-		request.Capacity = uint32(c.plan.Scenario.Capacity[model])
+		provider := c.providers[drawn.Model]
+		request.Provider = provider.number
+		request.Capacity = provider.capacity
+		request.Tokens = drawn.Usage.TotalTokens()
 	}
 	request.Encode(&x.request)
 	c.traffic.NoteSent(x.place)
@@ -77,6 +80,9 @@ func (x *Exchange) Receive(data []byte) (sockets.Status, error) {
 	}
 	return sockets.Unanswered, nil
 }
+
+// RetryAfter returns the reply's time to come back. It is 0 unless a rate limit refused the call.
+func (x *Exchange) RetryAfter() time.Duration { return x.client.traffic.RetryAfter(x.place) }
 
 // RoundTrip writes the request, and reads until its reply has come.
 func (x *Exchange) RoundTrip(write, read func([]byte) (int, error)) (sockets.Status, error) {

@@ -26,6 +26,7 @@ type Scheduler struct {
 
 	// Of the current run.
 	abort    func(cause error)
+	limiters map[string]*flowcore.Limiter // by model, under pace
 	cutShort bool
 	review   *flowcore.DecisionStats
 }
@@ -43,7 +44,8 @@ func New(driver *Driver, client *exchange.Client, book *ledger.Ledger) (*Schedul
 			Budget:        plan.Scenario.Budget,
 			AllowUnpriced: true, // a scenario's report says what has no price
 		},
-		nodes: make([]flowcore.Node[int], len(plan.Steps)),
+		limiters: map[string]*flowcore.Limiter{},
+		nodes:    make([]flowcore.Node[int], len(plan.Steps)),
 	}
 	for _, socket := range client.Sockets() {
 		handle, err := driver.register(socket)
@@ -73,6 +75,13 @@ func (s *Scheduler) Reset(abort func(cause error)) {
 	s.abort = abort
 	s.cutShort = false
 	s.review = nil
+	for model, limits := range s.client.Paced() { // new ones, since the responder's buckets are full again too
+		s.limiters[model] = flowcore.NewLimiter(flowcore.Limits{
+			RequestsPerMinute: limits.RPM,
+			TokensPerMinute:   limits.TPM,
+			Burst:             limits.Burst,
+		})
+	}
 }
 
 // Run does the work once. A task's failure or cancellation is no error: it is a

@@ -8,20 +8,32 @@ import (
 	"github.com/flowbench/flowbench/flowcore"
 )
 
-var errProvider = errors.New("the provider failed the call")
+var (
+	errProvider    = errors.New("the provider failed the call")
+	errRateLimited = errors.New("the call was over the provider's rate limits")
+)
 
 // describe gives flowcore an attempt's attribution, usage and policy. The usage
 // goes in as the estimate, so that an abandoned call is billed in full.
 func (s *Scheduler) describe(index, attempt int, spec *flowcore.Spec) {
 	step := &s.plan.Steps[index]
+	drawn := step.Attempt(attempt)
 	spec.Task = step.Name
 	spec.Agent = step.AgentName()
 	spec.Labels = step.Labels
-	spec.Model, spec.Estimate, _ = step.Call(attempt)
+	spec.Model = drawn.Model
+	spec.Estimate = drawn.Usage
 	spec.Metered = true // the scenario states its usage, even if that is none
 	spec.Retries = step.MaxAttempts - 1
-	spec.Backoff = step.Backoff
+	spec.Backoff = drawn.Backoff
 	spec.Timeout = step.Timeout
+	if step.Hedge > 0 {
+		spec.Hedge = step.Hedge
+		spec.Retries = step.Retries // MaxAttempts counts the hedges, which use up no retry
+	}
+	if len(s.limiters) > 0 {
+		spec.Limiter = s.limiters[drawn.Model]
+	}
 }
 
 // job makes one attempt. It is the same on both drivers.
@@ -39,7 +51,9 @@ func (s *Scheduler) job(j flowcore.Job, index int) (int, error) {
 	case err != nil: // a broken socket fails the run, and not just the task
 		s.abort(err)
 		return index, context.Canceled
-	case status == sockets.Refused:
+	case status == sockets.Refused && x.RetryAfter() > 0:
+		return index, flowcore.RetryAfter(errRateLimited, x.RetryAfter())
+	case status == sockets.Refused: // for want of capacity
 		j.Waive()
 		return index, errProvider
 	case status == sockets.Failed:

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -37,7 +38,7 @@ func TestFlowAccountsForEveryAttempt(t *testing.T) {
 		for _, newDriver := range []func() (*Driver, error){Goroutines, Poller} {
 			driver, err := newDriver()
 			require.NoError(t, err)
-			m := &mishaps{script: script}
+			m := &mishaps{plan: plan, script: script}
 			record, log := runWithMishaps(t, responder, driver, plan, m)
 
 			if _, err := audit.Check(m.asTimeouts(plan, &record), record, log, new(audit.Scratch)); err != nil {
@@ -106,6 +107,7 @@ const (
 
 // mishaps happen before and after the exchange of each job in turn, as the script says.
 type mishaps struct {
+	plan    *fixtures.Plan
 	script  []int
 	points  atomic.Int64 // passed so far
 	running atomic.Int64 // jobs
@@ -117,7 +119,7 @@ type mishaps struct {
 // A crash is an attempt whose job panicked or exited.
 type crash struct {
 	step, attempt int
-	succeeded     bool // its exchange had
+	unheard       bool // flowcore never heard of its success, or of its refusal by a rate limit
 }
 
 type job = func(flowcore.Job, int) (int, error)
@@ -128,13 +130,17 @@ func (m *mishaps) wrap(inner job, cancel func()) job {
 		defer m.running.Add(-1)
 		m.pass(crash{step, j.Attempt(), false}, cancel)
 		result, err := inner(j, step)
-		m.pass(crash{step, j.Attempt(), err == nil}, cancel)
+		m.pass(crash{step, j.Attempt(), err == nil || errors.Is(err, errRateLimited)}, cancel)
 		return result, err
 	}
 }
 
 func (m *mishaps) pass(c crash, cancel func()) {
-	switch m.script[int(m.points.Add(1))%len(m.script)] {
+	mishap := m.script[int(m.points.Add(1))%len(m.script)]
+	if mishap != cancelRun && m.plan.Steps[c.step].Hedge > 0 {
+		return // a crash also ends its twin, which no timeout does, so it cannot be restated as one
+	}
+	switch mishap {
 	case cancelRun:
 		cancel()
 	case panicInJob:
@@ -164,7 +170,7 @@ func (m *mishaps) asTimeouts(plan *fixtures.Plan, record *audit.Record) *fixture
 		step.Timeout = time.Nanosecond // which every attempt has reached
 		step.MaxAttempts = c.attempt
 		restated.TimingDependent = true
-		if c.succeeded {
+		if c.unheard {
 			place := record.Traffic.Place(c.step, c.attempt)
 			record.Traffic.NoteReply(place, sockets.Reply{ID: record.Traffic.ID(place)})
 		}

@@ -19,7 +19,7 @@ func automaticReview(plan *fixtures.Plan) *flowcore.Decisions[int] {
 	if !rejects || plan.Scenario.Review != nil {
 		return nil
 	}
-	return flowcore.NewDecisions(flowcore.NewSupervision(len(plan.Steps)), func(index int) flowcore.Verdict {
+	return flowcore.NewDecisions(flowcore.NewSupervision(mostOpen(plan)), func(index int) flowcore.Verdict {
 		if plan.Steps[index].Reject {
 			return flowcore.Rejected
 		}
@@ -27,10 +27,13 @@ func automaticReview(plan *fixtures.Plan) *flowcore.Decisions[int] {
 	})
 }
 
+// mostOpen is a number of supervision slots that holds nothing up: one for each step, and one for its hedge.
+func mostOpen(plan *fixtures.Plan) int { return 2 * len(plan.Steps) }
+
 // decisionQueue returns the queue for a scenario with review.
 func decisionQueue(plan *fixtures.Plan) *flowcore.Decisions[int] {
 	review := plan.Scenario.Review
-	open := cmp.Or(review.Open, len(plan.Steps))
+	open := cmp.Or(review.Open, mostOpen(plan))
 	return flowcore.NewDecisions(flowcore.NewSupervision(open), func(index int) flowcore.Verdict {
 		if step := &plan.Steps[index]; review.Auto && (step.Reject || step.NoWork) {
 			return flowcore.Rejected

@@ -46,6 +46,9 @@ func Draw(t *rapid.T, keys Keys) *fixtures.Scenario {
 	if keys.Timing && keys.FlowOnly && d.rarely() {
 		s.Budget = ledger.Money(d.upTo(600))
 	}
+	if d.often() {
+		d.addLoad(s, keys)
+	}
 	return s
 }
 
@@ -53,7 +56,7 @@ type dice struct{ t *rapid.T }
 
 func (d dice) upTo(n int) int       { return rapid.IntRange(0, n).Draw(d.t, "n") }
 func (d dice) rarely() bool         { return d.upTo(4) == 4 }
-func (d dice) brief() time.Duration { return time.Duration(d.upTo(3)) * 20 * time.Microsecond }
+func (d dice) brief() time.Duration { return time.Duration(d.upTo(3)) * tick }
 
 func taskName(i int) string { return fmt.Sprint("t", i) }
 

@@ -135,6 +135,7 @@ func (t *Tracker) answered(a *Attempt, status sockets.Status) {
 		t.finish(a, ledger.Completed)
 	case sockets.Refused:
 		a.entry.Usage = status.Billed(a.entry.Usage)
+		a.entry.Refused = a.exchange.RetryAfter() > 0 // and not for want of capacity
 		t.finish(a, ledger.Failed)
 	default:
 		t.finish(a, ledger.Failed)
@@ -160,7 +161,7 @@ func (t *Tracker) finish(a *Attempt, outcome ledger.Outcome) {
 	t.timers.remove(task)
 	if retry {
 		task.state = pending
-		t.pause(task, task.step.Backoff)
+		t.pause(task, max(task.step.Attempt(task.attempts).Backoff, a.exchange.RetryAfter()))
 	} else {
 		t.end(task, outcome)
 	}

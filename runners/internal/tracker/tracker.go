@@ -51,8 +51,8 @@ type Tracker struct {
 	alarm   *time.Timer   // wakes Await when a timer is due
 }
 
-// New returns a tracker that posts to book. For a scenario with review or a
-// budget, the error is a [skip.Reason].
+// New returns a tracker that posts to book. For a scenario with review, a
+// budget, a hedge or pace, the error is a [skip.Reason].
 func New(client *exchange.Client, book *ledger.Ledger) (*Tracker, error) {
 	plan := client.Plan()
 	if plan.Scenario.Review != nil {
@@ -60,6 +60,12 @@ func New(client *exchange.Client, book *ledger.Ledger) (*Tracker, error) {
 	}
 	if plan.Scenario.Budget > 0 {
 		return nil, skip.Because("a budget needs a scheduler that knows the bill; use flow-go or flow-poll")
+	}
+	if client.Hedged() {
+		return nil, skip.Because("a hedge needs a scheduler that races two attempts; use flow-go or flow-poll")
+	}
+	if len(client.Paced()) > 0 {
+		return nil, skip.Because("pace needs a scheduler with a rate limiter; use flow-go or flow-poll")
 	}
 	t := &Tracker{
 		plan:     plan,
