@@ -17,7 +17,7 @@ export $(VARIABLES)
 
 BASELINE_BENCH := ^Benchmark(Six|Thanks)$$
 
-.PHONY: help compare baseline peers scale memory profile gate report check test test-browser lint api $(FLOWBENCH)
+.PHONY: help compare baseline peers scale load memory profile gate report check test test-browser lint api $(FLOWBENCH)
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 14
@@ -36,6 +36,9 @@ peers: $(FLOWBENCH) ## measure beside other Go libraries, replacing results/peer
 
 scale: $(FLOWBENCH) ## measure up to 10,000 tasks in flight, replacing results/scale/ [ROUNDS=10]
 	@$(FLOWBENCH) rounds ./bench --bench '^BenchmarkScale$$' --rounds "$${ROUNDS:-10}" --save results/scale --replace
+
+load: $(FLOWBENCH) ## measure a long tail, bursts and a retry storm, replacing results/load/ [ROUNDS=10]
+	@$(FLOWBENCH) rounds ./bench --bench '^BenchmarkLoad$$' --rounds "$${ROUNDS:-10}" --save results/load --replace
 
 memory: $(FLOWBENCH) ## measure flowcore's peak memory at 1 and 10 million packets [ROUNDS=1]
 	@$(FLOWBENCH) rounds ./flowcore --bench Memory --rounds "$${ROUNDS:-1}"

@@ -47,6 +47,12 @@ func BenchmarkScale(b *testing.B) {
 	}
 }
 
+func BenchmarkLoad(b *testing.B) {
+	for _, name := range loadScenarios {
+		b.Run("scenario="+name, func(b *testing.B) { bench.Run(b, bench.Scenario(load(b, name)), runners.All()...) })
+	}
+}
+
 func BenchmarkDispatch(b *testing.B) {
 	bench.Run(b, bench.Dispatch(10_000, 64), runners.All()...)
 }

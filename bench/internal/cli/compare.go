@@ -69,7 +69,7 @@ func (f *compareFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if minutes := roundTime(plan, chosen).Minutes() * float64(f.Rounds); minutes > 2 && scenario.Deadline == 0 {
+	if minutes := roundTime(cmd.Context(), plan, chosen).Minutes() * float64(f.Rounds); minutes > 2 && scenario.Deadline == 0 {
 		a.tell(fmt.Sprintf("this will take about %.0f minutes; --speed, --rounds and --runners shorten it", minutes))
 	}
 	s, set, err := f.measure(cmd.Context(), a, casesOf(scenario, chosen))
@@ -98,11 +98,12 @@ func (f *compareFlags) chosenRunners() ([]runners.Runner, error) {
 }
 
 // roundTime estimates how long one run on each runner takes.
-func roundTime(plan *fixtures.Plan, chosen []runners.Runner) time.Duration {
+func roundTime(ctx context.Context, plan *fixtures.Plan, chosen []runners.Runner) time.Duration {
 	var total time.Duration
 	for _, r := range chosen {
 		if _, serial := r.(runners.Serial); serial {
-			total += plan.Longest
+			serialTime, _ := workload.SerialTime(ctx, plan.Scenario) // 0 if the runner will be skipped
+			total += serialTime
 		} else {
 			total += plan.Ideal.Time
 		}

@@ -14,6 +14,13 @@ const (
 	LatencyP50 = "p50-ns"
 	LatencyP99 = "p99-ns"
 
+	// Those of a scenario whose figures are by workflow. The percentiles are of those that succeeded.
+	WorkflowP50 = "p50-ns/workflow"
+	WorkflowP95 = "p95-ns/workflow"
+	WorkflowP99 = "p99-ns/workflow"
+	Failed      = "failed/op"  // workflows that did not succeed
+	Refused     = "refused/op" // calls that a rate limit turned away
+
 	// The responder's own. They say how far to trust the others, so they have no better= and are not judged.
 	ResponderIntake = "responder-intake-p99-ns"
 	ResponderLate   = "responder-late-p99-ns"
@@ -32,6 +39,11 @@ const UnitLines = `Unit overhead-ns/op better=lower
 Unit cpu-ns/op better=lower
 Unit p50-ns better=lower
 Unit p99-ns better=lower
+Unit p50-ns/workflow better=lower
+Unit p95-ns/workflow better=lower
+Unit p99-ns/workflow better=lower
+Unit failed/op assume=exact better=lower
+Unit refused/op assume=exact better=lower
 Unit value/op assume=exact better=higher
 Unit nanousd/op assume=exact better=lower
 Unit events/op assume=exact better=lower

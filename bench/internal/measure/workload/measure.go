@@ -26,7 +26,7 @@ type Metric struct {
 // Measure sets the runner up, warms it, and runs the workload for as long as
 // more returns true. It stops at the first run that fails.
 func Measure(ctx context.Context, spec Spec, r runners.Runner, more func() bool) (_ *Sample, err error) {
-	session, err := spec.open(r)
+	session, err := spec.open(ctx, r)
 	if err != nil {
 		return nil, err
 	}

@@ -99,16 +99,22 @@ type session interface {
 	Close() error
 }
 
-func (s Spec) open(r runners.Runner) (session, error) {
+func (s Spec) open(ctx context.Context, r runners.Runner) (session, error) {
 	if s.Generated == Dispatch {
 		return runners.OpenDispatch(r, s.Tasks, s.Limit)
 	}
-	if _, serial := r.(runners.Serial); serial && s.Generated == Scale {
+	_, serial := r.(runners.Serial)
+	if serial && s.Generated == Scale {
 		return nil, runners.Skip("it cannot have the tasks all in flight")
 	}
 	scenario, err := s.scenario()
 	if err != nil {
 		return nil, err
+	}
+	if serial && scenario.Arrivals != nil {
+		if _, err := SerialTime(ctx, scenario); err != nil {
+			return nil, err
+		}
 	}
 	return runners.Open(r, scenario)
 }

@@ -20,6 +20,8 @@ type tally struct {
 	// These are kept only for Scale, where there are enough tasks for percentiles.
 	atScale                                                  bool
 	latencyP50, latencyP99, intakeP99, lateP99, responderCPU median
+
+	workflows workflowTally
 }
 
 // A mean is updated with each run, and not summed, so that a constant stays
@@ -57,6 +59,9 @@ func (t *tally) add(r *runners.Record) {
 	if len(r.Lateness) > 0 {
 		t.lateness.add(samples.Quantile(r.Lateness, 0.5))
 	}
+	if byWorkflow(r) {
+		t.workflows.add(r, n)
+	}
 	if t.atScale {
 		t.latencyP50.add(samples.Quantile(r.Latency, 0.5))
 		t.latencyP99.add(samples.Quantile(r.Latency, 0.99))
@@ -82,6 +87,9 @@ func (t *tally) finish() {
 	t.report(t.allocs, samples.Allocs)
 	if t.atScale {
 		t.reportLatencies()
+	}
+	if byWorkflow(t.Last) {
+		t.reportWorkflows()
 	}
 	if plan != nil {
 		t.reportBill(plan.Scenario.Valued(), plan.Scenario.Priced())
