@@ -24,7 +24,9 @@ type Record struct {
 
 	Totals   ledger.Totals
 	Attempts []ledger.Entry
-	Review   *flowcore.DecisionStats
+	// Refused counts the calls that a capacity or a rate limit turned away.
+	Refused int64
+	Review  *flowcore.DecisionStats
 
 	// These have an element for each reply that a task read. Intake is from the
 	// attempt's start to the responder reading its request. Lateness is from the

@@ -132,6 +132,7 @@ func (s *Session) audit(interrupted bool) error {
 	if err != nil {
 		return err
 	}
+	r.Refused = findings.Refused
 	r.Intake = findings.Intake
 	r.Lateness = findings.Lateness
 	r.Latency = findings.Latency

@@ -1,6 +1,9 @@
 package samples
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // The units of flowbench's benchmarks.
 const (
@@ -19,7 +22,7 @@ const (
 	WorkflowP95 = "p95-ns/workflow"
 	WorkflowP99 = "p99-ns/workflow"
 	Failed      = "failed/op"  // workflows that did not succeed
-	Refused     = "refused/op" // calls that a rate limit turned away
+	Refused     = "refused/op" // calls that a capacity or a rate limit turned away
 
 	// The responder's own. They say how far to trust the others, so they have no better= and are not judged.
 	ResponderIntake = "responder-intake-p99-ns"
@@ -97,4 +100,10 @@ func KnownUnits(sets ...*Set) map[string]UnitInfo {
 // DescribesResponder reports whether the unit is one of the responder's own, which are never judged.
 func DescribesResponder(unit string) bool {
 	return unit == ResponderIntake || unit == ResponderLate || unit == ResponderCPU
+}
+
+// IsTime reports whether a unit is in nanoseconds.
+func IsTime(unit string) bool {
+	quantity := strings.TrimSuffix(strings.TrimSuffix(unit, "/op"), "/workflow")
+	return quantity == "ns" || strings.HasSuffix(quantity, "-ns")
 }

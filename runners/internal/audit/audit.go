@@ -41,6 +41,8 @@ type Record struct {
 type Findings struct {
 	// Warning is a difference from the simulator that timing can explain, or "".
 	Warning string
+	// Refused counts the refusals that tasks read, for capacity or for a rate limit.
+	Refused int64
 	// Intake, Lateness and Latency have an element for each reply that a task
 	// read. They are the fields of runners.Record with those names.
 	Intake, Lateness, Latency []time.Duration
@@ -119,9 +121,10 @@ func (a *auditor) statusOf(e *ledger.Entry) sockets.Status {
 	return a.record.Traffic.replies[a.placeOf(e)].Status
 }
 
-// timeReplies sets the times of each attempt beside the responder's.
+// timeReplies sets the times of each attempt beside the responder's, and counts the refusals.
 func (a *auditor) timeReplies() {
 	f := &a.findings
+	f.Refused = 0
 	f.Intake = emptied(f.Intake, len(a.log))
 	f.Lateness = emptied(f.Lateness, len(a.log))
 	f.Latency = emptied(f.Latency, len(a.log))
@@ -129,6 +132,9 @@ func (a *auditor) timeReplies() {
 		e := &a.record.Attempts[i]
 		if a.statusOf(e) == sockets.Unanswered {
 			continue
+		}
+		if a.statusOf(e) == sockets.Refused {
+			f.Refused++
 		}
 		call := &a.log[a.logged[a.placeOf(e)]]
 		f.Intake = append(f.Intake, call.Received-(a.record.Opened+e.Start))

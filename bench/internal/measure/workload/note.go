@@ -66,7 +66,7 @@ func (n *Note) Describe(s *Sample) {
 	}
 	n.Run.Ideal = plan.Ideal.Time
 	n.TimingDependent = plan.TimingDependent
-	if n.Workload.Generated == "" { // a generated workload has thousands, all alike
+	if n.Workload.Generated == "" && plan.Scenario.Arrivals == nil { // the others have thousands, all alike
 		n.Run.Attempts = attemptsOf(s.Last)
 	}
 }

@@ -17,7 +17,7 @@ func byWorkflow(r *runners.Record) bool { return r.Plan != nil && r.Plan.Scenari
 func (w *workflowTally) add(r *runners.Record, n int) {
 	latency := r.Plan.LatencyOf(r.Attempts)
 	w.failed.add(float64(latency.Workflows-latency.Succeeded), n)
-	w.refused.add(float64(r.Totals.Refused), n)
+	w.refused.add(float64(r.Refused), n)
 	if latency.Succeeded > 0 {
 		w.p50.add(latency.P50)
 		w.p95.add(latency.P95)

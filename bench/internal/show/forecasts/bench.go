@@ -13,16 +13,10 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/usertext"
 )
 
-// The units of a run under load.
-const (
-	unitP50     = "p50-ns/workflow"
-	unitP95     = "p95-ns/workflow"
-	unitP99     = "p99-ns/workflow"
-	unitFailed  = "failed/op"
-	unitRefused = "refused/op"
-)
-
-var units = []string{unitP50, unitP95, unitP99, unitFailed, unitRefused, samples.Value, samples.Tokens, samples.Cost, samples.CostPerUseful}
+var units = []string{
+	samples.WorkflowP50, samples.WorkflowP95, samples.WorkflowP99, samples.Failed, samples.Refused,
+	samples.Value, samples.Tokens, samples.Cost, samples.CostPerUseful,
+}
 
 // Bench returns the runs in the Go benchmark format, a line for each row and seed. One op is one run.
 func (f *Forecast) Bench() []byte {
@@ -53,12 +47,12 @@ func metrics(r *forecast.Row, run *forecast.Run) string {
 	add := func(value int64, unit string) { fmt.Fprintf(&line, " %d %s", value, unit) }
 	add(int64(run.Time), samples.Wall)
 	if run.Latency.Succeeded > 0 {
-		add(int64(run.Latency.P50), unitP50)
-		add(int64(run.Latency.P95), unitP95)
-		add(int64(run.Latency.P99), unitP99)
+		add(int64(run.Latency.P50), samples.WorkflowP50)
+		add(int64(run.Latency.P95), samples.WorkflowP95)
+		add(int64(run.Latency.P99), samples.WorkflowP99)
 	}
-	add(run.Latency.Workflows-run.Latency.Succeeded, unitFailed)
-	add(run.Refused, unitRefused)
+	add(run.Latency.Workflows-run.Latency.Succeeded, samples.Failed)
+	add(run.Refused, samples.Refused)
 	if isValued(r) {
 		add(run.Totals.Value, samples.Value)
 	}

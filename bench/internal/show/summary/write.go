@@ -136,8 +136,8 @@ func unitColumn(heading, unit string) column {
 
 // headingFor takes the "-ns" out of a time's unit, as each figure has its own.
 func headingFor(unit string) string {
-	if name, ok := strings.CutSuffix(unit, "-ns/op"); ok {
-		return name + "/op"
+	if name, per, ok := strings.Cut(unit, "-ns/"); ok && samples.IsTime(unit) {
+		return name + "/" + per
 	}
 	return strings.TrimSuffix(unit, "-ns")
 }

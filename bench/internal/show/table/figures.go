@@ -34,9 +34,8 @@ func decimal(x float64, places int) string {
 
 // Figure writes a value in a benchmark unit.
 func Figure(value float64, unit string) string {
-	quantity := strings.TrimSuffix(unit, "/op")
 	switch {
-	case quantity == "ns" || strings.HasSuffix(quantity, "-ns"):
+	case samples.IsTime(unit):
 		return Time(value)
 	case unit == samples.Cost || unit == samples.CostPerUseful:
 		return ledger.Money(math.Round(value)).String()

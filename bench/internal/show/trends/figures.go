@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/judge/trend"
+	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/show/table"
 )
 
@@ -16,7 +17,7 @@ func value(f *trend.Figure, x float64) string {
 	if f.Exact {
 		return InFull(x, f.Unit)
 	}
-	if isTime(f.Unit) {
+	if samples.IsTime(f.Unit) {
 		return duration(x, rounded)
 	}
 	return table.Figure(rounded(x), f.Unit)
@@ -25,15 +26,10 @@ func value(f *trend.Figure, x float64) string {
 // InFull writes a value with all its digits. [table.Time] would make 12 µs of
 // both 11.6 and 12.4, between which there is room for a step.
 func InFull(x float64, unit string) string {
-	if isTime(unit) {
+	if samples.IsTime(unit) {
 		return duration(x, func(x float64) float64 { return x })
 	}
 	return table.Figure(x, unit)
-}
-
-func isTime(unit string) bool {
-	quantity := strings.TrimSuffix(unit, "/op")
-	return quantity == "ns" || strings.HasSuffix(quantity, "-ns")
 }
 
 // duration writes nanoseconds in the largest unit that they fill.
