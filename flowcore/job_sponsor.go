@@ -3,6 +3,7 @@ package flowcore
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/flowbench/flowbench/flowcore/internal/quota"
 	"github.com/flowbench/flowbench/ledger"
@@ -36,12 +37,15 @@ func (c *jobContext) AwaitCap(ctx context.Context, decided <-chan struct{}) {
 		})
 	}
 	_ = c.await(ctx, decided, "a cap") // the caller asks ctx itself
-	for job := range c.andOuter {
-		job.changePermit(func(p *permit) { p.capWaits-- })
-	}
-	for job := range c.andOuter {
-		_ = job.awaitSlot(ctx)
-		job.changePermit((*permit).leaveSlot)
+
+	// Slots are taken from the outside in, as they first were, or two jobs could each wait for
+	// the other's. A job needs its slot back even if this one call has been given up.
+	for _, job := range slices.Backward(slices.Collect(c.andOuter)) {
+		if job.permit != nil {
+			job.changePermit(func(p *permit) { p.capWaits-- })
+			_ = job.awaitSlot(job.job.Context())
+			job.changePermit((*permit).leaveSlot)
+		}
 	}
 }
 

@@ -58,19 +58,23 @@ func (l *Ledger) openAccounts(e *Entry) []*account {
 	accounts := make([]*account, 1, 1+len(l.capKeys))
 	accounts[0] = &l.whole
 	for _, key := range l.capKeys {
-		s := scope{key: key, label: e.label(key)}
-		a := l.accounts[s]
-		if a == nil {
-			a = &account{scope: s}
-			if l.accounts == nil {
-				l.accounts = map[scope]*account{}
-			}
-			l.accounts[s] = a
-		}
-		a.holds++
-		accounts = append(accounts, a)
+		accounts = append(accounts, l.openAccount(key, e))
 	}
 	return accounts
+}
+
+func (l *Ledger) openAccount(key string, e *Entry) *account {
+	s := scope{key: key, label: e.label(key)}
+	a := l.accounts[s]
+	if a == nil {
+		a = &account{scope: s}
+		if l.accounts == nil {
+			l.accounts = map[scope]*account{}
+		}
+		l.accounts[s] = a
+	}
+	a.holds++
+	return a
 }
 
 // closeAccounts undoes openAccounts.

@@ -2,9 +2,9 @@ package ledger
 
 import (
 	"cmp"
-	"container/list"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 )
@@ -42,12 +42,12 @@ func (s scope) String() string {
 type capState struct {
 	capped  atomic.Bool // whether there are limits
 	limits  map[scope]Money
-	capKeys []string // those of limits, but for ""
+	capKeys []string // all that any cap has had, so that every hold has its accounts in one order
 
 	whole    account
 	accounts map[scope]*account // by label; only those that have holds
-	// overBudget lists the holds that wait for room in a budget of their own.
-	overBudget list.List
+	// overBudget has the holds that wait for each budget. Only the accounts' lines are used.
+	overBudget map[Money]*account
 	// unpriced is set once capped work has been billed tokens that have no price.
 	// What is left under the caps is unknown from then on.
 	unpriced error
@@ -71,11 +71,15 @@ func (l *Ledger) SetCaps(caps ...Cap) error {
 	}
 	l.hasReserved = true
 	l.limits = limits
-	l.capKeys = nil
 	for _, c := range caps {
 		if c.Key != "" && !slices.Contains(l.capKeys, c.Key) {
 			l.capKeys = append(l.capKeys, c.Key)
 			l.keepGroup(c.Key)
+			for _, h := range l.holds { // work under way counts against the new cap too
+				a := l.openAccount(c.Key, &h.entry)
+				a.add(h.exposure(), +1)
+				h.accounts = append(h.accounts, a)
+			}
 		}
 	}
 	l.capped.Store(len(caps) > 0)
@@ -155,9 +159,7 @@ func unpricedError(model string, u Usage) error {
 // reconsiderCaps judges all waiting work anew, after the caps or the period have changed.
 func (l *Ledger) reconsiderCaps() {
 	l.unpriced = nil
-	l.serve(&l.whole)
-	for _, a := range l.accounts {
-		l.serve(a)
+	if len(l.holds) > 0 {
+		l.serveAll(slices.AppendSeq([]*account{&l.whole}, maps.Values(l.accounts)))
 	}
-	l.serveBudgets()
 }

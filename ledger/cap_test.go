@@ -227,3 +227,16 @@ func TestACallHasTheNamesOfItsContextAndTheMarksOfItsReply(t *testing.T) {
 		}, book.Totals())
 	})
 }
+
+func TestACapOnANewKeyCoversWorkThatIsUnderWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		whole := ledger.Cap{Limit: ledger.Dollar}
+		book := cappedLedger(t, whole)
+		ann := tenant(t.Context(), "ann")
+		running := begin(ann, book, 60)
+		waiting := begin(ann, book, 60)
+		require.NoError(t, book.SetCaps(whole, ledger.Cap{Key: ledger.Tenant, Limit: 70 * ledger.Cent}))
+		running.use(20)
+		require.ErrorContains(t, waiting.err, `tenant "ann" has $0.50 left`)
+	})
+}

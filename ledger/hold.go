@@ -19,11 +19,14 @@ type hold struct {
 	reserved   Money
 	onEstimate bool // what it has been billed may yet shrink
 
-	// parent is the hold of the running attempt that this work is part of. The work
-	// draws on that reservation first, and gives back what it does not spend.
-	parent   *hold
-	borrowed Money
-	pinned   bool // work of which this is a part has had to wait for a cap
+	// parent is the hold of the running attempt that this work is part of. The work draws
+	// on the reservations around it first, and gives back what it does not spend.
+	parent *hold
+	loans  []loan
+	// waitingParts counts the work inside this that waits for a cap. This cannot settle
+	// before that does, so its reservation is pinned.
+	waitingParts int
+	done         bool // it will use no more
 
 	// While it waits:
 	line    *list.List
@@ -31,6 +34,12 @@ type hold struct {
 	decided chan struct{}
 
 	refusal error
+}
+
+// A loan is part of a reservation that has been moved to work inside it.
+type loan struct {
+	lender *hold
+	amount Money
 }
 
 type holdState uint8
@@ -51,7 +60,7 @@ func (h *hold) exposure() exposure {
 		x.spent = x.billed
 	}
 	x.held = max(h.reserved, x.billed) - x.spent
-	if h.pinned {
+	if h.waitingParts > 0 {
 		x.pinned = x.held
 	}
 	return x
@@ -68,33 +77,54 @@ func (h *hold) change(apply func()) {
 	}
 }
 
-// borrow moves as much of the parent's unspent reservation to h as h needs. A
-// parent under other caps cannot lend: its room is not the room that h takes.
-func (h *hold) borrow() {
-	parent := h.parent
-	if parent == nil || !slices.Equal(parent.accounts, h.accounts) {
-		return
+func (h *hold) unspent() Money { return max(0, h.reserved-h.entry.Cost) }
+
+// borrow moves as much of the unspent reservations around h to it as it needs, and reports
+// whether that is all. A hold under other caps cannot lend: its room is not the room that h takes.
+func (h *hold) borrow() (isCovered bool) {
+	needs := h.reserved
+	for p := h.parent; p != nil && needs > 0; p = p.parent {
+		amount := min(needs, p.unspent())
+		if amount > 0 && p.state == granted && slices.Equal(p.accounts, h.accounts) {
+			p.change(func() { p.reserved -= amount })
+			h.loans = append(h.loans, loan{lender: p, amount: amount})
+			needs -= amount
+		}
 	}
-	h.borrowed = min(h.reserved, max(0, parent.reserved-parent.entry.Cost))
-	parent.change(func() { parent.reserved -= h.borrowed })
+	return needs == 0
 }
 
-// giveBack returns what h has borrowed and not spent. A pinned parent gets nothing:
-// the room is needed by the work that waits, and others may have had it meanwhile.
+// giveBack repays h's loans with what it has not spent. A lender with work that waits gets
+// nothing, since that work needs the room.
 func (h *hold) giveBack() {
-	unspent := h.borrowed - h.entry.Cost
-	h.borrowed = 0
-	if unspent > 0 && !h.parent.pinned {
-		h.parent.change(func() { h.parent.reserved += unspent })
+	left := h.unspent()
+	for _, l := range h.loans {
+		amount := min(left, l.amount)
+		if p := l.lender; p.waitingParts == 0 && !p.done {
+			p.change(func() { p.reserved += amount })
+			left -= amount
+		}
+	}
+	h.loans = nil
+}
+
+// pinAncestors counts h among the waiting parts of the holds around it, or with -1 no longer.
+func (h *hold) pinAncestors(by int) {
+	for p := h.parent; p != nil; p = p.parent {
+		p.change(func() { p.waitingParts += by })
 	}
 }
 
 func (h *hold) waitIn(line *list.List) {
+	if h.line == line {
+		return // it keeps its place
+	}
 	h.leaveLine()
 	h.line = line
 	h.place = line.PushBack(h)
 	if h.decided == nil {
 		h.decided = make(chan struct{})
+		h.pinAncestors(+1)
 	}
 }
 
@@ -112,41 +142,41 @@ func (h *hold) decide(state holdState) {
 	if h.decided != nil {
 		close(h.decided)
 		h.decided = nil
+		h.pinAncestors(-1)
+		if state != granted {
+			h.loans = nil // others may have had that room meanwhile
+		}
 	}
 }
 
 // updateHold follows a post of e, and releases its hold if e is settled. An attempt
-// that is done will use no more, though it may wait long for its review.
-func (l *Ledger) updateHold(e *Entry, done bool) {
+// that has popped will use no more, though it may wait long for its review.
+func (l *Ledger) updateHold(e *Entry, popped bool) {
 	l.noteUnpriced(e)
 	h := l.holds[e.Serial]
 	if h == nil {
+		if parent := l.holds[e.Parent]; parent != nil && e.Outcome != open { // a call that was charged by hand
+			parent.change(func() { parent.reserved -= min(e.Cost, parent.unspent()) })
+		}
 		return
 	}
 	h.change(func() {
 		h.started = true
+		h.done = h.done || popped || e.Outcome != open
 		h.entry.Usage = e.Usage
 		h.entry.Metered = e.Metered
 		h.entry.Cost = e.Cost
-		h.onEstimate = e.Estimated && !done
-		if done {
-			h.most = Usage{}
-			h.reserved = 0
-			h.pinned = true // so that a late call gives nothing back
-		}
+		h.onEstimate = e.Estimated && !h.done
 	})
 	if e.Outcome != open {
-		l.release(h)
+		h.decide(released)
+		delete(l.holds, e.Serial)
+		l.closeAccounts(h.accounts)
 	}
-	for _, a := range h.accounts {
-		l.serve(a)
+	if h.done {
+		h.giveBack()
+		h.most = Usage{}
+		h.change(func() { h.reserved = 0 })
 	}
-	l.serveBudgets()
-}
-
-func (l *Ledger) release(h *hold) {
-	h.decide(released)
-	h.giveBack()
-	delete(l.holds, h.entry.Serial)
-	l.closeAccounts(h.accounts)
+	l.serveAll(h.accounts)
 }

@@ -52,12 +52,13 @@ func (l *Ledger) newHold(e *Entry, terms Terms) *hold {
 	if e.Call && h.parent != nil {
 		h.parent.most = Usage{} // its estimate was for its calls
 	}
-	h.borrow()
-	isCovered := h.borrowed == h.reserved // it asks for no room that others wait for
+	isCovered := h.borrow() // if so, it asks for no room that others wait for
 	l.judge(h, isCovered)
 	switch h.state {
 	case waiting:
-		l.pinAncestors(h)
+		for p := h.parent; p != nil; p = p.parent { // it has borrowed from them, and pinned them
+			l.serveAll(p.accounts)
+		}
 	case refused:
 		h.giveBack()
 	}
@@ -78,18 +79,6 @@ func (l *Ledger) mostThatItCosts(e *Entry) Money {
 	return price
 }
 
-// pinAncestors notes that the attempts around h cannot settle before h does, so
-// that no work of that kind waits for their reservations for ever.
-func (l *Ledger) pinAncestors(h *hold) {
-	for p := h.parent; p != nil; p = p.parent {
-		p.change(func() { p.pinned = true })
-		for _, a := range p.accounts {
-			l.serve(a)
-		}
-	}
-	l.serveBudgets()
-}
-
 // judge grants h, refuses it, or has it wait in the line of what holds it up.
 // If it is not h's turn, a line holds it up as well as a lack of room does.
 func (l *Ledger) judge(h *hold, itsTurn bool) {
@@ -100,13 +89,9 @@ func (l *Ledger) judge(h *hold, itsTurn bool) {
 		h.refusal = cmp.Or(capErr, budgetErr)
 		h.decide(refused)
 	case fullAccount != nil:
-		if line := fullAccount.lineFor(h); h.line != line {
-			h.waitIn(line)
-		}
+		h.waitIn(fullAccount.lineFor(h))
 	case budgetIsHeld:
-		if h.line != &l.overBudget {
-			h.waitIn(&l.overBudget)
-		}
+		h.waitIn(l.budgetLines(h.terms.Budget).lineFor(h))
 	default:
 		h.decide(granted)
 	}
@@ -189,11 +174,25 @@ func (l *Ledger) serve(a *account) {
 	}
 }
 
-// serveBudgets judges every hold that waits for a budget, since each has its own.
-func (l *Ledger) serveBudgets() {
-	for place := l.overBudget.Front(); place != nil; {
-		h, _ := place.Value.(*hold)
-		place = place.Next() // first, as h may leave the line
-		l.judge(h, true)
+// serveAll is for when something has changed in those accounts, of which the whole ledger is one.
+func (l *Ledger) serveAll(accounts []*account) {
+	for _, a := range accounts {
+		l.serve(a)
 	}
+	for budget, lines := range l.overBudget {
+		l.serve(lines)
+		if lines.firstInLine() == nil {
+			delete(l.overBudget, budget)
+		}
+	}
+}
+
+func (l *Ledger) budgetLines(budget Money) *account {
+	if l.overBudget[budget] == nil {
+		if l.overBudget == nil {
+			l.overBudget = map[Money]*account{}
+		}
+		l.overBudget[budget] = new(account)
+	}
+	return l.overBudget[budget]
 }
