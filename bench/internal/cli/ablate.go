@@ -60,6 +60,7 @@ func (f *ablateFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	a.tellIfLong(cmd.Context(), engine, scenario, []int{scenario.Limit}, 1+len(scenario.Agents()))
 	ablation, err := experiment.Ablate(cmd.Context(), engine, scenario, a.progress("ablating"))
 	if ablation == nil {
 		return err

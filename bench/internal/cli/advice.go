@@ -76,7 +76,6 @@ func acceptPattern(earlier string, failing []*verdict.Row) string {
 // simulateCommand returns the command that compares a few limits under load, or "" if the scenario
 // is not by workflow. The scenario is the file's, at that speed.
 func simulateCommand(file string, s *fixtures.Scenario, speed float64) (string, error) {
-	const exampleRate = 2 // a second, for a scenario that has no arrivals
 	if !s.ByWorkflow() {
 		return "", nil
 	}
@@ -84,6 +83,19 @@ func simulateCommand(file string, s *fixtures.Scenario, speed float64) (string, 
 	if err != nil {
 		return "", err
 	}
+	return simulateLimits(file, s, limits), nil
+}
+
+// exampleRate is the arrivals a second that advice gives a scenario with none.
+const exampleRate = 2
+
+// limitsAround returns a few limits on each side of one that a sweep recommends.
+func limitsAround(limit int) []int {
+	return slices.Compact([]int{max(1, limit/2), max(1, limit*3/4), limit, limit * 3 / 2, limit * 2})
+}
+
+// simulateLimits returns the command that compares those limits under load.
+func simulateLimits(file string, s *fixtures.Scenario, limits []int) string {
 	words := []string{"flowbench", "simulate", file}
 	if s.Arrivals == nil {
 		words = append(words, "--set", fmt.Sprintf("arrivals.rate=%d/s", exampleRate), "--set", "arrivals.count=1000")
@@ -93,7 +105,7 @@ func simulateCommand(file string, s *fixtures.Scenario, speed float64) (string, 
 		values = append(values, strconv.Itoa(limit))
 	}
 	words = append(words, "--vary", "limit="+strings.Join(values, ","))
-	return shellLine(words...), nil
+	return shellLine(words...)
 }
 
 // givenFlags returns those that the user set, apart from the named ones.

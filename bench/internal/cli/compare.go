@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -69,8 +68,8 @@ func (f *compareFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if minutes := roundTime(cmd.Context(), plan, chosen).Minutes() * float64(f.Rounds); minutes > 2 && scenario.Deadline == 0 {
-		a.tell(fmt.Sprintf("this will take about %.0f minutes; --speed, --rounds and --runners shorten it", minutes))
+	if total := roundTime(cmd.Context(), plan, chosen) * float64(f.Rounds); total > longWait {
+		a.tell("this will take about " + table.Roughly(total) + "; --speed, --rounds and --runners shorten it" + denserArrivals(scenario))
 	}
 	s, set, err := f.measure(cmd.Context(), a, casesOf(scenario, chosen))
 	if err != nil {
@@ -95,20 +94,6 @@ func (f *compareFlags) chosenRunners() ([]runners.Runner, error) {
 		}
 	}
 	return chosen, nil
-}
-
-// roundTime estimates how long one run on each runner takes.
-func roundTime(ctx context.Context, plan *fixtures.Plan, chosen []runners.Runner) time.Duration {
-	var total time.Duration
-	for _, r := range chosen {
-		if _, serial := r.(runners.Serial); serial {
-			serialTime, _ := workload.SerialTime(ctx, plan.Scenario) // 0 if the runner will be skipped
-			total += serialTime
-		} else {
-			total += plan.Ideal.Time
-		}
-	}
-	return total
 }
 
 // casesOf names the benchmarks as go test does. A scenario's own name is a

@@ -48,6 +48,7 @@ func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	a.tellIfLong(cmd.Context(), engine, scenario, []int{scenario.Limit}, 1)
 	run, err := experiment.RunOnce(cmd.Context(), engine, scenario)
 	if run == nil {
 		return err

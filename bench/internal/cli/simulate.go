@@ -18,6 +18,7 @@ import (
 
 type simulateFlags struct {
 	seeds, copies int
+	limit         int
 	set, vary     []string
 	p95, success  string
 	output        string
@@ -51,6 +52,7 @@ SCENARIO is a file, or one of these:
 	flags.StringArrayVar(&f.vary, "vary", nil, fmt.Sprintf("make a row for each value of `KEY=A,B,C`; can be repeated, up to %d rows", forecast.MaxRows))
 	flags.StringVar(&f.p95, "p95", "", "the longest `DURATION` that p95 may be, as in 20s")
 	flags.StringVar(&f.success, "success", "", "the least `SHARE` of the workflows that must succeed, as in 99%")
+	flags.IntVar(&f.limit, "limit", 0, "the same as --set limit=`N`")
 	flags.IntVar(&f.copies, "copies", 1, "run `N` copies side by side, of a scenario with no arrivals")
 	flags.StringVarP(&f.output, "output", "o", "", "also write an HTML page to `FILE`")
 	a.formatFlag(cmd, formatBench, formatHTML)
@@ -62,6 +64,9 @@ func (f *simulateFlags) run(a *app, cmd *cobra.Command, name string) error {
 	targets, err := f.targets(cmd)
 	if err != nil {
 		return err
+	}
+	if cmd.Flags().Changed("limit") {
+		f.set = append(f.set, fmt.Sprintf("limit=%d", f.limit))
 	}
 	grid, err := forecast.ParseGrid(f.set, f.vary)
 	if err != nil {

@@ -67,12 +67,17 @@ func (f *sweepFlags) run(a *app, cmd *cobra.Command, args []string) error {
 		return err
 	}
 
+	a.tellIfLong(cmd.Context(), engine, scenario, limits, 1)
 	if isReal {
 		defer machine.Announce(a.warn).Close()
 	}
 	sweep, err := experiment.SweepLimits(cmd.Context(), engine, scenario, limits, a.progress("sweeping"))
 	if sweep == nil {
 		return err
+	}
+	// A batch's limit says nothing about a load, and 0 is no limit.
+	if scenario.Arrivals != nil && sweep.Recommended != nil && *sweep.Recommended > 0 {
+		simulate = simulateLimits(scenarioArgument(args), scenario, limitsAround(*sweep.Recommended))
 	}
 	sweep.ScaleBack(f.speed)
 	a.warnOf(sweep.Warnings)

@@ -31,6 +31,7 @@ func Simulate(ctx context.Context, rows []*Row, seeds int, progress func(done, t
 			return fmt.Errorf("there is no room for %d seeds from %d on; use a smaller seed", seeds, row.FirstSeed())
 		}
 		row.Exact = !row.Scenario.HasChance()
+		row.CostUnsure = !row.Scenario.Priced() || row.Scenario.Coverage().PartlyPriced
 		row.Runs = make([]Run, seeds)
 		if row.Exact {
 			row.Runs = make([]Run, 1)

@@ -64,13 +64,28 @@ func (g Grid) Rows(ctx context.Context, s *fixtures.Scenario, seeds int) ([]*Row
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		changed, err := s.With(slices.Concat(g.Fixed, varied)...)
+		settings := slices.Concat(g.Fixed, varied)
+		changed, err := s.With(settings...)
 		if err != nil {
-			return nil, err
+			return nil, g.suggestVary(s, err)
 		}
-		rows = append(rows, &Row{Varied: varied, Scenario: changed})
+		rows = append(rows, &Row{Varied: varied, Scenario: changed, PriceOnly: priceOnly(s, changed, settings)})
 	}
 	return rows, nil
+}
+
+// suggestVary adds to the error if --set was given a list that its key does not take.
+func (g Grid) suggestVary(s *fixtures.Scenario, err error) error {
+	for _, setting := range g.Fixed {
+		values, _ := splitList(setting.Value) // what does not split is no list
+		if len(values) < 2 {
+			continue
+		}
+		if _, refusal := s.With(setting); refusal != nil {
+			return fmt.Errorf("%w\n--set takes one value; to try several, write --vary %v", err, setting)
+		}
+	}
+	return err
 }
 
 func (g Grid) checkSize(tasks, seeds int) error {

@@ -48,7 +48,13 @@ func parseAxis(text string) (Axis, error) {
 	return Axis{Path: path, Values: values}, nil
 }
 
+// namedKey matches a setting whose path has a name in it. The name may have an = of its own.
+var namedKey = regexp.MustCompile(`(?s)^((?:tasks|agents|models)\..+?\.[\w-]+)\s*=(.*)`)
+
 func cutKey(text string) (path, value string, found bool) {
+	if match := namedKey.FindStringSubmatch(text); match != nil {
+		return match[1], strings.TrimSpace(match[2]), true
+	}
 	path, value, found = strings.Cut(text, "=")
 	path = strings.TrimSpace(path)
 	return path, strings.TrimSpace(value), found && path != ""

@@ -5,7 +5,7 @@ import "math"
 // A Recommendation is the choice among rows.
 type Recommendation struct {
 	Row *Row // nil if none meets the targets
-	// Cheapest has the lowest mean cost of those that do. If it is not Row, the two tie.
+	// Cheapest has the lowest mean cost of those that do, whole costs first. If it is not Row, the two tie.
 	Cheapest *Row
 	// Ties is the number of other rows that meet the targets and tie with Cheapest.
 	Ties int
@@ -14,11 +14,11 @@ type Recommendation struct {
 }
 
 // Recommend chooses the cheapest row that meets the targets, and of those that tie in cost
-// the one with the smallest settings.
+// the one with the smallest settings. A row whose cost is unsure wins only if no other qualifies.
 func Recommend(rows []*Row, t Targets) Recommendation {
 	var rec Recommendation
 	for _, r := range rows {
-		if t.MetBy(r) && (rec.Cheapest == nil || r.Cost.Mean < rec.Cheapest.Cost.Mean) {
+		if t.MetBy(r) && (rec.Cheapest == nil || cheaper(r, rec.Cheapest)) {
 			rec.Cheapest = r
 		}
 	}
@@ -45,6 +45,14 @@ func preferred(a, b *Row) bool {
 	if costsTie(a, b) {
 		return smaller(a, b)
 	}
+	return cheaper(a, b)
+}
+
+// cheaper puts an unsure cost above any whole one, as its unknown part can be of any size.
+func cheaper(a, b *Row) bool {
+	if a.CostUnsure != b.CostUnsure {
+		return b.CostUnsure
+	}
 	return a.Cost.Mean < b.Cost.Mean
 }
 
@@ -56,6 +64,9 @@ const widestTie = 0.01
 // bill by a stray retry or two, and that should not decide between a limit of 16 and one of 256.
 // Rows share their draws, so the difference is taken seed by seed.
 func costsTie(a, b *Row) bool {
+	if a.CostUnsure != b.CostUnsure {
+		return false
+	}
 	if math.Abs(a.Cost.Mean-b.Cost.Mean) > widestTie*min(a.Cost.Mean, b.Cost.Mean) {
 		return false
 	}

@@ -16,12 +16,16 @@ type Run = fixtures.Ideal
 type Row struct {
 	Varied   []fixtures.Setting // one for each axis of the grid
 	Scenario *fixtures.Scenario
+	// PriceOnly has the settings that give a task another model, but leave it its own delay.
+	PriceOnly []fixtures.Setting
 
 	// [Simulate] sets the rest.
 	Demands []fixtures.Demand // the tightest first
 	// Exact is set if nothing is left to chance. One run then stands for all the seeds.
 	Exact bool
-	Runs  []Run
+	// CostUnsure is set if the cost is unknown, or only a lower bound.
+	CostUnsure bool
+	Runs       []Run
 	Figures
 }
 

@@ -15,7 +15,7 @@ func (f *Forecast) Conclusions() []string {
 	if f.Choice.Row == nil {
 		return slices.Concat(f.noChoice(), f.overloads(), f.doubts())
 	}
-	return slices.Concat(f.choice(), f.risks(), f.doubts(), f.highestLoad(), f.overloads())
+	return slices.Concat(f.choice(), f.risks(), f.doubts(), f.highestLoad(), f.bestByLoad(), f.overloads())
 }
 
 // goal follows "the cheapest row that".
@@ -43,6 +43,13 @@ func (f *Forecast) choice() []string {
 		return []string{lead + ", the smallest or first that " + f.goal() + ". Costs are unknown."}
 	}
 	sentences := []string{lead + ", the cheapest that " + f.goal() + "."}
+	passedOver := func(r *forecast.Row) bool { return f.Targets.MetBy(r) && r.CostUnsure && !chosen.CostUnsure }
+	if f.anyRow(passedOver) {
+		sentences = []string{
+			lead + ", the cheapest fully priced row that " + f.goal() + ".",
+			"Passed over, as the cost is unknown or only a lower bound: " + f.names(passedOver) + ".",
+		}
+	}
 	cheapest := f.Choice.Cheapest
 	switch {
 	case chosen.Cost.Mean != cheapest.Cost.Mean:
@@ -79,15 +86,18 @@ func (f *Forecast) risks() (sentences []string) {
 			sentences = append(sentences, "These lose none: "+f.names(losesNone)+".")
 		}
 	}
-	isWhole := isPriced(chosen) && !chosen.Scenario.Coverage().PartlyPriced
-	if len(f.Rows) > 1 && f.anyRow(isPriced) && !isWhole {
+	if len(chosen.PriceOnly) > 0 {
+		const borrowed = "WARNING: its times are the tasks' own delays, and not those of %s."
+		sentences = append(sentences, fmt.Sprintf(borrowed, forecast.Describe(chosen.PriceOnly)))
+	}
+	if len(f.Rows) > 1 && f.anyRow(isPriced) && chosen.CostUnsure {
 		sentences = append(sentences, "WARNING: part of its cost is unknown, so it may not be the cheapest.")
 	}
 	return sentences
 }
 
 func (f *Forecast) noChoice() []string {
-	lead := "No recommendation: no row " + f.goal() + "."
+	lead := "No recommendation: " + f.noneOf(f.Rows) + "."
 	if !f.anyRow((*forecast.Row).KeepsUp) {
 		return []string{lead} // overloads has the causes
 	}
@@ -99,6 +109,17 @@ func (f *Forecast) noChoice() []string {
 		return []string{lead, "The cause: " + f.reason(nearest) + "."}
 	}
 	return []string{lead, "The nearest is " + f.Label(nearest.Varied) + ", where " + f.reason(nearest) + "."}
+}
+
+// noneOf is for rows of which none can be recommended. It does not deny figures that look fine.
+func (f *Forecast) noneOf(rows []*forecast.Row) string {
+	looksFine := func(r *forecast.Row) bool {
+		return r.Succeeded.Mean > 0 && !f.Targets.TooSlow(r) && !f.Targets.LosesTooMany(r)
+	}
+	if f.Targets.Any() && slices.ContainsFunc(rows, looksFine) {
+		return "no row both keeps up and " + f.goal()
+	}
+	return "no row " + f.goal()
 }
 
 // shortfall orders rows by how far they are from the share that has to succeed.
@@ -152,7 +173,11 @@ func (f *Forecast) doubts() (sentences []string) {
 		sentences = append(sentences, fmt.Sprintf(doubt, f.Label(r.Varied), strings.Join(intervals, " and ")))
 	}
 	if len(doubts) > 0 {
-		sentences = append(sentences, "More seeds are needed to be sure; raise --seeds, or arrivals.count.")
+		fix := "raise --seeds"
+		if f.allRows(hasArrivalCount) {
+			fix += ", or arrivals.count"
+		}
+		sentences = append(sentences, "More seeds are needed to be sure; "+fix+".")
 	}
 	if f.Seeds == 1 && f.anyRow(hasChance) && (f.Targets.Any() || len(f.Rows) > 1) {
 		sentences = append(sentences, "One seed cannot say how sure this is; use more seeds.")
@@ -172,4 +197,24 @@ func (f *Forecast) highestLoad() []string {
 		}
 	}
 	return []string{"The highest load that " + f.goal() + " is " + highest.Varied[0].Value + "."}
+}
+
+// bestByLoad chooses again for each load, since a load is seldom the user's to choose.
+func (f *Forecast) bestByLoad() []string {
+	axis := f.Grid.LoadAxis()
+	if axis < 0 || len(f.Grid.Axes) == 1 || len(f.Grid.Axes[axis].Values) == 1 {
+		return nil
+	}
+	sentences := []string{"The recommendation holds only for its load, " + f.Choice.Row.Varied[axis].Value + "."}
+	for _, load := range f.Grid.Axes[axis].Values {
+		rows := slices.DeleteFunc(slices.Clone(f.Rows), func(r *forecast.Row) bool { return r.Varied[axis].Value != load })
+		best := forecast.Recommend(rows, f.Targets).Row
+		if best == nil {
+			sentences = append(sentences, "At "+load+", "+f.noneOf(rows)+".")
+			continue
+		}
+		others := slices.Delete(slices.Clone(best.Varied), axis, axis+1)
+		sentences = append(sentences, "At "+load+", the best is "+forecast.Describe(others)+".")
+	}
+	return sentences
 }

@@ -50,10 +50,7 @@ func timed(e forecast.Estimate) string {
 	if e.Mean == 0 {
 		return "0"
 	}
-	unit := 1.0 // the one that table.Time chooses
-	for unit < 1e9 && e.Mean >= 1000*unit {
-		unit *= 1000
-	}
+	unit, _ := table.TimeUnit(e.Mean)
 	return table.Time(e.Mean) + margin(e, unit, 2)
 }
 
@@ -73,7 +70,7 @@ func failed(r *forecast.Row) string {
 // dollars writes a row's cost so that it cannot be taken for more certain than it is.
 func dollars(r *forecast.Row, e forecast.Estimate) string {
 	const nano = 1e9
-	coverage := r.Scenario.Coverage()
+	coverage := table.CoverageOf(r.Scenario)
 	switch {
 	case !r.Scenario.Priced(), coverage.PartlyPriced && e.Known() && e.Mean == 0:
 		return "unknown"

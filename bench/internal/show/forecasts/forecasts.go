@@ -78,7 +78,7 @@ func (f *Forecast) Caveats() []string {
 		caveats = append(caveats, table.NoPrices)
 	}
 	for _, r := range f.Rows {
-		caveats = appendNew(caveats, table.Caveats(r.Scenario.Coverage())...)
+		caveats = appendNew(caveats, table.Caveats(table.CoverageOf(r.Scenario))...)
 	}
 	if !f.allRows(isValued) {
 		caveats = append(caveats, table.NoValues)
@@ -90,6 +90,9 @@ func (f *Forecast) Caveats() []string {
 func (f *Forecast) Warnings() (warnings []string) {
 	for _, r := range f.Rows {
 		warnings = appendNew(warnings, r.Scenario.Warnings()...)
+		for _, setting := range r.PriceOnly {
+			warnings = appendNew(warnings, priceOnlyWarning(setting))
+		}
 	}
 	// A percentile needs five workflows beyond it, or it is little more than the slowest one.
 	for _, tail := range []struct {
@@ -104,14 +107,28 @@ func (f *Forecast) Warnings() (warnings []string) {
 		if !f.allRows(tooFew) {
 			where = " with " + f.names(tooFew)
 		}
-		fix := "raise arrivals.count"
-		if f.Rows[0].Scenario.Arrivals == nil {
+		fix := "record more traffic"
+		switch {
+		case f.Rows[0].Scenario.Arrivals == nil:
 			fix = "add arrivals, or raise --copies"
+		case hasArrivalCount(f.Rows[0]):
+			fix = "raise arrivals.count"
 		}
 		const warning = "%s on too few workflows%s, as under %g succeed in a run; %s"
 		return append(warnings, fmt.Sprintf(warning, tail.subject, where, tail.needs, fix))
 	}
 	return warnings
+}
+
+func priceOnlyWarning(s fixtures.Setting) string {
+	const warning = "%s changes the price but not the time of tasks that have their own delay; " +
+		"to use the model's time, add --set %sdelay=none, and give the model a first_token and a per_token"
+	return fmt.Sprintf(warning, s.Path, strings.TrimSuffix(s.Path, lastKey(s.Path)))
+}
+
+// hasArrivalCount reports whether arrivals.count can be raised. Recorded times fix it.
+func hasArrivalCount(r *forecast.Row) bool {
+	return r.Scenario.Arrivals != nil && len(r.Scenario.Arrivals.Times) == 0
 }
 
 // Label names settings briefly: by their last keys, unless two axes share one.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/flowbench/flowbench/bench/internal/measure/forecast"
-	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/bench/internal/show/table"
 )
 
 type forecastJSON struct {
@@ -54,7 +54,7 @@ type rowJSON struct {
 
 	Valued bool `json:"valued"`
 	Priced bool `json:"priced"`
-	fixtures.Coverage
+	table.Coverage
 
 	Demands    []demandJSON `json:"demands"`
 	Overloaded bool         `json:"overloaded"`
@@ -97,7 +97,7 @@ func (f *Forecast) rowJSON(r *forecast.Row) rowJSON {
 		Intervals:  map[string]intervalJSON{},
 		Valued:     isValued(r),
 		Priced:     isPriced(r),
-		Coverage:   r.Scenario.Coverage(),
+		Coverage:   table.CoverageOf(r.Scenario),
 		Demands:    []demandJSON{},
 		Overloaded: r.Overloaded(),
 		Swamped:    r.Swamped(),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/measure/forecast"
 	"github.com/flowbench/flowbench/bench/internal/show/table"
@@ -67,17 +68,75 @@ func tightest(r *forecast.Row) string {
 
 func (f *Forecast) whySlow(r *forecast.Row) string {
 	calls := r.Spent.Calls.Mean
-	if calls > float64(*f.Targets.P95) {
-		return "the calls alone take " + table.Time(calls) + " on average, so no limit can help"
+	// A refused hedge leaves a slow call to run on, so its harm shows as time in the calls.
+	if r.Refused.Mean > 0 {
+		return whereTimeGoes(r) + "; " + refusals(r) + tightest(r) + "; try a higher capacity, rpm or tpm for the model"
 	}
-	if calls >= 0.95*r.Mean.Mean {
-		const tail = "the calls alone are too slow, as they take %s of the mean latency of %s; try a faster model, or a hedge"
-		return fmt.Sprintf(tail, table.Time(calls), table.Time(r.Mean.Mean))
+	if calls > float64(*f.Targets.P95) && !isHeldBack(r) {
+		return "the calls alone take " + table.Time(calls) + " on average, so no limit can help" + f.fasterCalls(r)
 	}
+	if calls > float64(*f.Targets.P95) || calls >= 0.95*r.Mean.Mean {
+		return whereTimeGoes(r) + tightest(r) + f.fasterCalls(r)
+	}
+	return whereTimeGoes(r) + tightest(r)
+}
+
+// whereTimeGoes names the calls, and the longest of the other activities.
+func whereTimeGoes(r *forecast.Row) string {
+	mean := table.Time(r.Mean.Mean)
+	calls := table.Time(r.Spent.Calls.Mean)
 	others := slices.DeleteFunc(slices.Clone(activities), func(a activity) bool { return a.heading == "calls" })
 	longest := slices.MaxFunc(others, func(a, b activity) int { return cmp.Compare(a.of(r).Mean, b.of(r).Mean) })
-	return fmt.Sprintf("of the mean latency of %s, %s go to %s and %s to the calls%s",
-		table.Time(r.Mean.Mean), table.Time(longest.of(r).Mean), longest.phrase, table.Time(calls), tightest(r))
+	if longest.of(r).Mean == 0 {
+		return "all of the mean latency of " + mean + " goes to the calls"
+	}
+	return fmt.Sprintf("of the mean latency of %s, %s go to %s and %s to the calls", mean, table.Time(longest.of(r).Mean), longest.phrase, calls)
+}
+
+// isHeldBack reports whether a limit may have delayed a call. A hedge's wait is in no figure of its own.
+func isHeldBack(r *forecast.Row) bool {
+	hedgeMayWait := isHedged(r) && (r.Scenario.Limit > 0 || r.Scenario.Pace)
+	return r.Spent.Queue.Mean > 0 || r.Spent.RateLimit.Mean > 0 || hedgeMayWait
+}
+
+func isHedged(r *forecast.Row) bool {
+	return slices.ContainsFunc(r.Scenario.Tasks, func(t fixtures.Task) bool { return t.Hedge > 0 })
+}
+
+// fasterCalls returns a clause with the untried ways to shorten the calls, if there are any.
+func (f *Forecast) fasterCalls(r *forecast.Row) string {
+	var byModel, byChance bool
+	for i := range r.Scenario.Tasks {
+		t := &r.Scenario.Tasks[i]
+		if forecast.HasOwnDelay(t) {
+			byChance = byChance || varies(t.DrawnDelay)
+			continue
+		}
+		model := r.Scenario.Models[t.Model]
+		byModel = byModel || model.FirstToken != nil || model.PerToken != nil
+		byChance = byChance || varies(model.FirstToken) || varies(model.PerToken)
+	}
+	var remedies []string
+	if byModel {
+		remedies = append(remedies, "a faster model")
+	}
+	if byChance && !f.anyRow(isHedged) {
+		remedies = append(remedies, "a hedge")
+	}
+	if len(remedies) == 0 {
+		return ""
+	}
+	return "; try " + strings.Join(remedies, ", or ")
+}
+
+// varies reports whether a second attempt could draw a shorter time. The time may be nil.
+func varies(d *fixtures.Distribution[time.Duration]) bool {
+	s := fixtures.Scenario{Tasks: []fixtures.Task{{DrawnDelay: d}}}
+	return s.HasChance()
+}
+
+func refusals(r *forecast.Row) string {
+	return fmt.Sprintf("the provider refused %s of %s attempts", count(r.Refused.Mean), count(r.Attempts.Mean))
 }
 
 func whyFailing(r *forecast.Row) string {
@@ -93,7 +152,7 @@ func whyFailing(r *forecast.Row) string {
 	}
 	text := "in a run, " + strings.Join(causes, " and ")
 	if r.Refused.Mean > 0 {
-		text += fmt.Sprintf("; the provider refused %s of %s attempts%s", count(r.Refused.Mean), count(r.Attempts.Mean), tightest(r))
+		text += "; " + refusals(r) + tightest(r)
 	}
 	return text
 }

@@ -98,7 +98,7 @@ func (c *canvas) section(s *snapshot.Stored, group summary.Group) section {
 	last := runs[len(runs)-1]
 	scenario := last.scenario
 	c.addAgents(&sec, last)
-	sec.Notes = append(sec.Notes, table.Caveats(scenario.Coverage())...)
+	sec.Notes = append(sec.Notes, table.Caveats(table.CoverageOf(scenario))...)
 	for _, run := range runs {
 		sec.Timelines = append(sec.Timelines, c.figure("", timeline(run, run.Wall)))
 	}

@@ -19,13 +19,13 @@ type Subject struct {
 	Scenario string `json:"scenario"`
 	Valued   bool   `json:"valued"`
 	Priced   bool   `json:"priced"`
-	fixtures.Coverage
+	table.Coverage
 	// Seed is nil if nothing is drawn.
 	Seed *int64 `json:"seed,omitempty"`
 }
 
 func subjectOf(s *fixtures.Scenario) Subject {
-	subject := Subject{Scenario: s.Name, Valued: s.Valued(), Priced: s.Priced(), Coverage: s.Coverage()}
+	subject := Subject{Scenario: s.Name, Valued: s.Valued(), Priced: s.Priced(), Coverage: table.CoverageOf(s)}
 	if s.HasChance() {
 		subject.Seed = cmp.Or(s.Seed, new(int64(1)))
 	}

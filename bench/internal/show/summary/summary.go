@@ -14,7 +14,6 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/show/table"
 	"github.com/flowbench/flowbench/bench/internal/store/snapshot"
-	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -48,7 +47,7 @@ type Result struct {
 	Medians   map[string]float64 `json:"medians"`
 	// Samples are the wall times in nanoseconds, as taken.
 	Samples []float64 `json:"wall_samples_ns"`
-	fixtures.Coverage
+	table.Coverage
 
 	// Raw has the samples in every unit.
 	Raw *samples.Benchmark `json:"-"`
@@ -60,9 +59,9 @@ func Of(s *snapshot.Snapshot, set *samples.Set) *Summary {
 	for _, run := range s.Runs.Runs {
 		runs[run.Benchmark] = run
 	}
-	coverage := map[string]fixtures.Coverage{}
+	coverage := map[string]table.Coverage{}
 	for hash, spec := range s.Runs.Workloads {
-		coverage[hash] = spec.Coverage()
+		coverage[hash] = table.CoverageOf(spec.Scenario)
 	}
 
 	summary := &Summary{Rounds: s.Manifest.Rounds, Skipped: s.Manifest.Skipped, Lateness: s.Manifest.Lateness}

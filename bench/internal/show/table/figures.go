@@ -11,21 +11,45 @@ import (
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// Time writes a duration to two decimals, in the largest unit that it fills.
+// Time writes a duration to two decimals, in the unit that [TimeUnit] chooses.
 // From 10 µs to 1 ms it writes whole microseconds.
 func Time[T time.Duration | float64](duration T) string {
 	ns := float64(duration)
-	switch size := math.Abs(ns); {
-	case size >= 1e9:
-		return decimal(ns/1e9, 2) + " s"
-	case size >= 1e6:
-		return decimal(ns/1e6, 2) + " ms"
-	case size >= 1e4:
-		return decimal(ns/1e3, 0) + " µs"
-	case size >= 1e3:
-		return decimal(ns/1e3, 2) + " µs"
+	unit, name := TimeUnit(ns)
+	places := 2
+	if unit == 1e3 && math.Abs(ns) >= 1e4 {
+		places = 0
 	}
-	return decimal(ns, 2) + " ns"
+	return decimal(ns/unit, places) + " " + name
+}
+
+// TimeUnit returns the largest unit that so many nanoseconds fill. Seconds go on up to
+// two hours, so that the times of most tables share a unit, and hours up to two days.
+func TimeUnit(ns float64) (unit float64, name string) {
+	const hour = float64(time.Hour)
+	switch size := math.Abs(ns); {
+	case size >= 48*hour:
+		return 24 * hour, "days"
+	case size > 2*hour:
+		return hour, "hours"
+	case size >= 1e9:
+		return 1e9, "s"
+	case size >= 1e6:
+		return 1e6, "ms"
+	case size >= 1e3:
+		return 1e3, "µs"
+	}
+	return 1, "ns"
+}
+
+// Roughly writes a wait of so many nanoseconds in whole units.
+func Roughly(ns float64) string {
+	unit, name := TimeUnit(ns)
+	if name == "s" && ns >= float64(2*time.Minute) {
+		unit = float64(time.Minute)
+		name = "minutes"
+	}
+	return decimal(ns/unit, 0) + " " + name
 }
 
 func decimal(x float64, places int) string {
