@@ -161,10 +161,18 @@ func (t *Tracker) finish(a *Attempt, outcome ledger.Outcome) {
 	t.timers.remove(task)
 	if retry {
 		task.state = pending
-		t.pause(task, max(task.step.Attempt(task.attempts).Backoff, a.exchange.RetryAfter()))
+		t.pause(task, a.backoff())
 	} else {
 		t.end(task, outcome)
 	}
+}
+
+// backoff is apart from finish because the step's attempt takes a large stack frame. In finish,
+// that would make every short-lived goroutine that ends an attempt grow its stack.
+//
+//go:noinline
+func (a *Attempt) backoff() time.Duration {
+	return max(a.task.step.Attempt(a.task.attempts).Backoff, a.exchange.RetryAfter())
 }
 
 // drop cancels an attempt that has been pushed and not started.
