@@ -96,3 +96,11 @@ func TestABusyMachineIsNotTakenForAWait(t *testing.T) {
 	causes := ofTime(profileOf(code, map[string]int64{"m/p.Large": 1}), profileOf(code, map[string]int64{"m/p.Large": 20}), 150)
 	require.Equal(t, "p.Large", causes[0].Function)
 }
+
+func TestPreemptionIsNoCallee(t *testing.T) {
+	before := profileOf(code, map[string]int64{"m/p.Large": 1})
+	for _, frames := range []string{"runtime.asyncPreempt2 runtime.asyncPreempt", "runtime.newstack runtime.morestack", "runtime.newstack"} {
+		causes := ofTime(before, profileOf(code, map[string]int64{frames + " m/p.Large": 50}), 49)
+		require.Equal(t, []verdict.Cause{{Function: "p.Large", File: "p/p.go", Line: 3, Growth: new(49.0), Unit: samples.Wall}}, causes)
+	}
+}

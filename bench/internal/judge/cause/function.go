@@ -133,9 +133,15 @@ func (f *function) add(side int, stack []frame, at int, value float64) {
 		}
 	}
 	f.lines[text] += change
-	if at > 0 && here.file != "" {
+	if at > 0 && here.file != "" && !injected(stack[at-1]) {
 		f.callees[stack[at-1].function] += change
 	}
+}
+
+// injected reports whether the runtime put the frame there, to preempt a goroutine or grow its stack.
+// A busy machine has many of them, and no line of the program makes such a call.
+func injected(f frame) bool {
+	return slices.Contains([]string{"runtime.asyncPreempt", "runtime.morestack", "runtime.newstack"}, f.function)
 }
 
 func (s *sources) text(side int, f frame) string {
