@@ -14,6 +14,8 @@ const (
 
 	partlyMark    = "partly-priced"
 	estimatedMark = "estimated"
+	programMark   = "program"
+	variesMark    = "unrepeatable"
 	timingMark    = "timing-dependent" // written last, where earlier releases look for it
 )
 
@@ -23,6 +25,8 @@ type Workload struct {
 	TimingDependent bool // its exact metrics may vary
 	PartlyPriced    bool // its cost is a lower bound
 	Estimated       bool // its cost is an estimate
+	Program         bool // it is a user's program, run against the simulated provider
+	Unrepeatable    bool // two runs of that program with one seed may differ
 }
 
 // Approximate reports whether the cost is other than the whole, exact bill.
@@ -36,6 +40,12 @@ func (w Workload) Comment(benchmark string) string {
 	}
 	if w.Estimated {
 		line += " " + estimatedMark
+	}
+	if w.Program {
+		line += " " + programMark
+	}
+	if w.Unrepeatable {
+		line += " " + variesMark
 	}
 	if w.TimingDependent {
 		line += " " + timingMark
@@ -58,6 +68,8 @@ func parseWorkloadComment(line string) (benchmark string, w Workload, ok bool) {
 		TimingDependent: slices.Contains(marks, timingMark),
 		PartlyPriced:    slices.Contains(marks, partlyMark),
 		Estimated:       slices.Contains(marks, estimatedMark),
+		Program:         slices.Contains(marks, programMark),
+		Unrepeatable:    slices.Contains(marks, variesMark),
 	}, true
 }
 

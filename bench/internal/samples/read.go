@@ -15,7 +15,7 @@ import (
 // CI log. The file name is for messages. It refuses output that reports a
 // failure, since the rest of it proves nothing, and output with a damaged result.
 func Parse(filename string, data []byte) (*Set, error) {
-	p := parser{set: NewSet(), byID: map[id]*Benchmark{}, first: map[id]line{}, workloads: map[string]Workload{}}
+	p := parser{set: NewSet(), byID: map[id]*Benchmark{}, first: map[id]line{}, comments: map[string]*commented{}}
 	if err := p.parse(data); err != nil {
 		return nil, fmt.Errorf("%s:%w", filename, err)
 	}
@@ -24,10 +24,16 @@ func Parse(filename string, data []byte) (*Set, error) {
 
 // A parser builds the set of one file. Its errors start with a line's number.
 type parser struct {
-	set       *Set
-	byID      map[id]*Benchmark
-	first     map[id]line         // each benchmark's first result
-	workloads map[string]Workload // by benchmark, as the comments name it
+	set      *Set
+	byID     map[id]*Benchmark
+	first    map[id]line           // each benchmark's first result
+	comments map[string]*commented // by benchmark, as the comments name it
+}
+
+// commented is what the comments say of one benchmark.
+type commented struct {
+	Workload
+	Details
 }
 
 func (p *parser) parse(data []byte) error {
@@ -57,11 +63,23 @@ func (p *parser) parse(data []byte) error {
 
 func (p *parser) readComment(text string) {
 	if benchmark, workload, ok := parseWorkloadComment(text); ok {
-		p.workloads[benchmark] = workload
+		p.comments[benchmark] = &commented{Workload: workload}
+	}
+	if benchmark, rest, ok := cutComment(text, callerPrefix); ok && p.isProgram(benchmark) {
+		if caller, ok := parseCaller(rest); ok {
+			p.comments[benchmark].Callers = append(p.comments[benchmark].Callers, caller)
+		}
+	}
+	if benchmark, warning, ok := cutComment(text, warningPrefix); ok && p.isProgram(benchmark) {
+		p.comments[benchmark].Warnings = append(p.comments[benchmark].Warnings, warning)
 	}
 	if benchmark, reason, ok := parseSkipComment(text); ok {
 		p.set.Skipped[benchmark] = reason
 	}
+}
+
+func (p *parser) isProgram(benchmark string) bool {
+	return p.comments[benchmark] != nil && p.comments[benchmark].Program
 }
 
 func (p *parser) readRecords(lines []line) error {
@@ -169,6 +187,8 @@ func (p *parser) finish() {
 			p.set.Procs = ""
 		}
 		// A comment's name has no GOMAXPROCS suffix, but may end in what looks like one.
-		b.Workload = cmp.Or(p.workloads[b.Name], p.workloads[strings.TrimSuffix(b.Name, suffix)])
+		said := cmp.Or(p.comments[b.Name], p.comments[strings.TrimSuffix(b.Name, suffix)], &commented{})
+		b.Workload = said.Workload
+		b.Details = said.Details
 	}
 }

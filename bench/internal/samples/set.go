@@ -39,6 +39,7 @@ type Benchmark struct {
 	Units   []string // in order of first appearance
 	Values  map[string][]float64
 	Workload
+	Details // only a program has them
 }
 
 // An id tells benchmarks apart, as two packages may use one name.

@@ -27,6 +27,7 @@ type Entry struct {
 	Skipped string // why it has no samples
 
 	workload Workload
+	details  Details
 	results  []benchfmt.Result
 }
 
@@ -45,7 +46,10 @@ func (e *Entry) Add(b *Benchmark) {
 		result.Values = append(result.Values, benchfmt.Value{Value: values[len(values)-1], Unit: unit})
 	}
 	e.results = append(e.results, result)
+	unrepeatable := e.workload.Unrepeatable || b.Unrepeatable // one sample that shows it is enough
 	e.workload = b.Workload
+	e.workload.Unrepeatable = unrepeatable
+	e.details = b.Details
 }
 
 // Learn takes over what a set says about the machine and the units.
@@ -92,7 +96,7 @@ func (e *Entry) comment() string {
 	case e.Skipped != "":
 		return SkipComment(e.Name, e.Skipped)
 	case e.workload.Hash != "":
-		return e.workload.Comment(e.Name)
+		return e.workload.Comment(e.Name) + e.details.Comments(e.Name)
 	}
 	return ""
 }

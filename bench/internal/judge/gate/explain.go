@@ -32,7 +32,7 @@ func (j *job) explain(ctx context.Context) error {
 	timed := map[*comparison][]verdict.Cause{} // one CPU profile serves all the timings of a benchmark
 	for _, row := range report.Failing() {
 		at := slices.IndexFunc(j.comparisons, func(c *comparison) bool { return slices.Contains(c.rows, row) })
-		if at < 0 || row.Verdict != verdict.Regressed || row.Layouts == 0 {
+		if at < 0 || row.Verdict != verdict.Regressed || !j.comparisons[at].profileExplains(row) {
 			continue
 		}
 		if time.Now().After(deadline) {
@@ -62,6 +62,16 @@ func (j *job) explain(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// profileExplains is false for a program whose calls changed, as they are then the cause.
+func (c *comparison) profileExplains(row *verdict.Row) bool {
+	if !c.OfProgram() {
+		return row.Layouts > 0
+	}
+	return !slices.ContainsFunc(c.rows, func(row *verdict.Row) bool {
+		return row.Verdict == verdict.Regressed && c.New.Seeded(row.Unit)
+	})
 }
 
 func isTiming(unit string) bool {

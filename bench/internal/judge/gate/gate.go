@@ -11,6 +11,7 @@
 //	survey.go      decides, for each benchmark, what it is compared with
 //	sampler.go     takes one sample
 //	pairs.go       decides which benchmark gets the next pair, and when to stop
+//	program.go     what differs for the benchmark of a user's program
 //	explain.go     profiles what has regressed
 //
 // Package verdict does the judging.
@@ -157,6 +158,9 @@ func (j *job) conclude() error {
 
 	if slices.ContainsFunc(report.Rows, func(row *verdict.Row) bool { return row.Layouts > 0 }) {
 		report.Remark("Old and new are medians. The change is taken within pairs, and is the figure to trust.")
+	}
+	if slices.ContainsFunc(report.Rows, func(row *verdict.Row) bool { return row.Seeds > 0 }) {
+		report.Remark("A program's figures are for one run of all its arrivals: medians of n seeds, which both sides share.")
 	}
 	for _, warning := range j.watch.Warnings {
 		report.Remark("Warning: " + warning + ".")

@@ -35,6 +35,7 @@ type comparison struct {
 
 	rows            []*verdict.Row // by the samples so far
 	decided         bool
+	stopped         bool // it gets no more pairs, though it is not decided
 	spent, lastPair time.Duration
 }
 
@@ -64,6 +65,7 @@ func (o *Options) takePairs(ctx context.Context, comparisons []*comparison, dead
 		default:
 			c.rows = o.Judge(c.Match, early)
 			c.decided = slices.Contains(earlyLooks, len(c.Pairs)) && !slices.ContainsFunc(c.rows, (*verdict.Row).Pending)
+			c.stopped = c.OfProgram() && o.hasEnoughSeeds(c)
 		}
 	}
 	for _, c := range comparisons {
@@ -78,7 +80,7 @@ func (o *Options) takePairs(ctx context.Context, comparisons []*comparison, dead
 func mostUrgent(comparisons []*comparison, deadline time.Time) *comparison {
 	open := slices.DeleteFunc(slices.Clone(comparisons), func(c *comparison) bool {
 		outOfTime := time.Until(deadline) <= 2*c.lastPair // twice, as the next may be slower
-		return c.decided || len(c.Pairs) >= mostPairs || outOfTime
+		return c.decided || c.stopped || len(c.Pairs) >= mostPairs || outOfTime
 	})
 	if len(open) == 0 {
 		return nil
@@ -109,7 +111,7 @@ func (c *comparison) suspicion() float64 {
 }
 
 func (c *comparison) provenGross() bool {
-	return c.decided && slices.ContainsFunc(c.rows, func(row *verdict.Row) bool {
+	return (c.decided || c.stopped) && slices.ContainsFunc(c.rows, func(row *verdict.Row) bool {
 		return row.Verdict == verdict.Regressed && row.CanFail() && row.LooksGross()
 	})
 }
@@ -138,6 +140,9 @@ func (c *comparison) takePair(ctx context.Context) error {
 
 // nextLayout returns the one with the fewest pairs, of those that this many pairs may use.
 func (c *comparison) nextLayout() int {
+	if c.OfProgram() { // linking an SDK takes longer than a run, and changes no seeded figure
+		return 0
+	}
 	counts := make([]int, min(mostLayouts, verdict.EnoughLayouts+len(c.Pairs)/pairsForANewLayout))
 	for _, pair := range c.Pairs {
 		counts[pair.Layout]++

@@ -24,6 +24,7 @@ type sampler struct {
 	suites  [sides]*suite
 	ids     [sides]gobench.ID
 	entries [sides]*samples.Entry
+	seeded  bool // each pair gets a seed of its own, as the benchmark is of a program
 
 	// iterations is the same for both sides, so that set-up is spread alike.
 	// It is 0 until the first pair.
@@ -75,6 +76,9 @@ func (sm *sampler) run(ctx context.Context, s side, layout int, run gobench.Run)
 	if err != nil {
 		return gobench.Result{}, err
 	}
+	if sm.seeded {
+		run.Env = seedEnv(sm.pairs + 1)
+	}
 	result, err := binary.Sample(ctx, sm.ids[s], run)
 	// A failure after many good runs is chance, and no reason to forget what they showed.
 	if _, failed := errors.AsType[*gobench.FailureError](err); failed && s == before && sm.pairs == 0 {
@@ -88,6 +92,9 @@ func (sm *sampler) run(ctx context.Context, s side, layout int, run gobench.Run)
 
 // calibrate finds how many iterations the slower side makes in one sample's time.
 func (sm *sampler) calibrate(ctx context.Context) error {
+	if sm.seeded {
+		sm.iterations = 1 // more would only repeat it
+	}
 	if sm.iterations > 0 {
 		return nil
 	}

@@ -128,7 +128,7 @@ func (j *job) addPresent(s suites, notes notes) {
 			j.addRows(m, selector, m.Row(verdict.Added, s.whyNew(ids[before].Name)))
 		}
 		old := s.old
-		if s.blended.result(result.ID) != nil {
+		if s.blended.result(result.ID) != nil && !s.programRunsAsItWas(original, result) {
 			old = s.blended
 			ids[before] = result.ID
 		} else if isNew {
@@ -156,7 +156,7 @@ func (j *job) addComparison(m verdict.Match, selector Selector, suites [sides]*s
 		j.addRows(m, selector, j.Judge(m, verdict.Look{})...)
 		return
 	}
-	s := &sampler{job: j, suites: suites, ids: ids, entries: entries}
+	s := &sampler{job: j, suites: suites, ids: ids, entries: entries, seeded: m.OfProgram()}
 	j.comparisons = append(j.comparisons, &comparison{Match: m, selector: selector, sampler: s, sample: s.samplePair})
 }
 

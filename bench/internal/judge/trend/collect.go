@@ -153,7 +153,7 @@ func (c *collector) addPoint(name Name, b *samples.Benchmark) {
 		Snapshot: c.index, Value: samples.Median(values), Samples: values, Approximate: isCost && b.Approximate(),
 	}
 	info := c.units[name.Unit]
-	exact := info.Exact() && !b.TimingDependent
+	exact := info.Exact() && !b.TimingDependent && !b.Unrepeatable
 	key := figureKey{machine: c.machine, name: name}
 	if exact {
 		c.checkHandover(name, point)

@@ -52,7 +52,8 @@ var costUnits = []string{samples.Cost, samples.CostPerUseful, samples.Events, sa
 // weighAgainstValue excuses a rise in a cost if value rose by as large a share.
 func (m Match) weighAgainstValue(row *Row) {
 	oldValue, valued := m.Old.Median(samples.Value)
-	if row.Verdict != Regressed || !valued || !slices.Contains(costUnits, row.Unit) {
+	isCost := slices.Contains(costUnits, row.Unit) || row.seeded && row.Unit == samples.Calls
+	if row.Verdict != Regressed || !valued || !isCost {
 		return
 	}
 	newValue, _ := m.New.Median(samples.Value)

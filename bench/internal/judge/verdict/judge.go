@@ -38,6 +38,9 @@ func (p Policy) Judge(m Match, look Look) []*Row {
 		}
 		row := p.newRow(m, unit)
 		m.judge(row, look)
+		if row.seeded && row.Verdict == Regressed {
+			row.Callers = m.changedCallers(p.Threshold)
+		}
 		rows = append(rows, row)
 	}
 	return rows
@@ -72,11 +75,14 @@ func (p Policy) newRow(m Match, unit string) *Row {
 	row.Approximate = row.InDollars() && (m.Old.Approximate() || m.New.Approximate())
 	row.Simulated = row.InDollars() && m.New.Hash != ""
 	row.gated = p.gates(row)
-	if row.Exact && !m.timingDependent() && (!steady(before) || !steady(after)) {
+	if row.Exact && !m.timingDependent() && !m.OfProgram() && (!steady(before) || !steady(after)) {
 		row.Exact = false
 		row.varies = true
 	}
-	p.applyRules(row)
+	if m.OfProgram() {
+		m.adaptToProgram(row)
+	}
+	p.setThreshold(m, row)
 
 	// Of identical binaries there is only one cold run, whose time would mislead.
 	if m.Identical && !row.Exact {
@@ -106,7 +112,7 @@ func (m Match) judge(row *Row, look Look) {
 		row.compareMedians()
 	case row.Old == nil:
 		row.Verdict = Added
-	case row.New == nil && row.varies:
+	case row.New == nil && (row.varies || row.seeded):
 		row.Verdict = Removed
 	case row.New == nil:
 		row.inconclusive("only the old side reports it")

@@ -24,15 +24,15 @@ type Match struct {
 
 // A Pair is one sample of each side, taken back to back.
 type Pair struct {
-	Layout   int // of the code in both binaries
+	Layout   int // of the code in both binaries; a program has only one, and a seed for each pair
 	Old, New *samples.Benchmark
 }
 
 // AddPair adds a pair's samples. The first pair displaces any that were not taken in pairs.
 func (m *Match) AddPair(p Pair) {
 	if len(m.Pairs) == 0 {
-		m.Old = &samples.Benchmark{Workload: m.Old.Workload}
-		m.New = &samples.Benchmark{Workload: m.New.Workload}
+		m.Old = &samples.Benchmark{Workload: m.Old.Workload, Details: m.Old.Details}
+		m.New = &samples.Benchmark{Workload: m.New.Workload, Details: m.New.Details}
 	}
 	m.Pairs = append(m.Pairs, p)
 	addSample(m.Old, p.Old)

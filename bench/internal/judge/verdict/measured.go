@@ -33,10 +33,13 @@ func (m Match) judgeMeasured(row *Row, look Look) {
 	scale := m.scaleOf(row)
 	row.erratic = (scale.divisor != 0 || IsMemory(row.Unit)) && m.overlaps(row.Unit)
 	var shift stats.Shift
-	if m.Paired {
-		shift = m.pairedShift(row, scale, look.Alpha)
-	} else {
+	switch {
+	case !m.Paired:
 		shift = m.unpairedShift(row, scale, look.Alpha)
+	case m.OfProgram():
+		shift = m.seededShift(row, scale, look.Alpha)
+	default:
+		shift = m.pairedShift(row, scale, look.Alpha)
 	}
 	if row.Samples == 0 {
 		row.compareMedians()
@@ -53,7 +56,7 @@ func (m Match) judgeMeasured(row *Row, look Look) {
 	row.Verdict = look.verdict(change, row)
 	row.Note = ""
 	row.open = row.Verdict == Inconclusive
-	row.TooFewSamples = row.open && (m.Paired && row.Layouts < EnoughLayouts || row.LooksGross())
+	row.TooFewSamples = row.open && (m.Paired && max(row.Layouts, row.Seeds) < EnoughLayouts || row.LooksGross())
 	row.risk = riskOf(row, shift.StandardError)
 	if row.open && row.Change != nil {
 		row.Detectable = new(max(row.threshold, (change.High-change.Low)/2))

@@ -56,23 +56,32 @@ func (p Policy) gates(row *Row) bool {
 // IsMemory reports whether the unit is one of those that -benchmem adds.
 func IsMemory(unit string) bool { return unit == samples.Bytes || unit == samples.Allocs }
 
-// applyRules sets the row's threshold, and may stop it from failing.
-func (p Policy) applyRules(row *Row) {
-	if !row.Exact {
+// setThreshold may also stop the row from failing.
+func (p Policy) setThreshold(m Match, row *Row) {
+	if !row.Exact || row.seeded {
 		row.threshold = p.Threshold
 	}
-	for _, rule := range slices.Backward(p.Rules) {
-		coversUnit := rule.Unit == row.Unit || rule.Unit == "" && !row.Exact && !row.varies
-		if !coversUnit || !rule.Benchmark.Matches(row.Benchmark) {
-			continue
-		}
-		if rule.Off {
-			row.gated = false
-		} else {
-			row.threshold = rule.Threshold
-		}
-		return
+	rule, ruled := p.ruleFor(row)
+	switch {
+	case rule.Off:
+		row.gated = false
+	case ruled:
+		row.threshold = rule.Threshold
 	}
+	if m.OfProgram() && rule.Unit == "" {
+		row.threshold = m.programThreshold(row)
+	}
+}
+
+func (p Policy) ruleFor(row *Row) (rule Rule, found bool) {
+	measured := !row.Exact && !row.varies || row.seeded
+	for _, rule := range slices.Backward(p.Rules) {
+		coversUnit := rule.Unit == row.Unit || rule.Unit == "" && measured
+		if coversUnit && rule.Benchmark.Matches(row.Benchmark) {
+			return rule, true
+		}
+	}
+	return Rule{}, false
 }
 
 func (p Policy) excludes(name string) bool {

@@ -48,6 +48,9 @@ func (r *Report) Add(m Match, rows ...*Row) {
 		r.Estimated = true
 		r.Remark("Estimated: some of the costs are estimates.")
 	}
+	for _, warning := range m.New.Warnings {
+		r.Remark("Warning: " + m.Name + ": " + warning + ".")
+	}
 }
 
 // Conclude decides which rows fail, and so whether the comparison passes.

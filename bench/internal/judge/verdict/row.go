@@ -55,6 +55,7 @@ type Row struct {
 	Detectable *float64 `json:"detectable,omitempty"`
 	Samples    int      `json:"samples,omitempty"` // a side, or pairs
 	Layouts    int      `json:"layouts,omitempty"`
+	Seeds      int      `json:"seeds,omitempty"` // a program has them in place of layouts
 
 	Verdict Verdict `json:"verdict"`
 	Fails   bool    `json:"fails"`
@@ -63,15 +64,19 @@ type Row struct {
 	Excuse        Excuse  `json:"excuse,omitempty"`
 	Note          string  `json:"note,omitempty"`
 	Causes        []Cause `json:"causes,omitempty"`
+	// Callers stand in for the causes in a program.
+	Callers []CallerChange `json:"callers,omitempty"`
 
 	HigherIsBetter bool `json:"-"`
 	Approximate    bool `json:"-"` // it is a cost that is not the whole, exact bill
 	Simulated      bool `json:"-"` // it is the cost of a scenario
+	OfProgram      bool `json:"-"`
 
 	threshold float64
 	gated     bool // it can fail
 	compared  bool // there was enough to tell something
 	varies    bool // it is declared exact, and is not
+	seeded    bool // it is a program's, and follows from the seed
 	open      bool // more samples could decide it
 	// erratic marks a figure near zero, or a count of allocations, whose two sides overlap.
 	// One stray allocation in a short sample is then a huge share of it.

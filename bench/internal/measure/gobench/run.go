@@ -50,6 +50,7 @@ type Run struct {
 	CPU       int
 	Processor *int // see [process.Command]
 	Args      []string
+	Env       []string
 }
 
 // A FailureError reports a run that failed, or did not end.
@@ -165,7 +166,7 @@ func (b *Binary) command(r Run) process.Command {
 		Name:      b.Path,
 		Args:      slices.Concat(args, r.Args, b.Flags.Test),
 		Dir:       b.Dir,
-		Env:       append([]string{"GOMAXPROCS=" + strconv.Itoa(cmp.Or(r.CPU, Procs()))}, b.Env...),
+		Env:       slices.Concat([]string{"GOMAXPROCS=" + strconv.Itoa(cmp.Or(r.CPU, Procs()))}, b.Env, r.Env),
 		Processor: r.Processor,
 	}
 }

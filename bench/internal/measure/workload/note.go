@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/samples"
@@ -108,7 +107,7 @@ func (n *Note) Comments() string {
 	}
 	text := n.Identity().Comment(n.Benchmark)
 	for _, warning := range n.Warnings {
-		text += fmt.Sprintf("# warning %s %s\n", n.Benchmark, warning)
+		text += samples.WarningComment(n.Benchmark, warning)
 	}
 	return text
 }

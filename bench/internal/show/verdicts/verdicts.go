@@ -44,14 +44,14 @@ func (v View) Write(p *table.Page) {
 	p.Say(v.outcome())
 }
 
-// chooseRows shows all of a short report but its unchanged metrics other than time.
+// chooseRows shows all of a short report but its unchanged metrics other than the headlines.
 // Of a long one it shows what needs attention and, if much does, only each benchmark's worst row.
 func (v View) chooseRows() (shown, folded []*verdict.Row) {
 	rows := v.WorstFirst()
 	if v.All {
 		return rows, nil
 	}
-	dull := func(row *verdict.Row) bool { return row.Verdict == verdict.Unchanged && row.Unit != samples.Wall }
+	dull := func(row *verdict.Row) bool { return row.Verdict == verdict.Unchanged && !isHeadline(row) }
 	notable := slices.DeleteFunc(slices.Clone(rows), dull)
 	if len(notable) <= mostRows {
 		return notable, nil
@@ -70,6 +70,14 @@ func (v View) chooseRows() (shown, folded []*verdict.Row) {
 		}
 	}
 	return shown, folded
+}
+
+// isHeadline reports whether the row is one that a reader looks for first.
+func isHeadline(row *verdict.Row) bool {
+	if row.OfProgram {
+		return row.Unit == samples.Cost || row.Unit == samples.WorkflowP95
+	}
+	return row.Unit == samples.Wall
 }
 
 // writeFailures says why each row fails. If they are many, it speaks only of the worst for each cause.
@@ -92,6 +100,7 @@ func (v View) writeFailures(p *table.Page) {
 		}
 		p.Code(lines...)
 	}
+	v.writeCallers(p, failing)
 }
 
 func firstCause(row *verdict.Row) string {

@@ -1,0 +1,75 @@
+package verdict
+
+import (
+	"math"
+	"slices"
+
+	"github.com/flowbench/flowbench/bench/internal/judge/stats"
+	"github.com/flowbench/flowbench/bench/internal/samples"
+)
+
+// A user's program has two kinds of figures. The seeded ones, such as its calls, cost and
+// latency, come from virtual time. Any edit to a prompt moves them a little, so unlike other
+// exact metrics they have a threshold. The real ones are the time and memory of the process.
+
+// OfProgram reports whether both sides are benchmarks of a user's program.
+func (m Match) OfProgram() bool {
+	return m.Old != nil && m.New != nil && m.Old.Program && m.New.Program
+}
+
+// adaptToProgram says whether a row is exact. Pairs have different seeds, so there none is.
+func (m Match) adaptToProgram(row *Row) {
+	row.OfProgram = true
+	if !m.New.Seeded(row.Unit) {
+		return
+	}
+	row.seeded = true
+	row.gated = true // it does not depend on the machine
+	repeats := !m.Old.Unrepeatable && !m.New.Unrepeatable && steady(m.Old.Values[row.Unit]) && steady(m.New.Values[row.Unit])
+	row.Exact = m.Identical || repeats && !m.Paired
+}
+
+// programThreshold returns the threshold of a row that no rule names by its unit.
+func (m Match) programThreshold(row *Row) float64 {
+	switch {
+	case !row.seeded:
+		// These are taken in one layout, and are mostly the SDK's and the simulated provider's.
+		return max(row.threshold, layoutEffect)
+	case row.Unit == samples.Refused:
+		// Refusals are what is over a limit, so 1% more load can double them. They count as a share of all calls.
+		calls, _ := m.Old.Median(samples.Calls)
+		refused, _ := m.Old.Median(samples.Refused)
+		return row.threshold * calls / max(1, refused)
+	}
+	return row.threshold
+}
+
+// seededShift takes each pair, which has a seed of its own, as a unit of evidence. It also counts the row's samples.
+func (m Match) seededShift(row *Row, scale scale, alpha float64) stats.Shift {
+	var seeds []stats.Group
+	for _, pair := range m.Pairs {
+		before := pair.Old.Values[row.Unit]
+		after := pair.New.Values[row.Unit]
+		if before != nil && after != nil {
+			seeds = append(seeds, stats.Group{Shift: scale.of(after[0]) - scale.of(before[0]), Pairs: 1})
+		}
+	}
+	row.Samples = len(seeds)
+	row.Seeds = len(seeds)
+	shift := stats.Grouped(seeds, alpha)
+	if row.Seeds < FewestLayouts {
+		shift.Low = math.Inf(-1)
+		shift.High = math.Inf(1)
+	}
+	return shift
+}
+
+// Suspect reports whether the row is pending, and either cannot pass yet or is likely to have regressed.
+func (row *Row) Suspect() bool { return row.Pending() && (row.TooFewSamples || row.risk > 0.8) }
+
+// Fails reports whether any of the rows would fail the comparison as a regression.
+func (p Policy) Fails(rows []*Row) bool {
+	return slices.ContainsFunc(rows, func(row *Row) bool {
+		return row.Verdict == Regressed && row.CanFail() && p.acceptor(row) == ""
+	})
+}

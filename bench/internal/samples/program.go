@@ -1,0 +1,92 @@
+package samples
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flowbench/flowbench/bench/internal/usertext"
+	"github.com/flowbench/flowbench/ledger"
+)
+
+// This file has what passes between the benchmark of a user's program and the gate.
+// The two may be built from different releases, so nothing here may be renamed.
+
+// The environment variables that a program's benchmark reads.
+const (
+	// SeedVariable replaces the scenario's seed.
+	SeedVariable = "FLOWBENCH_SEED"
+	// PairedVariable says that the sample is one of a pair. The run that only checks
+	// whether the figures repeat is then left out, as the pairs show that too.
+	PairedVariable = "FLOWBENCH_PAIRED"
+)
+
+// Calls counts all the calls that came to the provider, refused ones too.
+const Calls = "calls/op"
+
+// ProgramUnitLines declares the units of a program's benchmark. [Calls] is not among
+// the [UnitLines], as other benchmarks may have a unit of their own by that name.
+const ProgramUnitLines = UnitLines + "Unit calls/op assume=exact better=lower\n"
+
+var seededUnits = []string{WorkflowP50, WorkflowP95, Calls, Refused, Failed, Value, Tokens, Cost, CostPerUseful}
+
+// Seeded reports whether the unit's figures follow from the program and the seed, on any machine.
+func (w Workload) Seeded(unit string) bool { return w.Program && slices.Contains(seededUnits, unit) }
+
+// A Caller is what one agent asked of one model, in one run of a program.
+type Caller struct {
+	Agent, Model      string // Agent is "" for calls with no label
+	Answered, Refused int64
+	// These are sums over the calls that were answered. Input includes Cached.
+	Input, Cached, Output int64
+	Cost                  ledger.Money
+	// These are means over those calls. Start counts from the workflow's arrival.
+	Start, Took time.Duration
+}
+
+const (
+	callerPrefix  = "# calls "   // then the benchmark and a callerFormat
+	warningPrefix = "# warning " // then the benchmark and the warning
+
+	callerFormat = "agent=%q model=%q answered=%d refused=%d input=%d cached=%d output=%d nanousd=%d start-ns=%d took-ns=%d"
+)
+
+// Details are what a program's benchmark says beside its figures.
+type Details struct {
+	Callers  []Caller
+	Warnings []string
+}
+
+// Comments returns the lines that tie the details to a benchmark.
+func (d Details) Comments(benchmark string) string {
+	var text strings.Builder
+	for _, c := range d.Callers {
+		fmt.Fprintf(&text, callerPrefix+"%s "+callerFormat+"\n",
+			benchmark, c.Agent, c.Model, c.Answered, c.Refused, c.Input, c.Cached, c.Output, c.Cost, c.Start, c.Took)
+	}
+	for _, warning := range d.Warnings {
+		text.WriteString(WarningComment(benchmark, warning))
+	}
+	return text.String()
+}
+
+// WarningComment returns the line that gives a warning about a benchmark.
+func WarningComment(benchmark, warning string) string {
+	return warningPrefix + benchmark + " " + usertext.Message(warning) + "\n"
+}
+
+// cutComment returns the benchmark that a comment with the prefix is about, and the rest of it.
+func cutComment(line, prefix string) (benchmark, rest string, ok bool) {
+	rest, ok = strings.CutPrefix(line, prefix)
+	if !ok {
+		return "", "", false
+	}
+	return strings.Cut(rest, " ")
+}
+
+func parseCaller(text string) (c Caller, ok bool) {
+	_, err := fmt.Sscanf(text, callerFormat,
+		&c.Agent, &c.Model, &c.Answered, &c.Refused, &c.Input, &c.Cached, &c.Output, &c.Cost, &c.Start, &c.Took)
+	return c, err == nil
+}
