@@ -20,10 +20,14 @@ func (m Match) judgeExact(row *Row) {
 	}
 	row.compared = true
 	row.compareMedians()
+	allowed := row.threshold * math.Abs(*row.Old)
+	if row.seeded && *row.Old == 0 { // as where it is measured
+		allowed = row.threshold
+	}
 	switch {
 	case row.New == nil:
 		row.Verdict = Removed
-	case math.Abs(*row.New-*row.Old) <= row.threshold*math.Abs(*row.Old):
+	case math.Abs(*row.New-*row.Old) <= allowed:
 		row.Verdict = Unchanged
 	default:
 		row.Verdict = verdictOfMove(*row.New > *row.Old, row.HigherIsBetter)

@@ -74,7 +74,7 @@ func (row *Row) LooksGross() bool {
 	case row.erratic:
 		return false
 	case row.Difference != nil:
-		return row.Worsening() >= 1
+		return row.Worsening() >= max(1, row.threshold)
 	}
 	return row.Worsening() > max(Gross, row.threshold)
 }
