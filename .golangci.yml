@@ -151,6 +151,17 @@ linters:
             - github.com/flowbench/flowbench/bench/internal/measure/workload
           deny:
             - {pkg: github.com/flowbench/flowbench/bench, desc: "the public package only measures, so that a user's test binary stays small"}
+        bench-program:
+          list-mode: lax
+          files: ["**/bench/program/**", "!**/bench/program/example/**"]
+          allow:
+            - github.com/flowbench/flowbench/bench/program
+            - github.com/flowbench/flowbench/bench/internal/samples
+            - github.com/flowbench/flowbench/bench/internal/usertext
+            - github.com/flowbench/flowbench/bench/internal/show/table
+          deny:
+            - {pkg: github.com/flowbench/flowbench/bench, desc: "a user's test binary stays small"}
+            - {pkg: github.com/flowbench/flowbench/runners, desc: "the user's program is the only contestant"}
   exclusions:
     presets: [std-error-handling]
 

@@ -27,7 +27,17 @@ const Calls = "calls/op"
 
 // ProgramUnitLines declares the units of a program's benchmark. [Calls] is not among
 // the [UnitLines], as other benchmarks may have a unit of their own by that name.
-const ProgramUnitLines = UnitLines + "Unit calls/op assume=exact better=lower\n"
+const ProgramUnitLines = `Unit cpu-ns/op better=lower
+Unit p50-ns/workflow better=lower
+Unit p95-ns/workflow better=lower
+Unit calls/op assume=exact better=lower
+Unit refused/op assume=exact better=lower
+Unit failed/op assume=exact better=lower
+Unit value/op assume=exact better=higher
+Unit tokens/op assume=exact better=lower
+Unit nanousd/op assume=exact better=lower
+Unit nanousd/useful assume=exact better=lower
+`
 
 var seededUnits = []string{WorkflowP50, WorkflowP95, Calls, Refused, Failed, Value, Tokens, Cost, CostPerUseful}
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
+	"github.com/flowbench/flowbench/bench/internal/measure/gobench"
 	"github.com/flowbench/flowbench/bench/internal/measure/source"
 )
 
@@ -19,6 +20,7 @@ const (
 	noteBlended     = "The change edited %s. The new benchmark was run on both sides, so only the code differs."
 	noteUnblended   = "The change edited %s, and the new benchmark does not work with the old code. Each side ran its own."
 	noteTestsOnly   = "The change edited %s. There is no other code in its package, so each side ran its own."
+	noteProgram     = "The change edited %s, which may hold part of the program. Each side ran its own."
 	noteDataBlended = "The change edited %s, which the benchmarks use. Both sides had the new version."
 	noteDataOwn     = "The change edited %s, which the benchmarks use. Each side had its own, so their work may differ."
 	noteShared      = "Benchmarks use %s, which git ignores, so both sides had the working tree's. " +
@@ -75,12 +77,15 @@ func (j *job) noteSuite(n notes, s *suite) {
 
 // noteEdits says what the change did to a benchmark of both versions. It reports
 // whether the suite that was chosen for the old side does other work than the new one.
-func (j *job) noteEdits(n notes, s suites, chosen *suite, name string) (differs bool) {
-	function := functionOf(name)
+func (j *job) noteEdits(n notes, s suites, chosen *suite, current gobench.Result) (differs bool) {
+	function := functionOf(current.ID.Name)
 	if !source.SameBenchmark(s.old.tests(), s.current.tests(), function) {
 		switch {
 		case chosen == s.blended:
 			n.add(noteBlended, function)
+		case current.Sample.Program:
+			n.add(noteProgram, function)
+			differs = true
 		case s.current.testsOtherCode():
 			n.add(noteUnblended, function)
 			differs = true

@@ -141,7 +141,7 @@ func (j *job) addPresent(s suites, notes notes) {
 		m.Units = samples.KnownUnits(cmp.Or(s.old, old).found.Set, old.found.Set, s.current.found.Set)
 		m.Identical = old.identical
 		if !isNew {
-			m.Edited = j.noteEdits(notes, s, old, result.ID.Name)
+			m.Edited = j.noteEdits(notes, s, old, result)
 			j.addRows(m, selector, m.DroppedMetrics(original)...)
 		}
 		j.addComparison(m, selector, [sides]*suite{old, s.current}, ids)

@@ -91,7 +91,7 @@ func whyItFails(name string, row *verdict.Row) string {
 	switch {
 	case row.Verdict != verdict.Regressed:
 		return fmt.Sprintf("%s is %s%s.", subject, row.Verdict, noteAs(" (%s)", row))
-	case row.Exact || low == high || row.Seeds > 0 && row.Callers != nil:
+	case row.Exact || low == high:
 		return fmt.Sprintf("%s %s from %s to %s%s.",
 			subject, moved, figure(row.Old, row.Unit), figure(row.New, row.Unit), noteAs("; %s", row))
 	}

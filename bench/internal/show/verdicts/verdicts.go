@@ -82,7 +82,8 @@ func isHeadline(row *verdict.Row) bool {
 
 // writeFailures says why each row fails. If they are many, it speaks only of the worst for each cause.
 func (v View) writeFailures(p *table.Page) {
-	failing := v.Failing()
+	v.writePrograms(p)
+	failing := slices.DeleteFunc(v.Failing(), func(row *verdict.Row) bool { return row.Callers != nil })
 	byCause := map[string][]*verdict.Row{}
 	for _, row := range failing {
 		byCause[firstCause(row)] = append(byCause[firstCause(row)], row)
@@ -100,7 +101,6 @@ func (v View) writeFailures(p *table.Page) {
 		}
 		p.Code(lines...)
 	}
-	v.writeCallers(p, failing)
 }
 
 func firstCause(row *verdict.Row) string {

@@ -3,20 +3,22 @@ package verdicts
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
+	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/show/table"
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// writeCallers says, once for each program that fails, whose calls changed.
-func (v View) writeCallers(p *table.Page, failing []*verdict.Row) {
+// writePrograms says, once for each program whose calls made it fail, what that costs and whose they are.
+func (v View) writePrograms(p *table.Page) {
 	written := map[string]bool{}
-	for _, row := range failing {
+	for _, row := range v.Failing() {
 		name := v.name(row)
-		if len(row.Callers) == 0 || written[name] || !v.All && len(written) == mostRows {
+		if row.Callers == nil || written[name] || !v.All && len(written) == mostRows {
 			continue
 		}
 		written[name] = true
@@ -24,9 +26,43 @@ func (v View) writeCallers(p *table.Page, failing []*verdict.Row) {
 		for _, caller := range row.Callers {
 			lines = append(lines, describeCaller(caller))
 		}
-		p.Say("The calls that changed in " + name + ":")
+		p.Wrap(name + ": " + v.describeHeadlines(row) + ". These calls changed:")
 		p.Code(lines...)
 	}
+}
+
+// describeHeadlines gives the cost and the p95 of the row's program, after the row itself if neither has regressed.
+func (v View) describeHeadlines(worst *verdict.Row) string {
+	var clauses []string
+	regressed := false
+	for _, row := range v.Rows {
+		if v.name(row) == v.name(worst) && isHeadline(row) && row.Old != nil && row.New != nil {
+			clauses = append(clauses, describeMove(row))
+			regressed = regressed || row.Fails
+		}
+	}
+	if !regressed {
+		clauses = slices.Insert(clauses, 0, describeMove(worst))
+	}
+	return strings.Join(clauses, ", and ")
+}
+
+func describeMove(row *verdict.Row) string {
+	before := figure(row.Old, row.Unit)
+	after := figure(row.New, row.Unit)
+	subject := row.Unit
+	switch row.Unit {
+	case samples.WorkflowP95:
+		subject = "the p95"
+	case samples.Cost:
+		subject = "the cost of a run"
+		before = meanCost(*row.Old)
+		after = meanCost(*row.New)
+	}
+	if before == after {
+		return subject + " stays at " + before
+	}
+	return subject + " goes from " + before + " to " + after
 }
 
 func describeCaller(c verdict.CallerChange) string {

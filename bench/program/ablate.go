@@ -1,0 +1,131 @@
+package program
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/flowbench/flowbench/bench/internal/show/table"
+)
+
+// ablate measures the program whole and without each agent, and prints the comparison.
+func (s *subject) ablate(b *testing.B) {
+	b.Helper()
+	agents := s.agents
+	if len(agents) == 0 {
+		agents = s.mustRun(b).asked
+	}
+	if len(agents) == 0 {
+		b.Fatal("there is no agent to turn off; have the workflow ask program.Off, with the context that it is given")
+	}
+
+	a := ablation{priced: s.priced()}
+	whole := s.measureWithout(b, "", "none")
+	for _, agent := range agents {
+		if o := s.measureWithout(b, agent, url.PathEscape(agent)); o != nil {
+			a.agents = append(a.agents, ablated{name: agent, without: o.figures()})
+		}
+	}
+	if whole == nil || len(a.agents) == 0 { // -bench chose only some
+		return
+	}
+	a.with = whole.figures()
+	a.partlyPriced = whole.lacksCosts()
+	var page table.Page
+	a.write(&page, b.Name())
+	for line := range strings.Lines(page.String()) {
+		fmt.Println(strings.TrimSpace("# " + line))
+	}
+}
+
+// measureWithout returns nil if the sub-benchmark did not run, or failed.
+func (s *subject) measureWithout(b *testing.B, agent, name string) *outcome {
+	b.Helper()
+	variant := *s
+	variant.without = agent
+	var o *outcome
+	b.Run("without="+name, func(b *testing.B) {
+		b.Helper()
+		measured := variant.measure(b)
+		if agent != "" && !slices.Contains(measured.asked, agent) {
+			b.Fatalf("the program never asked program.Off about %q, so it was not turned off; it asked about %q", agent, measured.asked)
+		}
+		o = measured
+	})
+	return o
+}
+
+// An ablation is the figures of one seed, with all the agents and without each.
+type ablation struct {
+	with                 figures
+	agents               []ablated
+	priced, partlyPriced bool
+}
+
+type ablated struct {
+	name    string
+	without figures
+}
+
+// The verdicts are those of flowbench ablate.
+const (
+	valuable = "valuable"
+	noValue  = "no-value"
+	unvalued = "unvalued"
+)
+
+func (a *ablation) verdict(agent ablated) string {
+	switch {
+	case a.with.value == 0 && agent.without.value == 0:
+		return unvalued
+	case agent.without.value >= a.with.value:
+		return noValue
+	}
+	return valuable
+}
+
+func (a *ablation) write(p *table.Page, benchmark string) {
+	p.Title("%s with and without each agent, simulated", benchmark)
+	var rows [][]string
+	var conclusions []string
+	for _, agent := range a.agents {
+		row := []string{agent.name, a.verdict(agent), fmt.Sprint(a.with.value), fmt.Sprint(agent.without.value)}
+		rows = append(rows, append(row,
+			table.Known(a.priced, a.with.cost), table.Known(a.priced, agent.without.cost),
+			p95Of(a.with), p95Of(agent.without),
+			fmt.Sprint(a.with.failed), fmt.Sprint(agent.without.failed),
+		))
+		if a.verdict(agent) == noValue {
+			conclusions = append(conclusions, a.describeIdle(agent))
+		}
+	}
+	p.Table("agent|verdict|>value with|>without|>cost with|>without|>p95 with|>without|>failed with|>without", rows)
+	switch {
+	case len(conclusions) > 0:
+		p.Say(conclusions...)
+	case a.with.value == 0:
+		p.Say("The workflow returns no value, so there is no telling whether an agent is worth its cost.")
+	default:
+		p.Say("Each of these agents adds value.")
+	}
+}
+
+func p95Of(f figures) string { return table.Known(f.succeeded > 0, table.Time(f.p95)) }
+
+func (a *ablation) describeIdle(agent ablated) string {
+	sentence := agent.name + " adds no value"
+	saved := a.with.cost - agent.without.cost
+	switch {
+	case saved <= 0:
+	case a.partlyPriced: // a share of a partial bill would mean nothing
+		sentence += fmt.Sprintf(", and at least %v to the bill", saved)
+	default:
+		sentence += fmt.Sprintf(", and %v to the bill (%.0f%% of it)", saved, 100*float64(saved)/float64(a.with.cost))
+	}
+	if a.with.p95 > agent.without.p95 && agent.without.succeeded > 0 {
+		sentence += ", and " + table.Time(a.with.p95-agent.without.p95) + " to the p95"
+	}
+	return sentence + "."
+}

@@ -1,0 +1,100 @@
+package program
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/flowbench/flowbench/bench/internal/samples"
+)
+
+// measure runs the benchmark, and returns the outcome that it reported.
+//
+// That is always the first run's, so the figures do not depend on -benchtime. Later runs are
+// timed, and show whether the program repeats itself.
+func (s *subject) measure(b *testing.B) *outcome {
+	b.Helper()
+	var first *outcome
+	var firstFigures figures
+	var differing *figures
+	runAgain := func() {
+		b.Helper()
+		o := s.mustRun(b)
+		f := o.figures()
+		if first == nil {
+			first = o
+			firstFigures = f
+		} else if f != firstFigures {
+			differing = &f
+		}
+	}
+	if !s.realTime && os.Getenv(samples.PairedVariable) == "" {
+		runAgain() // so there are always two
+	}
+
+	b.ReportAllocs()
+	cpuBefore := cpuTime()
+	for b.Loop() {
+		runAgain()
+	}
+	if cpu := cpuTime() - cpuBefore; cpu > 0 {
+		b.ReportMetric(float64(cpu.Nanoseconds()/int64(b.N)), samples.CPU)
+	}
+	for unit, value := range firstFigures.metrics(s.priced()) {
+		b.ReportMetric(value, unit)
+	}
+	s.announce(b, first, differing)
+	return first
+}
+
+func (s *subject) mustRun(b *testing.B) *outcome {
+	b.Helper()
+	o, err := s.runOnce()
+	if err == nil && s.without == "" { // without an agent, earning nothing is a result
+		err = o.check()
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	return o
+}
+
+func (s *subject) priced() bool {
+	return len(s.scenario.Rates.Models) > 0 || s.scenario.Rates.Per1KTokens != 0
+}
+
+var (
+	declareUnits sync.Once
+	announced    sync.Map // the names of the benchmarks that have run
+)
+
+// announce prints what the result line cannot hold, on a benchmark's first run only. On later
+// runs, testing has begun that line already, and printing would corrupt it.
+// differing are the figures of a run that did not repeat the first, or nil.
+func (s *subject) announce(b *testing.B, o *outcome, differing *figures) {
+	b.Helper()
+	details := samples.Details{Callers: o.callers(), Warnings: s.warnings(o)}
+	if differing != nil {
+		details.Warnings = append(details.Warnings, describeDifference(o.figures(), *differing))
+	}
+	if _, again := announced.LoadOrStore(b.Name(), true); again {
+		if differing != nil {
+			b.Log(describeDifference(o.figures(), *differing))
+		}
+		return
+	}
+	workload := samples.Workload{
+		Hash:         s.hash,
+		Program:      true,
+		Unrepeatable: s.realTime || differing != nil,
+		PartlyPriced: s.priced() && o.lacksCosts(),
+	}
+	declareUnits.Do(func() { fmt.Print(samples.ProgramUnitLines) })
+	fmt.Print(workload.Comment(b.Name()), details.Comments(b.Name()))
+	if dir := os.Getenv(saveVariable); dir != "" {
+		if err := s.save(o, dir, b.Name()); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package program
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"os/exec"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/flowbench/flowbench/bench/internal/samples"
+)
+
+// These benchmarks are run by the tests below, in a process of their own, for what they print.
+
+func BenchmarkTeam(b *testing.B) { Benchmark(b, writeLoad(b, limitedLoad), body(team).start) }
+
+func BenchmarkAblated(b *testing.B) {
+	Benchmark(b, writeLoad(b, fixedLoad), body(team).start, Ablate())
+}
+
+func BenchmarkUnrepeatable(b *testing.B) {
+	var workflows atomic.Int64
+	Benchmark(b, writeLoad(b, fixedLoad), body(func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		time.Sleep(time.Duration(workflows.Add(1)) * time.Millisecond)
+		return 1, ask(ctx, client, "m", "hi")
+	}).start)
+}
+
+func BenchmarkMisspelledAgent(b *testing.B) {
+	if os.Getenv(failingVariable) == "" {
+		b.Skip("it is meant to fail")
+	}
+	Benchmark(b, writeLoad(b, fixedLoad), body(team).start, Ablate("thnaks"))
+}
+
+const failingVariable = "RUN_FAILING_BENCHMARKS"
+
+func benchmark(t *testing.T, pattern string, flags ...string) (output string, err error) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), os.Args[0], append([]string{"-test.run=^$", "-test.bench=" + pattern}, flags...)...)
+	cmd.Env = append(os.Environ(), failingVariable+"=1")
+	printed, err := cmd.CombinedOutput()
+	return string(printed), err
+}
+
+func results(t *testing.T, pattern string, flags ...string) (*samples.Set, string) {
+	t.Helper()
+	output, err := benchmark(t, pattern, flags...)
+	require.NoError(t, err, output)
+	set, err := samples.Parse("output", []byte(output))
+	require.NoError(t, err, output)
+	return set, output
+}
+
+func TestTheFiguresDoNotDependOnBenchtime(t *testing.T) {
+	once, _ := results(t, "Team", "-test.benchtime=1x")
+	thrice, _ := results(t, "Team", "-test.benchtime=3x", "-test.count=2")
+	first := once.Benchmarks[0]
+	require.Equal(t, samples.Workload{Hash: first.Hash, Program: true}, first.Workload)
+	require.Len(t, first.Callers, 3)
+	require.Subset(t, first.Units, []string{samples.Wall, samples.CPU, samples.Bytes, samples.Allocs})
+	require.True(t, once.Units[samples.Calls].Exact())
+
+	seeded := 0
+	for unit, values := range first.Values {
+		if first.Seeded(unit) {
+			seeded++
+			require.Equal(t, []float64{values[0], values[0]}, thrice.Benchmarks[0].Values[unit], unit)
+		}
+	}
+	require.Equal(t, 9, seeded)
+}
+
+func TestRunsThatDifferAreSaidTo(t *testing.T) {
+	set, _ := results(t, "Unrepeatable", "-test.benchtime=1x")
+	require.True(t, set.Benchmarks[0].Unrepeatable)
+	require.Len(t, set.Benchmarks[0].Warnings, 1)
+	require.Contains(t, set.Benchmarks[0].Warnings[0], "two runs of one seed differ (p50-ns/workflow is 1005")
+}
+
+func TestAnAblationShowsWhoOnlyLooksBusy(t *testing.T) {
+	set, output := results(t, "Ablated", "-test.benchtime=1x")
+	costs := map[string]float64{}
+	for _, b := range set.Benchmarks {
+		costs[set.Name(b)], _ = b.Median(samples.Cost)
+	}
+	require.Equal(t, map[string]float64{
+		"BenchmarkAblated/without=none": 150_000, "BenchmarkAblated/without=thanks": 120_000, "BenchmarkAblated/without=worker": 60_000,
+	}, costs)
+	require.Regexp(t, `# worker +valuable +50 +0 +\$0.00015 +\$0.00006 +3.25 s +2 s +0 +0\n`, output)
+	require.Contains(t, output, "# thanks adds no value, and $0.00003 to the bill (20% of it), and 1 s to the p95.\n")
+
+	output, err := benchmark(t, "MisspelledAgent", "-test.benchtime=1x")
+	require.Error(t, err)
+	require.Contains(t, output, `never asked program.Off about "thnaks"`)
+}

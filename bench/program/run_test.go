@@ -1,0 +1,266 @@
+package program
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/ledger"
+)
+
+// fixedLoad makes a call take 1 s and cost $0.000003, for a prompt of one token.
+const fixedLoad = `
+arrivals: {rate: 1/s, count: 10, gaps: even}
+models: {m: {input: 1, output: 2, first_token: 1s}}
+replies: [{text: okay}]
+tools: {db: 250ms}
+`
+
+// limitedLoad has more calls than its model allows.
+const limitedLoad = `
+arrivals: {rate: 4/s, count: 30}
+models: {m: {input: 1, output: 2, rpm: 600, burst: 1s, errors: 2%, first_token: {p50: 400ms, p95: 2s}, per_token: 4ms}}
+replies: [{output_tokens: {p50: 50, p95: 200}}]
+tools: {db: {mean: 100ms}}
+`
+
+// transit is more than all that a few calls spend on their way.
+const transit = float64(time.Millisecond)
+
+func writeLoad(tb testing.TB, load string) string {
+	tb.Helper()
+	path := filepath.Join(tb.TempDir(), "load.yaml")
+	require.NoError(tb, os.WriteFile(path, []byte(load), 0o600))
+	return path
+}
+
+// ask makes a call as an SDK would, with up to 20 retries at the time that it is told.
+func ask(ctx context.Context, client *http.Client, model, prompt string) error {
+	body, _ := json.Marshal(map[string]any{"model": model, "messages": []map[string]string{{"role": "user", "content": prompt}}})
+	for retries := 0; ; retries++ {
+		request, _ := http.NewRequestWithContext(ctx, http.MethodPost, "https://provider.invalid/v1/chat/completions", bytes.NewReader(body))
+		response, err := client.Do(request)
+		if err != nil {
+			return err
+		}
+		reply, err := io.ReadAll(response.Body)
+		err = errors.Join(err, response.Body.Close())
+		if err != nil || response.StatusCode == http.StatusOK {
+			return err
+		}
+		pause, err := strconv.Atoi(response.Header.Get("Retry-After-Ms"))
+		if err != nil || retries == 20 {
+			return errors.New(string(reply))
+		}
+		time.Sleep(time.Duration(pause) * time.Millisecond)
+	}
+}
+
+// A body is a workflow that is given its client.
+type body func(ctx context.Context, client *http.Client, n int) (int64, error)
+
+func (f body) start(_ context.Context, client *http.Client) Workflow {
+	return func(ctx context.Context, n int) (int64, error) { return f(ctx, client, n) }
+}
+
+// team plans, has three workers each use the database and the model, and says thanks.
+func team(ctx context.Context, client *http.Client, _ int) (int64, error) {
+	errs := make([]error, 4)
+	errs[3] = ask(WithAgent(ctx, "planner"), client, "m", "plan")
+	var workers sync.WaitGroup
+	var value int64
+	if !Off(ctx, "worker") {
+		value = 5
+		for i := range 3 {
+			workers.Go(func() {
+				ctx := WithAgent(ctx, "worker")
+				part := fmt.Sprint("do ", i)
+				errs[i] = errors.Join(Tool(ctx, "db", part), ask(ctx, client, "m", part))
+			})
+		}
+	}
+	workers.Wait()
+	if !Off(ctx, "thanks") {
+		_ = ask(WithAgent(ctx, "thanks"), client, "m", "ta")
+	}
+	return value, errors.Join(errs...)
+}
+
+func subjectOf(t *testing.T, load string, workflow body, options ...Option) *subject {
+	t.Helper()
+	s, err := newSubject(writeLoad(t, load), workflow.start, options)
+	require.NoError(t, err)
+	return s
+}
+
+func outcomeOf(t *testing.T, s *subject) *outcome {
+	t.Helper()
+	o, err := s.runOnce()
+	require.NoError(t, err)
+	return o
+}
+
+func TestTheFiguresAreThoseWorkedOutByHand(t *testing.T) {
+	s := subjectOf(t, fixedLoad, team)
+	o := outcomeOf(t, s)
+	require.NoError(t, o.check())
+	require.Empty(t, s.warnings(o))
+
+	metrics := o.figures().metrics(true)
+	for _, unit := range []string{samples.WorkflowP50, samples.WorkflowP95} {
+		require.InDelta(t, 3.25e9, metrics[unit], transit, "three calls in a row, and the database")
+		delete(metrics, unit)
+	}
+	require.Equal(t, map[string]float64{
+		samples.Calls: 50, samples.Refused: 0, samples.Failed: 0, samples.Tokens: 100,
+		samples.Value: 50, samples.Cost: 150_000, samples.CostPerUseful: 15_000,
+	}, metrics)
+
+	callers := o.callers()
+	require.Len(t, callers, 3)
+	require.Equal(t, "worker", callers[1].Agent)
+	require.Equal(t, int64(30), callers[1].Answered)
+	require.Equal(t, ledger.Money(90_000), callers[1].Cost)
+	require.InDelta(t, 1.25e9, float64(callers[1].Start), transit)
+}
+
+func TestTwentyRunsUnderARateLimitAreIdentical(t *testing.T) {
+	s := subjectOf(t, limitedLoad, team)
+	first := outcomeOf(t, s).figures()
+	require.Positive(t, first.refused)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for procs := 1; procs <= 2; procs++ {
+		runtime.GOMAXPROCS(procs)
+		for range 20 {
+			require.Equal(t, first, outcomeOf(t, s).figures())
+		}
+	}
+
+	t.Setenv(samples.SeedVariable, "2")
+	reseeded := subjectOf(t, limitedLoad, team)
+	require.NotEqual(t, first, outcomeOf(t, reseeded).figures())
+	require.Equal(t, s.hash, reseeded.hash, "it is the same load")
+}
+
+func TestArrivalsOfOneInstantStartInOrder(t *testing.T) {
+	var order []int
+	s := subjectOf(t, "{arrivals: {times: [0s, 0s, 0s, 0s]}, models: {m: {first_token: 1s}}}",
+		func(ctx context.Context, client *http.Client, n int) (int64, error) {
+			order = append(order, n)
+			return 0, ask(ctx, client, "m", "hi")
+		})
+	o := outcomeOf(t, s)
+	require.Equal(t, []int{0, 1, 2, 3}, order)
+	require.NotContains(t, o.figures().metrics(s.priced()), samples.Cost, "unknown is not 0")
+}
+
+func TestAFailedWorkflowIsAResultAndKeepsItsCost(t *testing.T) {
+	s := subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		err := ask(ctx, client, "m", "hi")
+		switch n {
+		case 3:
+			return 100, errors.New("no\ngood")
+		case 4:
+			runtime.Goexit()
+		case 5:
+			return 0, err
+		}
+		return 1, err
+	})
+	o := outcomeOf(t, s)
+	require.NoError(t, o.check())
+	metrics := o.figures().metrics(true)
+	require.InDelta(t, 2, metrics[samples.Failed], 0)
+	require.InDelta(t, 7, metrics[samples.Value], 0)
+	require.InDelta(t, 30_000.0/7, metrics[samples.CostPerUseful], 0.5)
+	require.Equal(t, []string{"2 of 10 workflows failed, and are not in the percentiles; the first is 3: no good"}, s.warnings(o))
+}
+
+func TestARunThatMeasuredNothingIsAnError(t *testing.T) {
+	for want, workflow := range map[string]body{
+		"all 10 workflows failed; the first: fault 0": func(ctx context.Context, client *http.Client, n int) (int64, error) {
+			return 1, errors.Join(ask(ctx, client, "m", "hi"), fmt.Errorf("fault %d", n))
+		},
+		"no workflow called the provider; workflow 0 failed: no key": func(context.Context, *http.Client, int) (int64, error) {
+			return 0, errors.New("no key")
+		},
+		"no workflow called the provider; give the SDK": func(context.Context, *http.Client, int) (int64, error) { return 1, nil },
+		"could answer none of the calls": func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+			_ = ask(ctx, client, "other", "hi")
+			return 1, nil
+		},
+	} {
+		require.ErrorContains(t, outcomeOf(t, subjectOf(t, fixedLoad, workflow)).check(), want)
+	}
+}
+
+func TestWhatTheFiguresLeaveOutIsSaid(t *testing.T) {
+	const load = `
+limit: 3
+arrivals: {rate: 1/s, count: 2}
+models: {m: {input: 1, output: 2}, free: {first_token: 1s}}
+replies: [{model: m, text: okay}]
+`
+	s := subjectOf(t, load, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		_ = ask(ctx, client, "misspelled", "hi")
+		return 1, errors.Join(ask(ctx, client, "m", "hi"), ask(ctx, client, "free", "hi"))
+	})
+	o := outcomeOf(t, s)
+	require.True(t, o.lacksCosts())
+	warnings := s.warnings(o)
+	require.Len(t, warnings, 4)
+	require.Regexp(t, `^2 calls could not be simulated.*misspelled`, warnings[0])
+	require.Regexp(t, `^the cost leaves out 2 calls.*"free"`, warnings[1])
+	require.Regexp(t, `^2 calls matched none of the replies.*"free"`, warnings[2])
+	require.Regexp(t, `^the file has limit, `, warnings[3])
+}
+
+func TestCallsThatOutlastTheLastWorkflowAreBilled(t *testing.T) {
+	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		go func() { _ = errors.Join(ask(ctx, client, "m", "hi"), ask(ctx, client, "m", "bye")) }()
+		return 1, nil
+	}))
+	require.Equal(t, int64(20), o.figures().calls)
+	require.Zero(t, o.figures().p95)
+}
+
+func TestAFunctionCanAnswer(t *testing.T) {
+	answer := Replies(func(r Request) (Reply, bool) { return Reply{Text: "twelve bytes"}, r.Arrival == 0 })
+	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		return 1, ask(ctx, client, "m", "hi")
+	}, answer))
+	require.Equal(t, int64(10+3+9), o.figures().tokens)
+}
+
+func TestTheHelpersKnowWhenTheyAreOutsideARun(t *testing.T) {
+	require.False(t, Off(t.Context(), "thanks"))
+	require.ErrorContains(t, Tool(t.Context(), "db", ""), "outside a benchmark")
+}
+
+func TestBadInputNamesItsFix(t *testing.T) {
+	_, err := newSubject(writeLoad(t, "models: {m: {input: 1}}"), body(team).start, nil)
+	require.ErrorContains(t, err, "arrivals")
+
+	s := subjectOf(t, fixedLoad, team)
+	s.start = func(context.Context, *http.Client) Workflow { return nil }
+	_, err = s.runOnce()
+	require.ErrorContains(t, err, "start returned nil")
+
+	t.Setenv(samples.SeedVariable, "-1")
+	_, err = newSubject(writeLoad(t, fixedLoad), body(team).start, nil)
+	require.ErrorContains(t, err, `FLOWBENCH_SEED is "-1"`)
+}

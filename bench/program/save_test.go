@@ -1,0 +1,71 @@
+package program
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/flowbench/flowbench/fixtures"
+)
+
+// saved returns a run's figures, and the plans of the two scenarios that it is saved as.
+func saved(t *testing.T, load string, workflow body) (f figures, whole, slow *fixtures.Plan) {
+	t.Helper()
+	s := subjectOf(t, load, workflow)
+	o := outcomeOf(t, s)
+	dir := t.TempDir()
+	require.NoError(t, s.save(o, dir, "BenchmarkTeam/../size=1"))
+	plan := func(name string) *fixtures.Plan {
+		scenario, err := fixtures.Load(filepath.Join(dir, name))
+		require.NoError(t, err)
+		plan, err := scenario.Simulate(nil)
+		require.NoError(t, err)
+		return plan
+	}
+	return o.figures(), plan("BenchmarkTeam-size=1.yaml"), plan("BenchmarkTeam-size=1.p95.yaml")
+}
+
+func TestASavedRunSimulatesToTheSameFigures(t *testing.T) {
+	unlimited := strings.Replace(limitedLoad, "rpm: 600, burst: 1s, errors: 2%, ", "", 1)
+	f, whole, slow := saved(t, unlimited, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		value, err := team(ctx, client, n)
+		if n%10 == 0 {
+			return value, errors.New("turned down")
+		}
+		return value, err
+	})
+	require.Equal(t, f.cost, whole.Ideal.Totals.Cost)
+	require.Equal(t, f.value, whole.Ideal.Totals.Value)
+	require.Equal(t, f.succeeded, whole.Ideal.Latency.Succeeded)
+	require.Equal(t, f.p50, whole.Ideal.Latency.P50)
+	require.Equal(t, f.p95, whole.Ideal.Latency.P95)
+	require.Equal(t, f.p95, slow.Ideal.Time)
+
+	for _, task := range slow.Scenario.Tasks {
+		switch {
+		case task.Agent == "thanks":
+			require.ElementsMatch(t, []string{"worker-1", "worker-2", "worker-3"}, task.After)
+		case task.Agent == "worker":
+			require.Len(t, task.After, 1, "the workers do not wait for each other")
+		}
+	}
+}
+
+func TestASavedRunMeetsItsRateLimitAgain(t *testing.T) {
+	f, whole, slow := saved(t, limitedLoad, team)
+	require.InEpsilon(t, float64(f.cost), float64(whole.Ideal.Totals.Cost), 0.05)
+	require.InEpsilon(t, float64(f.p50), float64(whole.Ideal.Latency.P50), 0.3)
+	require.Equal(t, f.p95, slow.Ideal.Time)
+}
+
+func TestARunWithNoWorkflowsContextCannotBeSaved(t *testing.T) {
+	s := subjectOf(t, fixedLoad, func(_ context.Context, client *http.Client, _ int) (int64, error) {
+		return 1, ask(context.Background(), client, "m", "hi")
+	})
+	require.ErrorContains(t, s.save(outcomeOf(t, s), t.TempDir(), "BenchmarkLost"), "pass that on")
+}

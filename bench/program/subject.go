@@ -1,0 +1,84 @@
+package program
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/fixtures"
+)
+
+// A subject is a program with its load: all that is the same in each of its runs.
+type subject struct {
+	settings
+	start    func(context.Context, *http.Client) Workflow
+	scenario *fixtures.Scenario
+	arrivals []time.Duration
+	hash     string
+	without  string // the agent that is off, if any
+
+	pollInterval time.Duration // the watchdog's
+}
+
+func newSubject(file string, start func(context.Context, *http.Client) Workflow, options []Option) (*subject, error) {
+	if start == nil {
+		return nil, errors.New("start is nil; give a function that builds the program and returns its workflow")
+	}
+	scenario, err := fixtures.LoadProgram(file)
+	if err != nil {
+		return nil, err
+	}
+	s := &subject{start: start, scenario: scenario, hash: loadHash(*scenario), pollInterval: defaultPollInterval}
+	for _, option := range options {
+		option(&s.settings)
+	}
+	if text := os.Getenv(samples.SeedVariable); text != "" {
+		seed, err := strconv.ParseUint(text, 10, 63)
+		if err != nil {
+			return nil, fmt.Errorf("%s is %q; set it to a whole number, 0 or more", samples.SeedVariable, text)
+		}
+		scenario.Seed = new(int64(seed))
+	}
+	s.arrivals, err = scenario.ArrivalTimes()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return s, nil
+}
+
+// loadHash identifies the load, and leaves out the replies. They follow the program's prompts,
+// so a change that edits both must still be compared with the old program.
+func loadHash(s fixtures.Scenario) string {
+	s.Replies = nil
+	return s.Hash()
+}
+
+// ignoredKeys lists the keys of the file that only tasks obey.
+func (s *subject) ignoredKeys() string {
+	file := s.scenario
+	rates := file.Rates
+	var ignored []string
+	for _, key := range []struct {
+		name  string
+		isSet bool
+	}{
+		{"limit", file.Limit != 0},
+		{"deadline", file.Deadline != 0},
+		{"budget", file.Budget != 0},
+		{"pace", file.Pace},
+		{"review", file.Review != nil},
+		{"summary", file.Summary != nil},
+		{"fees under rates", rates.PerMessage|rates.PerAttempt|rates.Push|rates.Pull|rates.Async|rates.Pop != 0},
+	} {
+		if key.isSet {
+			ignored = append(ignored, key.name)
+		}
+	}
+	return strings.Join(ignored, ", ")
+}

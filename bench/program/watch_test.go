@@ -1,0 +1,160 @@
+package program
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// nextLine returns how an error names the line after the caller's.
+func nextLine() string {
+	_, file, line, _ := runtime.Caller(1)
+	return fmt.Sprintf("%s:%d ", file, line+1)
+}
+
+// hangOf returns the error of a run that is given up, without waiting seconds for it.
+func hangOf(t *testing.T, workflow body) string {
+	t.Helper()
+	s := subjectOf(t, fixedLoad, workflow)
+	s.pollInterval = 20 * time.Millisecond
+	_, err := s.runOnce()
+	require.Error(t, err)
+	return err.Error()
+}
+
+// A place is a line that the program's goroutines note, for the test to read.
+type place struct{ line atomic.Pointer[string] }
+
+func (p *place) is(line string) { p.line.Store(&line) }
+
+func (p *place) requireIn(t *testing.T, message string) {
+	t.Helper()
+	require.Contains(t, message, *p.line.Load())
+}
+
+func TestALockHeldAcrossACallIsNamedAndRunsInRealTime(t *testing.T) {
+	var at place
+	locking := func(mu *sync.Mutex) body {
+		return func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+			at.is(nextLine())
+			mu.Lock()
+			defer mu.Unlock()
+			return 1, ask(ctx, client, "m", "hi")
+		}
+	}
+	message := hangOf(t, locking(new(sync.Mutex)))
+	require.Contains(t, message, "waits for a lock")
+	require.Contains(t, message, "program.RealTime()")
+	at.requireIn(t, message)
+
+	const quick = "{arrivals: {times: [0s, 0s, 0s]}, models: {m: {first_token: 10ms}}}"
+	f := outcomeOf(t, subjectOf(t, quick, locking(new(sync.Mutex)), RealTime())).figures()
+	require.Equal(t, int64(3), f.succeeded)
+	require.GreaterOrEqual(t, f.p95, 30*time.Millisecond, "the last waits for the other two")
+}
+
+func TestARealSocketIsNamedByTheLineThatUsedIt(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	var at place
+	fetching := func(transport *http.Transport) body {
+		return func(ctx context.Context, _ *http.Client, _ int) (int64, error) {
+			request, _ := http.NewRequestWithContext(ctx, http.MethodHead, server.URL, nil)
+			at.is(nextLine())
+			response, err := (&http.Client{Transport: transport}).Do(request)
+			if err != nil {
+				return 0, err
+			}
+			return 1, response.Body.Close()
+		}
+	}
+	message := hangOf(t, fetching(&http.Transport{}))
+	require.Contains(t, message, "waits for a real socket")
+	require.Contains(t, message, server.Listener.Addr().String())
+	at.requireIn(t, message)
+
+	// A connection that is closed at once does not stop time, but its own time is missing.
+	s := subjectOf(t, fixedLoad, fetching(&http.Transport{DisableKeepAlives: true}))
+	warnings := s.warnings(outcomeOf(t, s))
+	require.Len(t, warnings, 1)
+	require.Contains(t, warnings[0], "took no virtual time")
+	at.requireIn(t, warnings[0])
+}
+
+func TestAChannelFromOutsideIsNamed(t *testing.T) {
+	slots := make(chan struct{}, 1)
+	var at place
+	message := hangOf(t, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		at.is(nextLine())
+		slots <- struct{}{}
+		defer func() { <-slots }()
+		return 1, ask(ctx, client, "m", "hi")
+	})
+	require.Contains(t, message, "made outside the run")
+	at.requireIn(t, message)
+}
+
+func TestALeakedGoroutineIsNamed(t *testing.T) {
+	var at place
+	s := subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		go func() { <-ctx.Done() }() // this one ends with the run
+		at.is(nextLine())
+		go func() { make(chan int) <- 1 }()
+		return 1, ask(ctx, client, "m", "hi")
+	})
+	_, err := s.runOnce()
+	require.ErrorContains(t, err, "leaked goroutines")
+	at.requireIn(t, err.Error())
+}
+
+func TestADeadlockIsNamed(t *testing.T) {
+	var at place
+	s := subjectOf(t, fixedLoad, func(context.Context, *http.Client, int) (int64, error) {
+		at.is(nextLine())
+		return <-make(chan int64), nil
+	})
+	_, err := s.runOnce()
+	require.ErrorContains(t, err, "has waited for 24h")
+	at.requireIn(t, err.Error())
+}
+
+func TestASpinningLoopIsNamed(t *testing.T) {
+	var stop atomic.Bool
+	defer stop.Store(true)
+	message := hangOf(t, func(context.Context, *http.Client, int) (int64, error) {
+		for !stop.Load() {
+			runtime.Gosched()
+		}
+		return 0, nil
+	})
+	require.Contains(t, message, "a loop that spins")
+	require.Contains(t, message, "watch_test.go:")
+}
+
+func TestALoopOfCallsWithNoEndIsStopped(t *testing.T) {
+	message := hangOf(t, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		for {
+			if err := ask(ctx, client, "m", "again"); err != nil {
+				return 0, err
+			}
+		}
+	})
+	require.Contains(t, message, "no workflow ends")
+}
+
+func TestLongWaitsAreNoHang(t *testing.T) {
+	const sparse = "{arrivals: {times: [0s, 100h]}, models: {m: {first_token: 1s}}}"
+	o := outcomeOf(t, subjectOf(t, sparse, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		time.Sleep(20 * time.Hour)
+		return 1, ask(ctx, client, "m", "hi")
+	}))
+	require.InDelta(t, float64(20*time.Hour+time.Second), float64(o.figures().p95), transit)
+}
