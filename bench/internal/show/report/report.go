@@ -84,6 +84,9 @@ func fill(name string, content any) ([]byte, error) {
 }
 
 func (c *canvas) section(s *snapshot.Stored, group summary.Group) section {
+	if group.Results[0].Raw.Program {
+		return programSection(group)
+	}
 	const caption = "Each sample's time over the ideal, which is the dashed line. A bar marks the median."
 	sec := section{
 		Title:   group.Title,

@@ -71,6 +71,8 @@ func Of(s *snapshot.Snapshot, set *samples.Set) *Summary {
 		group := Group{Title: title(g.Name, spec), Package: first.Package}
 		for i, b := range g.Benchmarks {
 			run := runs[set.Name(b)]
+			covered := coverage[run.Workload]
+			covered.PartlyPriced = covered.PartlyPriced || b.PartlyPriced // a program has no run to say so
 			group.Results = append(group.Results, Result{
 				Benchmark: set.Name(b),
 				Runner:    g.Runners[i],
@@ -78,7 +80,7 @@ func Of(s *snapshot.Snapshot, set *samples.Set) *Summary {
 				Ideal:     run.Ideal,
 				Medians:   mediansOf(b),
 				Samples:   b.Values[samples.Wall],
-				Coverage:  coverage[run.Workload],
+				Coverage:  covered,
 				Raw:       b,
 			})
 		}
@@ -116,7 +118,9 @@ func (r Result) has(unit string) bool {
 
 // ranScenario tells a scenario from Dispatch and from a user's own benchmarks,
 // which have no ideal time and no bill.
-func (r Result) ranScenario() bool { return r.Raw.Hash != "" && r.has(samples.Tokens) }
+func (r Result) ranScenario() bool { return r.Raw.Hash != "" && r.has(samples.Tokens) && !r.ranProgram() }
+
+func (r Result) ranProgram() bool { return r.Raw.Program }
 
 // Figure writes the median in a unit, or says that it is unknown.
 func (r Result) Figure(unit string) string {

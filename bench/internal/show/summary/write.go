@@ -93,6 +93,19 @@ var scenarioColumns = []column{
 	{"events", func(r Result) string { return r.Figure(samples.Events) }},
 }
 
+// programColumns follow the wall time of a program, which is real. They are simulated.
+var programColumns = []column{
+	{"p50", func(r Result) string { return r.Figure(samples.WorkflowP50) }},
+	{"p95", func(r Result) string { return r.Figure(samples.WorkflowP95) }},
+	{"failed", func(r Result) string { return r.Figure(samples.Failed) }},
+	{"calls", func(r Result) string { return r.Figure(samples.Calls) }},
+	{"refused", func(r Result) string { return r.Figure(samples.Refused) }},
+	{"value", func(r Result) string { return r.Figure(samples.Value) }},
+	{"cost", func(r Result) string { return r.Figure(samples.Cost) }},
+}
+
+var programUnits = []string{samples.WorkflowP50, samples.WorkflowP95, samples.Failed, samples.Calls, samples.Refused}
+
 // scenarioUnits get no column of their own in a scenario's table. They are in
 // scenarioColumns, or are left to the JSON and to benchstat's tables.
 var scenarioUnits = []string{
@@ -107,10 +120,14 @@ func (s *Summary) columnsFor(results []Result) []column {
 	if s.Rounds >= RoundsForInterval {
 		columns = append(columns, column{"±", noise})
 	}
-	if slices.ContainsFunc(results, Result.ranScenario) {
+	switch {
+	case slices.ContainsFunc(results, Result.ranScenario):
 		columns = append(columns, scenarioColumns...)
 		covered = append(covered, scenarioUnits...)
-	} else if results[0].Raw.Hash != "" { // Dispatch, where all the wall time is overhead
+	case !slices.ContainsFunc(results, func(r Result) bool { return !r.ranProgram() }):
+		columns = append(columns, programColumns...)
+		covered = slices.Concat(covered, programUnits, scenarioUnits)
+	case results[0].Raw.Hash != "": // Dispatch, where all the wall time is overhead
 		covered = append(covered, samples.Overhead)
 	}
 	for _, r := range results {
@@ -177,6 +194,12 @@ func (s *Summary) Notes() []string {
 		}
 		if r.ranScenario() && !r.has(samples.Cost) {
 			add(table.NoPrices)
+		}
+		if r.ranProgram() {
+			add("A program's wall time is real, and its p50 and p95 are simulated.")
+		}
+		for _, warning := range r.Raw.Warnings {
+			add("Warning: " + r.Benchmark + ": " + warning + ".")
 		}
 		for _, caveat := range table.Caveats(r.Coverage) {
 			add(caveat)

@@ -70,6 +70,9 @@ func Caveats(c Coverage) (caveats []string) {
 		if c.file.UnmeteredTasks > 0 {
 			gaps = append(gaps, unmetered)
 		}
+		if len(gaps) == 0 { // a program's, which has no tasks to count
+			gaps = append(gaps, "some calls have no price")
+		}
 		caveats = append(caveats, "Partly priced, so the cost is a lower bound: "+strings.Join(gaps, ", and ")+".")
 	case c.file.UnmeteredTasks > 0:
 		caveats = append(caveats, "The tokens are a lower bound: "+unmetered+".")

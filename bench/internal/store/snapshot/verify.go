@@ -51,7 +51,7 @@ func (s *Stored) checkSamples() error {
 		if n := len(b.Values[b.Units[0]]); n != s.Manifest.Rounds {
 			return fmt.Errorf("%s has %d samples for %d rounds", name, n, s.Manifest.Rounds)
 		}
-		if b.Hash != s.Manifest.Workloads[name] {
+		if b.Hash != s.Manifest.Workloads[name] && !b.Program { // a program's load is stored with its code
 			return fmt.Errorf("%s and the manifest name different workloads for %s", BenchFile, name)
 		}
 	}

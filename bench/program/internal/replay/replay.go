@@ -93,7 +93,10 @@ func (r *Recording) emptyScenario() *fixtures.Scenario {
 		Models:   maps.Clone(r.file.Models),
 	}
 	for name, model := range s.Models {
-		model.Fail = 0 // what the program did about wrong answers is in its calls
+		// The calls have their own times, and include what the program did about wrong answers.
+		model.FirstToken = nil
+		model.PerToken = nil
+		model.Fail = 0
 		s.Models[name] = model
 	}
 	return s

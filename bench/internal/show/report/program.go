@@ -1,0 +1,38 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/show/summary"
+	"github.com/flowbench/flowbench/bench/internal/show/table"
+)
+
+// programSection shows the benchmark of a user's program, and who made its calls.
+func programSection(group summary.Group) section {
+	units := []string{
+		samples.WorkflowP50, samples.WorkflowP95, samples.Failed, samples.Calls, samples.Refused,
+		samples.Value, samples.Cost, samples.CostPerUseful, samples.CPU,
+	}
+	figures := table.Grid{Headings: []string{"benchmark", "p50", "p95", "failed", "calls", "refused", "value", "cost", "per useful", "real cpu"}}
+	callers := table.Grid{Headings: []string{"agent", "model", "calls", "input tokens", "cached", "output tokens", "cost"}}
+	for _, r := range group.Results {
+		row := []string{r.Benchmark}
+		for _, unit := range units {
+			row = append(row, r.Figure(unit))
+		}
+		figures.Rows = append(figures.Rows, row)
+
+		_, priced := r.Medians[samples.Cost]
+		for _, c := range r.Raw.Callers {
+			callers.Rows = append(callers.Rows, []string{
+				cmp.Or(c.Agent, "(no label)"), c.Model, strconv.FormatInt(c.Answered, 10), strconv.FormatInt(c.Input, 10),
+				fmt.Sprintf("%.0f%%", 100*float64(c.Cached)/float64(max(1, c.Input))), strconv.FormatInt(c.Output, 10),
+				table.Known(priced, table.Part(c.Cost, r.PartlyPriced)),
+			})
+		}
+	}
+	return section{Title: group.Title, Tables: []table.Grid{figures, callers}}
+}
