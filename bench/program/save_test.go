@@ -47,10 +47,10 @@ func TestASavedRunSimulatesToTheSameFigures(t *testing.T) {
 	require.Equal(t, f.p95, slow.Ideal.Time)
 
 	for _, task := range slow.Scenario.Tasks {
-		switch {
-		case task.Agent == "thanks":
+		switch task.Agent {
+		case "thanks":
 			require.ElementsMatch(t, []string{"worker-1", "worker-2", "worker-3"}, task.After)
-		case task.Agent == "worker":
+		case "worker":
 			require.Len(t, task.After, 1, "the workers do not wait for each other")
 		}
 	}

@@ -118,7 +118,9 @@ func (r Result) has(unit string) bool {
 
 // ranScenario tells a scenario from Dispatch and from a user's own benchmarks,
 // which have no ideal time and no bill.
-func (r Result) ranScenario() bool { return r.Raw.Hash != "" && r.has(samples.Tokens) && !r.ranProgram() }
+func (r Result) ranScenario() bool {
+	return r.Raw.Hash != "" && r.has(samples.Tokens) && !r.ranProgram()
+}
 
 func (r Result) ranProgram() bool { return r.Raw.Program }
 
