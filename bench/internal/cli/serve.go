@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flowbench/flowbench/bench/internal/measure/server"
+	"github.com/flowbench/flowbench/bench/internal/show/served"
+	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/fixtures/provider"
+)
+
+func (a *app) serve() *cobra.Command {
+	var address string
+	cmd := &cobra.Command{
+		Use:   "serve FILE",
+		Short: "Stand in for OpenAI and Anthropic, for a program in any language",
+		Long: `serve answers OpenAI's chat completions and responses, and Anthropic's messages,
+in real time. FILE is a scenario with models, and perhaps replies.
+
+The first line of the output is the server's URL. Give it to Anthropic's SDK as it
+is, and to OpenAI's with /v1 added. Any key will do. GET /bill gives the bill so far.
+
+Ctrl-C or SIGTERM prints the bill, and exits with 0.`,
+		Example: `  flowbench serve provider.yaml
+  flowbench serve provider.yaml --listen 8080 --format json`,
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.serveFile(cmd.Context(), args[0], address) },
+	}
+	cmd.Flags().StringVar(&address, "listen", server.DefaultAddress, "listen on `ADDR`: HOST:PORT, or only a port, which stays on 127.0.0.1")
+	a.formatFlag(cmd)
+	return cmd
+}
+
+func (a *app) serveFile(ctx context.Context, file, address string) error {
+	scenario, err := fixtures.LoadProgram(file)
+	if err != nil {
+		return err
+	}
+	simulated, err := provider.New(scenario, provider.Options{})
+	if err != nil {
+		return err
+	}
+	listener, err := server.Listen(address)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+
+	if server.Exposed(listener.Addr()) {
+		a.warn(fmt.Sprintf("%s is open to the network, with no key and no TLS; give only a port to keep it to this machine", listener.Addr()))
+	}
+	if _, err := fmt.Fprintln(a.stdout, server.URL(listener.Addr())); err != nil {
+		return err
+	}
+	a.tell("serving " + file + "; Ctrl-C stops it and prints the bill")
+
+	// The bill is printed even if the listener fails: those calls were still made.
+	serveErr := server.Serve(ctx, listener, simulated)
+	return errors.Join(serveErr, a.print(served.Bill{Bill: simulated.Bill()}))
+}

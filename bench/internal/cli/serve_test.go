@@ -1,0 +1,141 @@
+package cli_test
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const servedScenario = `
+models:
+  small: {input: 1000, output: 2000}
+  free: {first_token: 0s}
+replies:
+  - {contains: hang, text: Wait., output_tokens: 10, stall: 100%}
+  - {text: Hi., output_tokens: 10}
+`
+
+// A serving is a "flowbench serve" that has printed its URL.
+type serving struct {
+	cmd       *exec.Cmd
+	file, url string
+	stdout    *bufio.Reader
+	stderr    bytes.Buffer
+}
+
+func startServing(t *testing.T, flags ...string) *serving {
+	t.Helper()
+	s := &serving{file: filepath.Join(t.TempDir(), "provider.yaml")}
+	require.NoError(t, os.WriteFile(s.file, []byte(servedScenario), 0o600))
+	s.cmd = exec.CommandContext(t.Context(), "flowbench", append([]string{"serve", s.file}, flags...)...)
+	s.cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	s.cmd.Stderr = &s.stderr
+	pipe, err := s.cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, s.cmd.Start())
+
+	s.stdout = bufio.NewReader(pipe)
+	line, err := s.stdout.ReadString('\n')
+	require.NoError(t, err)
+	require.Regexp(t, `^http://127\.0\.0\.1:[1-9]\d*\n$`, line)
+	s.url = strings.TrimSpace(line)
+	return s
+}
+
+// chat starts a streamed call of one input token, and returns its reply.
+func (s *serving) chat(t *testing.T, model, word string) io.Reader {
+	t.Helper()
+	body := `{"model": "` + model + `", "stream": true, "messages": [{"role": "user", "content": "` + word + `"}]}`
+	response, err := http.Post(s.url+"/v1/chat/completions", "application/json", strings.NewReader(body))
+	require.NoError(t, err)
+	t.Cleanup(func() { response.Body.Close() })
+	require.Equal(t, http.StatusOK, response.StatusCode)
+	return response.Body
+}
+
+// stop requires exit code 0, and returns what was printed after the URL.
+func (s *serving) stop(t *testing.T, signal os.Signal) string {
+	t.Helper()
+	require.NoError(t, s.cmd.Process.Signal(signal))
+	rest := readAll(t, s.stdout)
+	require.NoError(t, s.cmd.Wait())
+	require.NotContains(t, s.stderr.String(), "warning")
+	return rest
+}
+
+func readAll(t *testing.T, r io.Reader) string {
+	t.Helper()
+	text, err := io.ReadAll(r)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func TestServeStopsDespiteAStalledStreamAndBillsIt(t *testing.T) {
+	t.Parallel()
+	s := startServing(t)
+	require.Contains(t, readAll(t, s.chat(t, "small", "hi")), "data: [DONE]")
+	stalled := s.chat(t, "small", "hang")
+
+	out := s.stop(t, os.Interrupt)
+	require.Regexp(t, `calls +refused +tokens +cost\n +2 +0 +22 +\$0\.042\n`, out)
+	require.Contains(t, out, "Dollars are simulated")
+	_, err := io.ReadAll(stalled)
+	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+}
+
+func TestServePrintsTheBillThatItServes(t *testing.T) {
+	t.Parallel()
+	s := startServing(t, "--listen", ":0", "--format", "json")
+	readAll(t, s.chat(t, "small", "hi"))
+	response, err := http.Get(s.url + "/bill")
+	require.NoError(t, err)
+	defer response.Body.Close()
+	bill := readAll(t, response.Body)
+	require.Regexp(t, `"cost_nanousd": ?21000000\b`, bill)
+	require.JSONEq(t, bill, s.stop(t, syscall.SIGTERM))
+}
+
+func TestServeDoesNotCallAModelWithNoPricesFree(t *testing.T) {
+	t.Parallel()
+	s := startServing(t, "--format", "markdown")
+	readAll(t, s.chat(t, "free", "hi"))
+	out := s.stop(t, os.Interrupt)
+	require.Contains(t, out, "| unknown |")
+	require.Contains(t, out, "no price")
+}
+
+func TestServeSaysThatAPortIsInUse(t *testing.T) {
+	t.Parallel()
+	s := startServing(t)
+	address := strings.TrimPrefix(s.url, "http://")
+	second := exec.CommandContext(t.Context(), "flowbench", "serve", s.file, "--listen", address)
+	out, err := second.CombinedOutput()
+	require.Error(t, err)
+	require.Equal(t, 2, second.ProcessState.ExitCode())
+	require.Contains(t, string(out), address+" is in use")
+	s.stop(t, os.Interrupt)
+}
+
+func TestServeRefusesABodyThatIsTooLarge(t *testing.T) {
+	t.Parallel()
+	s := startServing(t)
+	unknownLength := io.MultiReader(bytes.NewReader(make([]byte, 32<<20+1)))
+	response, err := http.Post(s.url+"/v1/messages", "application/json", unknownLength)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	require.Equal(t, http.StatusRequestEntityTooLarge, response.StatusCode)
+	require.Contains(t, s.stop(t, os.Interrupt), "1 request got a 4xx")
+}
+
+func TestServesPageShowsItsExample(t *testing.T) {
+	require.Equal(t, read(t, root+"/docs/examples/provider.yaml"), blocks(t, root+"/docs/serve.md", "yaml")[0])
+}
