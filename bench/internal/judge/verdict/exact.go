@@ -20,10 +20,14 @@ func (m Match) judgeExact(row *Row) {
 	}
 	row.compared = true
 	row.compareMedians()
+	allowed := row.threshold * math.Abs(*row.Old)
+	if row.seeded && *row.Old == 0 { // as where it is measured
+		allowed = row.threshold
+	}
 	switch {
 	case row.New == nil:
 		row.Verdict = Removed
-	case math.Abs(*row.New-*row.Old) <= row.threshold*math.Abs(*row.Old):
+	case math.Abs(*row.New-*row.Old) <= allowed:
 		row.Verdict = Unchanged
 	default:
 		row.Verdict = verdictOfMove(*row.New > *row.Old, row.HigherIsBetter)
@@ -52,7 +56,8 @@ var costUnits = []string{samples.Cost, samples.CostPerUseful, samples.Events, sa
 // weighAgainstValue excuses a rise in a cost if value rose by as large a share.
 func (m Match) weighAgainstValue(row *Row) {
 	oldValue, valued := m.Old.Median(samples.Value)
-	if row.Verdict != Regressed || !valued || !slices.Contains(costUnits, row.Unit) {
+	isCost := slices.Contains(costUnits, row.Unit) || row.seeded && row.Unit == samples.Calls
+	if row.Verdict != Regressed || !valued || !isCost {
 		return
 	}
 	newValue, _ := m.New.Median(samples.Value)
