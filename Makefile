@@ -17,7 +17,7 @@ export $(VARIABLES)
 
 BASELINE_BENCH := ^Benchmark(Six|Thanks)$$
 
-.PHONY: help compare baseline peers scale load memory profile gate report check test test-browser lint api $(FLOWBENCH)
+.PHONY: help compare baseline peers scale load memory profile gate report check test test-example test-browser lint api $(FLOWBENCH)
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 14
@@ -61,6 +61,12 @@ check: $(FLOWBENCH) ## verify the committed snapshots, and diff a short run agai
 
 test: ## run the tests: race detector, shuffled, with leak checks
 	@for module in $(MODULES); do (cd $$module && GORACE=atexit_sleep_ms=0 go test -race -shuffle=on -count=1 -parallel=8 ./...) || exit; done
+
+# The example is not among the MODULES: each SDK takes minutes and 3 GB to compile. So they are
+# compiled one at a time, and with no flag that would keep the linter from using the same build.
+test-example: $(LINT) ## test, vet and lint bench/program/example on the real SDKs, and run its benchmarks once
+	go test -C bench/program/example -p 1 -vet=all -shuffle=on -bench=. -benchtime=1x -skip=Throughput/workflows=6000
+	cd bench/program/example && "$(CURDIR)/$(LINT)" run
 
 test-browser: ## open the report in Chromium, wide and narrow [CHROMIUM=path]
 	go test -tags browser -count=1 -run Browser ./bench/internal/cli
