@@ -22,6 +22,9 @@ type presence interface {
 	Raw() string
 }
 
+// knownElsewhere are keys that openai-go lacks, and OpenAI's TypeScript SDK 6.49 requires.
+var knownElsewhere = map[string]bool{"ResponseFunctionCallArgumentsDoneEvent.name": true}
+
 // checkFields fails the test if a value that an SDK has decoded breaks the specification.
 func checkFields(t *testing.T, decoded any) {
 	t.Helper()
@@ -55,7 +58,9 @@ func faults(v reflect.Value, path string) (found []string) {
 func faultsOfFields(v, record reflect.Value, path string) (found []string) {
 	if extra := record.FieldByName("ExtraFields"); extra.IsValid() {
 		for _, key := range extra.MapKeys() {
-			found = append(found, path+"."+key.String()+" is unknown")
+			if !knownElsewhere[v.Type().Name()+"."+key.String()] {
+				found = append(found, path+"."+key.String()+" is unknown")
+			}
 		}
 	}
 	for field, value := range v.Fields() {

@@ -13,7 +13,7 @@ models:
     output: 1.60
     first_token: {p50: 300ms, p95: 1s}
     per_token: 8ms
-    rpm: 420
+    rpm: 450
     burst: 3s
     fail: 10%
   claude-sonnet-5:
