@@ -122,10 +122,12 @@ stdout -count=1 '^Unit value/op assume=exact better=higher$'
 func TestTheDocsExamplesAndLinksHold(t *testing.T) {
 	require.Equal(t, read(t, root+"/docs/examples/essay.yaml"), blocks(t, root+"/docs/scenarios.md", "yaml")[0])
 
-	example := blocks(t, root+"/README.md", "go")[0]
-	require.LessOrEqual(t, strings.Count(example, "\n"), 25)
 	oneLine := func(s string) string { return strings.Join(strings.Fields(s), " ") }
-	require.Contains(t, oneLine(read(t, root+"/flowcore/example_test.go")), oneLine(example), "it is the checked Example")
+	for i, source := range []string{"bench/program/example/bench_test.go", "flowcore/example_test.go"} {
+		example := blocks(t, root+"/README.md", "go")[i]
+		require.LessOrEqual(t, strings.Count(example, "\n"), 25)
+		require.Contains(t, oneLine(read(t, root+"/"+source)), oneLine(example), "it is code that is run")
+	}
 
 	for _, page := range pages(t) {
 		for _, m := range regexp.MustCompile(`\]\(([^):#]+)[)#]`).FindAllStringSubmatch(read(t, page), -1) {

@@ -82,18 +82,16 @@ func (p Policy) newRow(m Match, unit string) *Row {
 	if m.OfProgram() {
 		m.adaptToProgram(row)
 	}
-	p.setThreshold(m, row)
 
 	// Of identical binaries there is only one cold run, whose time would mislead.
-	if m.Identical && !row.Exact {
-		return row
-	}
-	if before != nil {
+	hasFigures := !m.Identical || row.Exact
+	if hasFigures && before != nil {
 		row.Old = new(samples.Median(before))
 	}
-	if after != nil {
+	if hasFigures && after != nil {
 		row.New = new(samples.Median(after))
 	}
+	p.setThreshold(m, row)
 	return row
 }
 

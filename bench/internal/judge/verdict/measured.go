@@ -145,6 +145,8 @@ func (m Match) scaleOf(row *Row) scale {
 		return scale{}
 	case *row.Old == 0:
 		return scale{divisor: 1}
+	case row.seeded:
+		return scale{divisor: m.typicalCount(row.Unit)}
 	}
 	return scale{divisor: math.Abs(*row.Old)}
 }

@@ -38,10 +38,22 @@ func (m Match) programThreshold(row *Row) float64 {
 	case row.Unit == samples.Refused:
 		// Refusals are what is over a limit, so 1% more load can double them. They count as a share of all calls.
 		calls, _ := m.Old.Median(samples.Calls)
-		refused, _ := m.Old.Median(samples.Refused)
-		return row.threshold * calls / max(1, refused)
+		if row.Old == nil || *row.Old == 0 {
+			return row.threshold * calls
+		}
+		return row.threshold * calls / m.typicalCount(row.Unit)
 	}
 	return row.threshold
+}
+
+// typicalCount returns the old side's mean. A few seeds may have nearly all the refusals or
+// failures, and a change in their mean could then be many times their median.
+func (m Match) typicalCount(unit string) float64 {
+	sum := 0.0
+	for _, value := range m.Old.Values[unit] {
+		sum += math.Abs(value)
+	}
+	return sum / float64(len(m.Old.Values[unit]))
 }
 
 // seededShift takes each pair, which has a seed of its own, as a unit of evidence. It also counts the row's samples.

@@ -10,6 +10,7 @@ package stage
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,7 +30,7 @@ type Stage struct {
 
 // New makes a stage for the checkout at top, whose path has no symbolic links.
 func New(top string) (*Stage, error) {
-	scratch, err := os.MkdirTemp("", "flowbench-")
+	scratch, err := makeScratch(top)
 	if err != nil {
 		return nil, err
 	}
@@ -43,6 +44,19 @@ func New(top string) (*Stage, error) {
 	}
 	s.seesReads = recordsReads(s.Scratch("probe"))
 	return s, nil
+}
+
+// makeScratch makes a new folder, under the same name as last time if that is free. The folder
+// is part of the build cache's keys, so under a new name all of the checkout is compiled again.
+func makeScratch(top string) (string, error) {
+	const usualNames = 4 // another gate may have one, or have been killed and left it
+	for i := range uint32(usualNames) {
+		path := filepath.Join(os.TempDir(), fmt.Sprintf("flowbench-%010d", crc32.ChecksumIEEE([]byte(top))+i))
+		if os.Mkdir(path, 0o700) == nil {
+			return path, nil
+		}
+	}
+	return os.MkdirTemp("", "flowbench-")
 }
 
 // Close removes all that the stage holds.

@@ -113,3 +113,21 @@ func TestOnlyFoldersInAModuleFileAreEdited(t *testing.T) {
 	require.Equal(t, "go 1.26\n\nuse \"/stage/a b\"\n\nreplace x => /stage/x\n\nreplace y => z v1.0.0\n\nlater /directive\n",
 		string(edited))
 }
+
+func TestAStageKeepsItsPathForTheBuildCacheUnlessThatIsTaken(t *testing.T) {
+	top := t.TempDir()
+	open := func() *Stage {
+		s, err := New(top)
+		require.NoError(t, err)
+		return s
+	}
+	first := open()
+	beside := open()
+	require.NotEqual(t, first.Root(), beside.Root())
+	require.NoError(t, first.Close())
+	require.NoError(t, beside.Close())
+
+	next := open()
+	require.Equal(t, first.Root(), next.Root())
+	require.NoError(t, next.Close())
+}
