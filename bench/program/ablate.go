@@ -13,8 +13,15 @@ import (
 // ablate measures the program whole and without each agent, and prints the comparison.
 func (s *subject) ablate(b *testing.B) {
 	b.Helper()
+	whole := s.measureWithout(b, "", "none")
 	agents := s.agents
-	if len(agents) == 0 {
+	switch {
+	case b.Failed():
+		return
+	case len(agents) > 0:
+	case whole != nil:
+		agents = whole.asked
+	default: // -bench left it out
 		agents = s.mustRun(b).asked
 	}
 	if len(agents) == 0 {
@@ -22,7 +29,6 @@ func (s *subject) ablate(b *testing.B) {
 	}
 
 	a := ablation{priced: s.priced()}
-	whole := s.measureWithout(b, "", "none")
 	for _, agent := range agents {
 		if o := s.measureWithout(b, agent, url.PathEscape(agent)); o != nil {
 			a.agents = append(a.agents, ablated{name: agent, without: o.figures()})

@@ -51,6 +51,9 @@ func (s *subject) measure(b *testing.B) *outcome {
 func (s *subject) mustRun(b *testing.B) *outcome {
 	b.Helper()
 	o, err := s.runOnce()
+	if b.Skipped() { // by the program, on another goroutine
+		b.SkipNow()
+	}
 	if err == nil && s.without == "" { // without an agent, earning nothing is a result
 		err = o.check()
 	}
@@ -87,6 +90,7 @@ func (s *subject) announce(b *testing.B, o *outcome, differing *figures) {
 	workload := samples.Workload{
 		Hash:         s.hash,
 		Program:      true,
+		Ablated:      s.without != "",
 		Unrepeatable: s.realTime || differing != nil,
 		PartlyPriced: s.priced() && o.lacksCosts(),
 	}

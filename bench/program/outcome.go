@@ -20,6 +20,7 @@ type outcome struct {
 	calls     []provider.Call
 	bill      provider.Bill
 	asked     []string // the agents that Off was asked about
+	cutShort  bool     // the program was still calling when the run ended
 	firstDial *dial    // nil if the program stayed off the network
 }
 
@@ -31,11 +32,14 @@ type figures struct {
 	useful            int64 // the workflows that earned something
 
 	calls, refused, tokens int64
+	unsupported, unpriced  int64
 	cost                   ledger.Money
 }
 
 func (o *outcome) figures() figures {
 	f := figures{calls: o.bill.Calls, refused: o.bill.Refused, tokens: o.bill.Tokens, cost: o.bill.Cost}
+	f.unsupported = int64(len(o.callsWhere(isUnsupported)))
+	f.unpriced = o.bill.Unpriced
 	var latencies []time.Duration
 	for _, w := range o.workflows {
 		if w.Err != nil {
@@ -59,11 +63,12 @@ func (o *outcome) figures() figures {
 // metrics leaves out what is unknown, so that it is not taken for 0.
 func (f figures) metrics(priced bool) map[string]float64 {
 	metrics := map[string]float64{
-		samples.Calls:   float64(f.calls),
-		samples.Refused: float64(f.refused),
-		samples.Failed:  float64(f.failed),
-		samples.Value:   float64(f.value),
-		samples.Tokens:  float64(f.tokens),
+		samples.Calls:      float64(f.calls),
+		samples.Refused:    float64(f.refused),
+		samples.Failed:     float64(f.failed),
+		samples.Value:      float64(f.value),
+		samples.Tokens:     float64(f.tokens),
+		samples.Unmodelled: float64(f.unsupported),
 	}
 	if f.succeeded > 0 { // never 0, which benchstat would put in a table of its own
 		metrics[samples.WorkflowP50] = float64(max(1, f.p50))
@@ -71,6 +76,7 @@ func (f figures) metrics(priced bool) map[string]float64 {
 	}
 	if priced {
 		metrics[samples.Cost] = float64(f.cost)
+		metrics[samples.Unmodelled] += float64(f.unpriced)
 	}
 	if priced && f.useful > 0 {
 		metrics[samples.CostPerUseful] = math.Round(float64(f.cost) / float64(f.useful))
@@ -122,5 +128,5 @@ func (o *outcome) callsWhere(test func(provider.Call) bool) []provider.Call {
 
 // lacksCosts reports whether the bill is only a lower bound.
 func (o *outcome) lacksCosts() bool {
-	return slices.ContainsFunc(o.calls, func(c provider.Call) bool { return c.Unpriced || isUnsupported(c) && c.Tool == "" })
+	return o.cutShort || slices.ContainsFunc(o.calls, func(c provider.Call) bool { return c.Unpriced || isUnsupported(c) && c.Tool == "" })
 }

@@ -40,6 +40,8 @@ func Benchmark(b *testing.B, file string, start func(ctx context.Context, client
 	if err != nil {
 		b.Fatal(err)
 	}
+	// Its channel is made on first use. If that were inside a run, ending the benchmark would crash.
+	b.Context().Done()
 	if s.ablates {
 		s.ablate(b)
 	} else {

@@ -37,6 +37,18 @@ func BenchmarkMisspelledAgent(b *testing.B) {
 	Benchmark(b, writeLoad(b, fixedLoad), body(team).start, Ablate("thnaks"))
 }
 
+func BenchmarkSkipping(b *testing.B) {
+	Benchmark(b, writeLoad(b, fixedLoad), func(context.Context, *http.Client) Workflow {
+		b.Skip("no index")
+		return nil
+	})
+}
+
+func TestStartMaySkip(t *testing.T) {
+	set, _ := results(t, "Skipping", "-test.v")
+	require.Equal(t, map[string]string{"BenchmarkSkipping": "no index"}, set.Skipped)
+}
+
 const failingVariable = "RUN_FAILING_BENCHMARKS"
 
 func benchmark(t *testing.T, pattern string, flags ...string) (output string, err error) {
@@ -72,7 +84,7 @@ func TestTheFiguresDoNotDependOnBenchtime(t *testing.T) {
 			require.Equal(t, []float64{values[0], values[0]}, thrice.Benchmarks[0].Values[unit], unit)
 		}
 	}
-	require.Equal(t, 9, seeded)
+	require.Equal(t, 10, seeded)
 }
 
 func TestRunsThatDifferAreSaidTo(t *testing.T) {
@@ -86,6 +98,7 @@ func TestAnAblationShowsWhoOnlyLooksBusy(t *testing.T) {
 	set, output := results(t, "Ablated", "-test.benchtime=1x")
 	costs := map[string]float64{}
 	for _, b := range set.Benchmarks {
+		require.Equal(t, set.Name(b) != "BenchmarkAblated/without=none", b.Ablated)
 		costs[set.Name(b)], _ = b.Median(samples.Cost)
 	}
 	require.Equal(t, map[string]float64{

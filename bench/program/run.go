@@ -16,8 +16,11 @@ import (
 )
 
 const (
-	// lingerTime is the longest that calls may go on after the last workflow, and be waited for.
-	lingerTime = time.Minute
+	// After the last workflow, a run goes on until there has been no call for quietTime, or for lingerTime.
+	quietTime  = 5 * time.Minute
+	lingerTime = time.Hour
+	// realTimeShare is by how much those two are cut where they are really waited for.
+	realTimeShare = 150
 	// shutdownTime is how long the program's goroutines get to end, once its context has. It is
 	// above the SDKs' timeouts, whose timers can keep a goroutine.
 	shutdownTime = 15 * time.Minute
@@ -31,6 +34,7 @@ type run struct {
 	provider  *provider.Provider
 	began     time.Time         // the provider's time 0
 	workflows []replay.Workflow // by arrival; each is written by its own goroutine
+	cutShort  bool              // the program was still calling when the run ended
 
 	mu    sync.Mutex
 	asked []string // the agents that Off was asked about
@@ -56,6 +60,7 @@ func (s *subject) runOnce() (*outcome, error) {
 		calls:     r.provider.Calls(),
 		bill:      r.provider.Bill(),
 		asked:     slices.Sorted(slices.Values(r.asked)),
+		cutShort:  r.cutShort,
 		firstDial: r.firstDial.Load(),
 	}, nil
 }
@@ -77,7 +82,7 @@ func (r *run) drive() error {
 	}()
 	err = r.await(fed)
 	if err == nil {
-		r.linger()
+		r.cutShort = !r.linger()
 	}
 	cancel()
 	if !r.realTime && !r.over.Load() {
@@ -141,21 +146,27 @@ func (r *run) serve(ctx context.Context, workflow Workflow, n int) {
 	w.Value, w.Err = workflow(provider.WithArrival(ctx, n), n)
 }
 
-// linger waits for the calls that workflows left behind, so that the last is billed as the others were.
-func (r *run) linger() {
-	const transit = time.Millisecond // long enough for a call to be on record
-	for deadline := time.Now().Add(lingerTime); time.Now().Before(deadline); {
-		time.Sleep(transit)
-		var busyUntil time.Duration
+// linger waits for the calls that workflows left to the background, such as those of a queue
+// that is flushed now and then. It reports whether they came to an end.
+func (r *run) linger() bool {
+	quiet := quietTime
+	longest := lingerTime
+	if r.realTime {
+		quiet /= realTimeShare
+		longest /= realTimeShare
+	}
+	for deadline := time.Now().Add(longest); time.Now().Before(deadline); {
+		calls := r.provider.Bill().Calls
+		busyUntil := time.Since(r.began)
 		for _, call := range r.provider.Calls() {
 			busyUntil = max(busyUntil, call.Ended)
 		}
-		left := busyUntil - time.Since(r.began)
-		if left <= 0 {
-			return
+		time.Sleep(min(time.Until(r.began.Add(busyUntil)), longest) + quiet)
+		if r.provider.Bill().Calls == calls {
+			return true
 		}
-		time.Sleep(min(left, time.Until(deadline)))
 	}
+	return false
 }
 
 var errRunOver = errors.New("the run that this client belongs to is over; build the program anew in each call of start")

@@ -126,7 +126,7 @@ func TestTheFiguresAreThoseWorkedOutByHand(t *testing.T) {
 		delete(metrics, unit)
 	}
 	require.Equal(t, map[string]float64{
-		samples.Calls: 50, samples.Refused: 0, samples.Failed: 0, samples.Tokens: 100,
+		samples.Calls: 50, samples.Refused: 0, samples.Unmodelled: 0, samples.Failed: 0, samples.Tokens: 100,
 		samples.Value: 50, samples.Cost: 150_000, samples.CostPerUseful: 15_000,
 	}, metrics)
 
@@ -236,6 +236,32 @@ func TestCallsThatOutlastTheLastWorkflowAreBilled(t *testing.T) {
 	}))
 	require.Equal(t, int64(20), o.figures().calls)
 	require.Zero(t, o.figures().p95)
+}
+
+func TestAQueueThatIsFlushedLaterIsBilledAndOneThatNeverEndsIsSaidTo(t *testing.T) {
+	s := subjectOf(t, fixedLoad, team)
+	flushing := func(flushes int) *outcome {
+		s.start = func(ctx context.Context, client *http.Client) Workflow {
+			go func() {
+				for range flushes {
+					select {
+					case <-time.After(2 * time.Minute):
+						_ = ask(ctx, client, "m", "flush")
+					case <-ctx.Done():
+					}
+				}
+			}()
+			return func(context.Context, int) (int64, error) { return 1, nil }
+		}
+		return outcomeOf(t, s)
+	}
+	few := flushing(10)
+	require.Equal(t, int64(10), few.figures().calls)
+	require.Empty(t, s.warnings(few))
+
+	endless := flushing(1000)
+	require.True(t, endless.lacksCosts())
+	require.Contains(t, s.warnings(endless)[0], "still coming")
 }
 
 func TestAFunctionCanAnswer(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"strconv"
@@ -38,6 +39,9 @@ func newSubject(file string, start func(context.Context, *http.Client) Workflow,
 	for _, option := range options {
 		option(&s.settings)
 	}
+	if err := s.shareLoad(); err != nil {
+		return nil, err
+	}
 	if text := os.Getenv(samples.SeedVariable); text != "" {
 		seed, err := strconv.ParseUint(text, 10, 63)
 		if err != nil {
@@ -57,6 +61,49 @@ func newSubject(file string, start func(context.Context, *http.Client) Workflow,
 func loadHash(s fixtures.Scenario) string {
 	s.Replies = nil
 	return s.Hash()
+}
+
+// shareLoad lets the gate run the old program under the new one's load. The old one keeps
+// its replies, and the models and tools that the new one no longer has.
+func (s *subject) shareLoad() error {
+	if path := os.Getenv(samples.WriteLoadVariable); path != "" {
+		return os.WriteFile(path, s.scenario.YAML(), 0o600)
+	}
+	path := os.Getenv(samples.ReadLoadVariable)
+	if path == "" {
+		return nil
+	}
+	load, err := fixtures.LoadProgram(path)
+	if err != nil {
+		return err
+	}
+	s.hash = loadHash(*load)
+	own := s.scenario
+	listed := func(model string) bool {
+		_, hasPrices := load.Rates.Models[model]
+		_, hasBehaviour := load.Models[model]
+		return hasPrices || hasBehaviour || load.Capacity[model] > 0
+	}
+	own.Arrivals = load.Arrivals
+	own.Rates.Per1KTokens = load.Rates.Per1KTokens
+	own.Rates.Models = overlay(own.Rates.Models, load.Rates.Models, listed)
+	own.Rates.Tiers = overlay(own.Rates.Tiers, load.Rates.Tiers, listed)
+	own.Models = overlay(own.Models, load.Models, listed)
+	own.Capacity = overlay(own.Capacity, load.Capacity, listed)
+	own.Tools = overlay(own.Tools, load.Tools, func(tool string) bool { return load.Tools[tool] != nil })
+	return nil
+}
+
+// overlay returns the newer entries, and the older ones whose names are not replaced.
+func overlay[V any](older, newer map[string]V, replaced func(name string) bool) map[string]V {
+	all := map[string]V{}
+	for name, value := range older {
+		if !replaced(name) {
+			all[name] = value
+		}
+	}
+	maps.Copy(all, newer)
+	return all
 }
 
 // ignoredKeys lists the keys of the file that only tasks obey.

@@ -33,6 +33,9 @@ func (s *subject) warnings(o *outcome) []string {
 	if calls := o.callsWhere(func(c provider.Call) bool { return s.without != "" && c.Agent == s.without }); len(calls) > 0 {
 		warn("%q is off, and still made %s", s.without, table.Count(len(calls), "call"))
 	}
+	if o.cutShort {
+		warn("calls were still coming long after the last workflow; the figures have them only until the run was ended")
+	}
 	if d := o.firstDial; d != nil {
 		warn("a request went to the real %s, and took no virtual time; it was made at %s", d.host, d.line)
 	}

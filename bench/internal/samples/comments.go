@@ -15,6 +15,7 @@ const (
 	partlyMark    = "partly-priced"
 	estimatedMark = "estimated"
 	programMark   = "program"
+	ablatedMark   = "ablated"
 	variesMark    = "unrepeatable"
 	timingMark    = "timing-dependent" // written last, where earlier releases look for it
 )
@@ -26,6 +27,7 @@ type Workload struct {
 	PartlyPriced    bool // its cost is a lower bound
 	Estimated       bool // its cost is an estimate
 	Program         bool // it is a user's program, run against the simulated provider
+	Ablated         bool // that program has an agent turned off, so it is not the one to judge
 	Unrepeatable    bool // two runs of that program with one seed may differ
 }
 
@@ -43,6 +45,9 @@ func (w Workload) Comment(benchmark string) string {
 	}
 	if w.Program {
 		line += " " + programMark
+	}
+	if w.Ablated {
+		line += " " + ablatedMark
 	}
 	if w.Unrepeatable {
 		line += " " + variesMark
@@ -69,6 +74,7 @@ func parseWorkloadComment(line string) (benchmark string, w Workload, ok bool) {
 		PartlyPriced:    slices.Contains(marks, partlyMark),
 		Estimated:       slices.Contains(marks, estimatedMark),
 		Program:         slices.Contains(marks, programMark),
+		Ablated:         slices.Contains(marks, ablatedMark),
 		Unrepeatable:    slices.Contains(marks, variesMark),
 	}, true
 }

@@ -20,10 +20,19 @@ const (
 	// PairedVariable says that the sample is one of a pair. The run that only checks
 	// whether the figures repeat is then left out, as the pairs show that too.
 	PairedVariable = "FLOWBENCH_PAIRED"
+	// WriteLoadVariable names a file to which the benchmark writes its scenario. ReadLoadVariable names
+	// such a file, whose arrivals, models and tools replace the benchmark's own.
+	WriteLoadVariable = "FLOWBENCH_WRITE_LOAD"
+	ReadLoadVariable  = "FLOWBENCH_READ_LOAD"
 )
 
-// Calls counts all the calls that came to the provider, refused ones too.
-const Calls = "calls/op"
+// The units that only a program has.
+const (
+	Calls = "calls/op" // all that came to the provider, refused ones too
+	// Unmodelled counts the calls and uses of tools whose time or price is unknown. If it
+	// were not judged, a change could pass as a gain by making a cost unknown.
+	Unmodelled = "unmodelled/op"
+)
 
 // ProgramUnitLines declares the units of a program's benchmark. [Calls] is not among
 // the [UnitLines], as other benchmarks may have a unit of their own by that name.
@@ -32,6 +41,7 @@ Unit p50-ns/workflow better=lower
 Unit p95-ns/workflow better=lower
 Unit calls/op assume=exact better=lower
 Unit refused/op assume=exact better=lower
+Unit unmodelled/op assume=exact better=lower
 Unit failed/op assume=exact better=lower
 Unit value/op assume=exact better=higher
 Unit tokens/op assume=exact better=lower
@@ -39,7 +49,7 @@ Unit nanousd/op assume=exact better=lower
 Unit nanousd/useful assume=exact better=lower
 `
 
-var seededUnits = []string{WorkflowP50, WorkflowP95, Calls, Refused, Failed, Value, Tokens, Cost, CostPerUseful}
+var seededUnits = []string{WorkflowP50, WorkflowP95, Calls, Refused, Unmodelled, Failed, Value, Tokens, Cost, CostPerUseful}
 
 // Seeded reports whether the unit's figures follow from the program and the seed, on any machine.
 func (w Workload) Seeded(unit string) bool { return w.Program && slices.Contains(seededUnits, unit) }

@@ -21,6 +21,8 @@ const (
 	noteUnblended   = "The change edited %s, and the new benchmark does not work with the old code. Each side ran its own."
 	noteTestsOnly   = "The change edited %s. There is no other code in its package, so each side ran its own."
 	noteProgram     = "The change edited %s, which may hold part of the program. Each side ran its own."
+	noteProgramData = "The change edited %s. Both programs had the new arrivals, models and tools, and each had its own replies and other files."
+	noteAblated     = "Of %s, only the run with all its agents is judged."
 	noteDataBlended = "The change edited %s, which the benchmarks use. Both sides had the new version."
 	noteDataOwn     = "The change edited %s, which the benchmarks use. Each side had its own, so their work may differ."
 	noteShared      = "Benchmarks use %s, which git ignores, so both sides had the working tree's. " +
@@ -94,10 +96,14 @@ func (j *job) noteEdits(n notes, s suites, chosen *suite, current gobench.Result
 		}
 	}
 	for _, file := range j.editedData(s.old, s.current) {
-		if slices.Contains(chosen.version.changes, file) {
+		switch {
+		case current.Sample.Program:
+			n.add(noteProgramData, file)
+			differs = true
+		case slices.Contains(chosen.version.changes, file):
 			n.add(noteDataOwn, file)
 			differs = true
-		} else {
+		default:
 			n.add(noteDataBlended, file)
 		}
 	}

@@ -1,13 +1,13 @@
 package gate
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
 	"github.com/flowbench/flowbench/bench/internal/measure/gobench"
-	"github.com/flowbench/flowbench/bench/internal/measure/source"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
@@ -18,8 +18,21 @@ const (
 	mostSeeds   = 256
 )
 
-func seedEnv(seed int) []string {
-	return []string{fmt.Sprintf("%s=%d", samples.SeedVariable, seed), samples.PairedVariable + "=1"}
+// programEnv returns what one side of a program's next pair is told.
+func (sm *sampler) programEnv(s side) []string {
+	env := []string{fmt.Sprintf("%s=%d", samples.SeedVariable, sm.pairs+1), samples.PairedVariable + "=1"}
+	if s == before && sm.newLoad != "" {
+		env = append(env, samples.ReadLoadVariable+"="+sm.newLoad)
+	}
+	return env
+}
+
+// fetchNewLoad has the new side write its load, for the old side to run under.
+func (sm *sampler) fetchNewLoad(ctx context.Context) error {
+	path := sm.suites[after].version.Scratch("yaml")
+	_, err := sm.run(ctx, after, 0, gobench.Run{Benchtime: "1x", Env: []string{samples.WriteLoadVariable + "=" + path}})
+	sm.newLoad = path
+	return err
 }
 
 // hasEnoughSeeds reports whether more pairs are unlikely to change the outcome.
@@ -38,14 +51,6 @@ func (o *Options) hasEnoughSeeds(c *comparison) bool {
 	return !slices.ContainsFunc(c.rows, (*verdict.Row).Suspect)
 }
 
-// programRunsAsItWas reports whether a program's old benchmark is to be used, though there is a blend.
-//
-// Its workflow may be written in the test files, and its replies follow its prompts, so a blend
-// could hide the very change that is to be judged. One is used only to give the old program a new load.
-func (s suites) programRunsAsItWas(original *samples.Benchmark, current gobench.Result) bool {
-	if original == nil || !original.Program || !current.Sample.Program {
-		return false
-	}
-	sameLoad := original.Hash == current.Sample.Hash
-	return sameLoad || !source.SameBenchmark(s.old.tests(), s.current.tests(), functionOf(current.ID.Name))
-}
+// blends reports whether a benchmark may be run on the old code. That of a program may not: its workflow
+// can be in the test files, and its replies follow its prompts, so a blend could hide the very change.
+func blends(result gobench.Result) bool { return !result.Sample.Program }

@@ -24,7 +24,10 @@ type sampler struct {
 	suites  [sides]*suite
 	ids     [sides]gobench.ID
 	entries [sides]*samples.Entry
-	seeded  bool // each pair gets a seed of its own, as the benchmark is of a program
+
+	// These are for a program. Each of its pairs gets a seed of its own.
+	seeded, loadChanged bool
+	newLoad             string // a file, once the first pair is taken
 
 	// iterations is the same for both sides, so that set-up is spread alike.
 	// It is 0 until the first pair.
@@ -77,7 +80,7 @@ func (sm *sampler) run(ctx context.Context, s side, layout int, run gobench.Run)
 		return gobench.Result{}, err
 	}
 	if sm.seeded {
-		run.Env = seedEnv(sm.pairs + 1)
+		run.Env = append(sm.programEnv(s), run.Env...)
 	}
 	result, err := binary.Sample(ctx, sm.ids[s], run)
 	// A failure after many good runs is chance, and no reason to forget what they showed.
@@ -92,10 +95,14 @@ func (sm *sampler) run(ctx context.Context, s side, layout int, run gobench.Run)
 
 // calibrate finds how many iterations the slower side makes in one sample's time.
 func (sm *sampler) calibrate(ctx context.Context) error {
+	if sm.iterations > 0 {
+		return nil
+	}
 	if sm.seeded {
 		sm.iterations = 1 // more would only repeat it
-	}
-	if sm.iterations > 0 {
+		if sm.loadChanged {
+			return sm.fetchNewLoad(ctx)
+		}
 		return nil
 	}
 	run := gobench.Run{Benchtime: cmp.Or(sm.job.Flags.Benchtime, sm.job.Benchtime.String())}

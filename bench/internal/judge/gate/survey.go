@@ -74,7 +74,7 @@ func (j *job) buildSuites(ctx context.Context, old, current *pkg) (s suites, err
 			return s, fmt.Errorf("in %s: %w", j.versions[before].Name, err)
 		}
 	}
-	if s.current != nil && len(s.current.found.Results) > 0 && j.needsBlend(s.old, s.current) {
+	if s.current != nil && slices.ContainsFunc(s.current.found.Results, blends) && j.needsBlend(s.old, s.current) {
 		s.blended, err = j.buildBlend(ctx, s.old, s.current, linker)
 		return s, err
 	}
@@ -117,6 +117,10 @@ func (j *job) addPresent(s suites, notes notes) {
 	j.logs[after].Learn(s.current.found.Set)
 	j.noteSuite(notes, s.current)
 	for _, result := range s.current.found.Results {
+		if result.Sample.Ablated {
+			notes.add(noteAblated, functionOf(result.ID.Name))
+			continue
+		}
 		ids := [sides]gobench.ID{before: result.ID, after: result.ID}
 		ids[before].Name = j.oldName(result.ID.Name)
 		m := verdict.Match{Package: s.current.ImportPath, Name: j.nameOf(result.ID), New: result.Sample, Paired: true}
@@ -128,7 +132,7 @@ func (j *job) addPresent(s suites, notes notes) {
 			j.addRows(m, selector, m.Row(verdict.Added, s.whyNew(ids[before].Name)))
 		}
 		old := s.old
-		if s.blended.result(result.ID) != nil && !s.programRunsAsItWas(original, result) {
+		if s.blended.result(result.ID) != nil && blends(result) {
 			old = s.blended
 			ids[before] = result.ID
 		} else if isNew {
@@ -157,6 +161,12 @@ func (j *job) addComparison(m verdict.Match, selector Selector, suites [sides]*s
 		return
 	}
 	s := &sampler{job: j, suites: suites, ids: ids, entries: entries, seeded: m.OfProgram()}
+	if s.seeded && m.Old.Hash != m.New.Hash {
+		s.loadChanged = true
+		underNewLoad := *m.Old
+		underNewLoad.Hash = m.New.Hash
+		m.Old = &underNewLoad
+	}
 	j.comparisons = append(j.comparisons, &comparison{Match: m, selector: selector, sampler: s, sample: s.samplePair})
 }
 
@@ -191,7 +201,7 @@ func (j *job) addRemoved(s suites) {
 		}
 	}
 	for _, result := range s.old.found.Results {
-		if kept[result.ID] {
+		if kept[result.ID] || result.Sample.Ablated {
 			continue
 		}
 		m := verdict.Match{Package: s.old.ImportPath, Name: j.nameOf(result.ID), Old: result.Sample}

@@ -49,7 +49,9 @@ func Diff(before, after Side, p Policy) (*Report, error) {
 }
 
 func (r *Report) addStored(before, after *samples.Set, p Policy) {
-	all := slices.DeleteFunc(matches(before, after), func(m Match) bool { return p.excludes(m.Name) })
+	all := slices.DeleteFunc(matches(before, after), func(m Match) bool {
+		return p.excludes(m.Name) || cmp.Or(m.New, m.Old).Ablated
+	})
 	onBothSides := 0
 	for _, m := range all {
 		if m.Old != nil && m.New != nil {

@@ -33,7 +33,7 @@ func (p Policy) Judge(m Match, look Look) []*Row {
 	}
 	look.Alpha /= float64(max(1, m.chancesOfError()))
 	for _, unit := range m.metrics() {
-		if m.workloadChanged() && !m.Units[unit].Exact() {
+		if m.workloadChanged() && !m.Units[unit].Exact() && !m.New.Seeded(unit) {
 			continue
 		}
 		row := p.newRow(m, unit)
@@ -118,6 +118,9 @@ func (m Match) judge(row *Row, look Look) {
 		m.judgeMeasured(row, look)
 	}
 	m.weighAgainstValue(row)
+	if row.OfProgram && !row.seeded && row.Verdict == Unchanged && row.Worsening() > layoutEffect && m.growthInCalls() > 1 {
+		row.addNote("in step with the calls")
+	}
 
 	if m.Edited && row.Verdict == Improved {
 		row.inconclusive("the gain may come from the edit to the benchmark or its data")

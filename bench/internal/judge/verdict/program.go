@@ -34,7 +34,8 @@ func (m Match) programThreshold(row *Row) float64 {
 	switch {
 	case !row.seeded:
 		// These are taken in one layout, and are mostly the SDK's and the simulated provider's.
-		return max(row.threshold, layoutEffect)
+		// So they grow with the calls, which are judged by themselves.
+		return (1+max(row.threshold, layoutEffect))*m.growthInCalls() - 1
 	case row.Unit == samples.Refused:
 		// Refusals are what is over a limit, so 1% more load can double them. They count as a share of all calls.
 		calls, _ := m.Old.Median(samples.Calls)
@@ -44,6 +45,13 @@ func (m Match) programThreshold(row *Row) float64 {
 		return row.threshold * calls / m.typicalCount(row.Unit)
 	}
 	return row.threshold
+}
+
+// growthInCalls returns a factor, of at least 1.
+func (m Match) growthInCalls() float64 {
+	before, _ := m.Old.Median(samples.Calls)
+	after, _ := m.New.Median(samples.Calls)
+	return max(1, after/max(1, before))
 }
 
 // typicalCount returns the old side's mean. A few seeds may have nearly all the refusals or

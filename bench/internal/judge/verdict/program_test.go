@@ -34,6 +34,11 @@ func TestAProgramsStoredFiguresHaveAThreshold(t *testing.T) {
 	}
 }
 
+func TestAProgramWithAnAgentTurnedOffIsNotJudged(t *testing.T) {
+	const ablated = "# workload BenchmarkB 12ab program ablated\nBenchmarkB 1 900 calls/op\n"
+	require.True(t, diff(t, gateAll, program("", "")+ablated, program("", "")).Passed)
+}
+
 func TestOneSampleOfAProgramThatDoesNotRepeatProvesNothing(t *testing.T) {
 	report := diff(t, gateAll, program("", "1000 tokens/op"), program("unrepeatable", "1500 tokens/op"))
 	require.True(t, report.Undecided)
