@@ -2,6 +2,7 @@ package program
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"time"
 
@@ -28,10 +29,13 @@ func (o *outcome) callersBy(agentOf func(provider.Call) string) []samples.Caller
 	}
 	byKey := map[key]*sums{}
 	for _, c := range o.calls {
-		if !isAnswered(c) && !c.Refused {
+		if c.Status != http.StatusOK && !c.Refused {
 			continue
 		}
 		k := key{agentOf(c), c.Model}
+		if c.Tool != "" {
+			k.model = "the tool " + c.Tool
+		}
 		s := byKey[k]
 		if s == nil {
 			s = &sums{Caller: samples.Caller{Agent: k.agent, Model: k.model}}

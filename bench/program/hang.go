@@ -38,7 +38,8 @@ func stuckError(blockers []bubble.Goroutine, dialed *dial) error {
 
 func leakError(leaked []bubble.Goroutine) error {
 	return hangError("the program leaked goroutines, which were still waiting after its context had ended", listLines(leaked),
-		"Have them return when the context that start gets is done, and close what starts them. "+orRealTime)
+		"Have them return when the context that start gets is done, and close what starts them. "+
+			"The option program.RealTime() overlooks a leak, but waits for real.")
 }
 
 func silentError(silence time.Duration, all []bubble.Goroutine) error {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/show/table"
 )
 
 // measure runs the benchmark, and returns the outcome that it reported.
@@ -96,9 +97,18 @@ func (s *subject) announce(b *testing.B, o *outcome, differing *figures) {
 	}
 	declareUnits.Do(func() { fmt.Print(samples.ProgramUnitLines) })
 	fmt.Print(workload.Comment(b.Name()), details.Comments(b.Name()))
+	fmt.Println("#", s.summarize(o))
 	if dir := os.Getenv(saveVariable); dir != "" {
 		if err := s.save(o, dir, b.Name()); err != nil {
 			b.Fatal(err)
 		}
 	}
+}
+
+// summarize gives the chief figures in the units that people read.
+func (s *subject) summarize(o *outcome) string {
+	f := o.figures()
+	cost := table.Known(s.priced(), table.Total(f.cost, table.Coverage{PartlyPriced: o.lacksCosts()}))
+	return fmt.Sprintf("Simulated: %s, %d failed, p95 %s, %s, cost %s, value %d.",
+		table.Count(len(o.workflows), "workflow"), f.failed, p95Of(f), table.Count(f.calls, "call"), cost, f.value)
 }

@@ -73,7 +73,7 @@ func TestTheFiguresDoNotDependOnBenchtime(t *testing.T) {
 	thrice, _ := results(t, "Team", "-test.benchtime=3x", "-test.count=2")
 	first := once.Benchmarks[0]
 	require.Equal(t, samples.Workload{Hash: first.Hash, Program: true}, first.Workload)
-	require.Len(t, first.Callers, 3)
+	require.Len(t, first.Callers, 4)
 	require.Subset(t, first.Units, []string{samples.Wall, samples.CPU, samples.Bytes, samples.Allocs})
 	require.True(t, once.Units[samples.Calls].Exact())
 

@@ -10,7 +10,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/flowbench/flowbench/bench/program/internal/bubble"
 	"github.com/flowbench/flowbench/bench/program/internal/replay"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
@@ -30,6 +29,7 @@ const (
 type run struct {
 	*subject
 	pulse
+	network network
 
 	provider  *provider.Provider
 	began     time.Time         // the provider's time 0
@@ -61,7 +61,7 @@ func (s *subject) runOnce() (*outcome, error) {
 		bill:      r.provider.Bill(),
 		asked:     slices.Sorted(slices.Values(r.asked)),
 		cutShort:  r.cutShort,
-		firstDial: r.firstDial.Load(),
+		firstDial: r.network.firstDial(),
 	}, nil
 }
 
@@ -96,10 +96,7 @@ func (r *run) context() context.Context {
 	if r.realTime {
 		return ctx
 	}
-	// The goroutines of a real connection have none of the program's lines, so its caller is noted.
-	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(host string) {
-		r.firstDial.CompareAndSwap(nil, &dial{host: host, line: bubble.Self().Line})
-	}})
+	return httptrace.WithClientTrace(ctx, r.network.trace())
 }
 
 // feed builds the program, starts each workflow at its time, and waits for them all.
@@ -123,6 +120,9 @@ func (r *run) feed(ctx context.Context) error {
 		case <-time.After(time.Until(first.Add(at))):
 		case <-ctx.Done():
 			return nil // drive has the reason
+		}
+		if r.over.Load() {
+			return errGivenUp
 		}
 		r.workflows[n].Arrived = first.Add(at).Sub(r.began)
 		r.open.Add(1)

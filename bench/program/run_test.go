@@ -131,11 +131,12 @@ func TestTheFiguresAreThoseWorkedOutByHand(t *testing.T) {
 	}, metrics)
 
 	callers := o.callers()
-	require.Len(t, callers, 3)
-	require.Equal(t, "worker", callers[1].Agent)
-	require.Equal(t, int64(30), callers[1].Answered)
-	require.Equal(t, ledger.Money(90_000), callers[1].Cost)
-	require.InDelta(t, 1.25e9, float64(callers[1].Start), transit)
+	require.Len(t, callers, 4)
+	require.Equal(t, "the tool db", callers[1].Model)
+	require.Equal(t, "worker", callers[2].Agent)
+	require.Equal(t, int64(30), callers[2].Answered)
+	require.Equal(t, ledger.Money(90_000), callers[2].Cost)
+	require.InDelta(t, 1.25e9, float64(callers[2].Start), transit)
 }
 
 func TestTwentyRunsUnderARateLimitAreIdentical(t *testing.T) {
@@ -213,7 +214,7 @@ func TestWhatTheFiguresLeaveOutIsSaid(t *testing.T) {
 limit: 3
 arrivals: {rate: 1/s, count: 2}
 models: {m: {input: 1, output: 2}, free: {first_token: 1s}}
-replies: [{model: m, text: okay}]
+replies: [{contains: Make a plan, text: plan}, {model: m, text: okay}]
 `
 	s := subjectOf(t, load, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		_ = ask(ctx, client, "misspelled", "hi")
@@ -222,11 +223,12 @@ replies: [{model: m, text: okay}]
 	o := outcomeOf(t, s)
 	require.True(t, o.lacksCosts())
 	warnings := s.warnings(o)
-	require.Len(t, warnings, 4)
+	require.Len(t, warnings, 5)
 	require.Regexp(t, `^2 calls could not be simulated.*misspelled`, warnings[0])
 	require.Regexp(t, `^the cost leaves out 2 calls.*"free"`, warnings[1])
 	require.Regexp(t, `^2 calls matched none of the replies.*"free"`, warnings[2])
-	require.Regexp(t, `^the file has limit, `, warnings[3])
+	require.Regexp(t, `^no call matched these replies.*: number 1 \("Make a plan"\)$`, warnings[3])
+	require.Regexp(t, `^the file has limit, `, warnings[4])
 }
 
 func TestCallsThatOutlastTheLastWorkflowAreBilled(t *testing.T) {

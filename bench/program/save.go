@@ -29,6 +29,10 @@ func (s *subject) save(o *outcome, dir, benchmark string) error {
 		fmt.Print(samples.WarningComment(benchmark,
 			"the saved run leaves out "+table.Count(len(strays), "call")+" with no workflow's context"))
 	}
+	if f := o.figures(); f.refused > 0 && f.failed > 0 {
+		fmt.Print(samples.WarningComment(benchmark, "the saved run lacks the calls that failed workflows never got to make, "+
+			"so it is a lighter load; to size a limit, save a run without one"))
+	}
 	dir, err := filepath.Abs(dir) // go test runs in the package's folder, which may be a surprise
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,6 +34,9 @@ func (s *subject) warnings(o *outcome) []string {
 	if calls := o.callsWhere(func(c provider.Call) bool { return s.without != "" && c.Agent == s.without }); len(calls) > 0 {
 		warn("%q is off, and still made %s", s.without, table.Count(len(calls), "call"))
 	}
+	if unused := s.unusedRules(o); len(unused) > 0 && s.without == "" {
+		warn("no call matched these replies, so a prompt or a name may have changed: %s", table.List(unused, "; "))
+	}
 	if o.cutShort {
 		warn("calls were still coming long after the last workflow; the figures have them only until the run was ended")
 	}
@@ -43,6 +47,22 @@ func (s *subject) warnings(o *outcome) []string {
 		warn("the file has %s, which only tasks obey; a program sets its own", keys)
 	}
 	return warnings
+}
+
+// unusedRules describes them by their number and what they match.
+func (s *subject) unusedRules(o *outcome) []string {
+	used := map[int]bool{}
+	for _, c := range o.calls {
+		used[c.Rule] = true
+	}
+	var unused []string
+	for i, rule := range s.scenario.Replies {
+		// A rule that matches all is a fallback, and is meant to be spare.
+		if matches := cmp.Or(rule.Contains, rule.Agent, rule.Model); matches != "" && !used[i+1] {
+			unused = append(unused, fmt.Sprintf("number %d (%.40q)", i+1, matches))
+		}
+	}
+	return unused
 }
 
 func describeCall(c provider.Call) string {

@@ -30,18 +30,16 @@ const defaultPollInterval = 250 * time.Millisecond
 
 // A pulse is what can be seen of a run from outside.
 type pulse struct {
-	turns     atomic.Int64 // workflows that arrived or ended
-	events    atomic.Int64 // those, calls and uses of tools
-	open      atomic.Int64 // workflows that are under way, and start
-	clock     atomic.Int64 // the run's own time, to a beat
-	started   atomic.Bool  // start has returned
-	firstDial atomic.Pointer[dial]
+	turns   atomic.Int64 // workflows that arrived or ended
+	events  atomic.Int64 // those, calls and uses of tools
+	open    atomic.Int64 // workflows that are under way, and start
+	clock   atomic.Int64 // the run's own time, to a beat
+	started atomic.Bool  // start has returned
 	// over is set from outside when the run has ended or is given up. A channel could not be shared with the bubble.
 	over atomic.Bool
 }
 
-// A dial is a request that went to a real network.
-type dial struct{ host, line string }
+var errGivenUp = errors.New("the run was given up")
 
 func (p *pulse) turn() {
 	p.turns.Add(1)
@@ -75,7 +73,7 @@ func (r *run) await(fed <-chan error) error {
 			return endlessError(bubble.Peers())
 		}
 	}
-	return errors.New("the run was given up")
+	return errGivenUp
 }
 
 // driveInVirtualTime cannot stop a run that it gives up on. Its goroutines stay, with a client that refuses every call.
@@ -84,7 +82,7 @@ func (r *run) driveInVirtualTime() error {
 	b := bubble.Start(func() { err = r.drive() })
 	polls := time.NewTicker(r.pollInterval)
 	defer polls.Stop()
-	dog := watchdog{pulse: &r.pulse, interval: r.pollInterval, goroutines: b.Goroutines}
+	dog := watchdog{pulse: &r.pulse, network: &r.network, interval: r.pollInterval, goroutines: b.Goroutines}
 	for {
 		select {
 		case <-b.Done():
@@ -94,14 +92,28 @@ func (r *run) driveInVirtualTime() error {
 			return errors.Join(err, b.Err())
 		case <-polls.C:
 			if err := dog.poll(); err != nil {
+				r.giveUp(b)
 				return err
 			}
 		}
 	}
 }
 
+// giveUp lets a run with real connections wind down. If they stayed in a transport's pool, closing
+// that, as httptest.Server.Close does, would touch the bubble from outside and crash the process.
+func (r *run) giveUp(b *bubble.Bubble) {
+	r.over.Store(true)
+	if r.network.close() {
+		select {
+		case <-b.Done():
+		case <-time.After(time.Second):
+		}
+	}
+}
+
 type watchdog struct {
 	*pulse
+	network    *network
 	interval   time.Duration
 	goroutines func() []bubble.Goroutine
 
@@ -125,7 +137,7 @@ func (w *watchdog) poll() error {
 			blockers = bubble.Blockers(w.goroutines())
 		}
 		if len(blockers) > 0 && w.wasStuck {
-			return stuckError(blockers, w.firstDial.Load())
+			return stuckError(blockers, w.network.firstDial())
 		}
 		w.wasStuck = len(blockers) > 0
 	}

@@ -76,7 +76,9 @@ func TestARealSocketIsNamedByTheLineThatUsedIt(t *testing.T) {
 			return 1, response.Body.Close()
 		}
 	}
-	message := hangOf(t, fetching(&http.Transport{}))
+	pool := &http.Transport{}
+	message := hangOf(t, fetching(pool))
+	pool.CloseIdleConnections() // this would be fatal if the run had left one there
 	require.Contains(t, message, "waits for a real socket")
 	require.Contains(t, message, server.Listener.Addr().String())
 	at.requireIn(t, message)
