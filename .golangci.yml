@@ -125,8 +125,11 @@ linters:
           allow:
             - github.com/flowbench/flowbench/bench/internal/samples
             - github.com/flowbench/flowbench/bench/internal/usertext
+            - github.com/flowbench/flowbench/bench/internal/measure/attribute
+            - github.com/flowbench/flowbench/bench/internal/measure/cascade
             - github.com/flowbench/flowbench/bench/internal/measure/experiment
             - github.com/flowbench/flowbench/bench/internal/measure/forecast
+            - github.com/flowbench/flowbench/bench/internal/measure/outcomes
             - github.com/flowbench/flowbench/bench/internal/measure/workload
             - github.com/flowbench/flowbench/bench/internal/store/
             - github.com/flowbench/flowbench/bench/internal/judge/bisect

@@ -92,7 +92,7 @@ Exit codes: 0 done; 1 a regression, or a runner that got the work wrong;
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		a.compare(), a.run(), a.ablate(), a.sweep(), a.simulate(), a.serve(), a.importTrace(), a.schema(),
+		a.compare(), a.run(), a.ablate(), a.sweep(), a.simulate(), a.route(), a.serve(), a.importTrace(), a.schema(),
 		a.report(), a.trend(), a.rounds(), a.verify(), a.diff(), a.gate(), a.bisect(),
 	)
 	return root

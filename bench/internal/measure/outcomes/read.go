@@ -1,0 +1,176 @@
+package outcomes
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/flowbench/flowbench/ledger"
+)
+
+// A reader turns records into rows.
+type reader struct {
+	csv    *csv.Reader
+	table  *Table
+	header []string
+	at     map[string]int // where each column is in a record
+	marks  marks
+	models map[string]bool
+	total  ledger.Money
+}
+
+// Read reads a CSV file as spreadsheets save it. The name is for messages.
+func Read(name string, file io.Reader) (*Table, error) {
+	text, err := decode(name, file)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{csv: newCSV(separate(text)), table: &Table{Name: name}, models: map[string]bool{}}
+	if err := r.readHeader(); err != nil {
+		return nil, err
+	}
+	for {
+		record, err := nextRecord(r.csv)
+		if errors.Is(err, io.EOF) {
+			return r.table, r.finish()
+		}
+		if err != nil {
+			return nil, r.explain(err)
+		}
+		if err := r.add(record); err != nil {
+			return nil, err
+		}
+	}
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// decode returns the file in UTF-8, with Unix line ends.
+func decode(name string, file io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	if err != nil {
+		return "", fmt.Errorf("cannot read %s: %w; give a CSV file", name, err)
+	}
+	if len(data) > MaxBytes {
+		return "", fmt.Errorf("%s is over %d MiB; keep a sample of its tasks", name, MaxBytes>>20)
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(data) || slices.Contains(data, 0) {
+		return "", fmt.Errorf("%s is not text in UTF-8, or in UTF-16 with a byte order mark; save it as CSV UTF-8", name)
+	}
+	return lineEnds.Replace(string(data)), nil
+}
+
+// sepLine is how a file tells Excel its separator.
+var sepLine = regexp.MustCompile(`^(?i)"?sep=([,;\t|])"?[,;\t ]*\n`)
+
+// separate returns the separator that the text names, or else the one that gives the header the
+// most required columns. A sep= line is left blank, so that the lines keep their numbers.
+func separate(text string) (rest string, separator rune) {
+	if match := sepLine.FindStringSubmatch(text); match != nil {
+		return text[len(match[0])-1:], rune(match[1][0])
+	}
+	separator = ','
+	most := 0
+	for _, candidate := range ",;\t" {
+		record, _ := nextRecord(newCSV(text, candidate)) // with the wrong separator, quotes look misplaced
+		found := 0
+		for _, cell := range record {
+			if slices.Contains(required, heading(cell)) {
+				found++
+			}
+		}
+		if found > most {
+			separator = candidate
+			most = found
+		}
+	}
+	return text, separator
+}
+
+func newCSV(text string, separator rune) *csv.Reader {
+	r := csv.NewReader(strings.NewReader(text))
+	r.Comma = separator
+	r.FieldsPerRecord = -1
+	r.TrimLeadingSpace = separator != '\t' // it would swallow empty cells
+	return r
+}
+
+// nextRecord skips the records that have only empty cells.
+func nextRecord(r *csv.Reader) ([]string, error) {
+	for {
+		record, err := r.Read()
+		if err != nil || slices.ContainsFunc(record, filled) {
+			return record, err
+		}
+	}
+}
+
+func filled(cell string) bool { return strings.TrimSpace(cell) != "" }
+
+func (r *reader) explain(err error) error {
+	if parse, ok := errors.AsType[*csv.ParseError](err); ok {
+		const fix = `put the whole cell in quotes, and write a quote inside it as ""`
+		return fmt.Errorf("%s:%d: %w; %s", r.table.Name, parse.StartLine, parse.Err, fix)
+	}
+	return err
+}
+
+func (r *reader) readHeader() error {
+	const fix = "the first row must name the columns task, model, success and cost"
+	record, err := nextRecord(r.csv)
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s is empty; %s", r.table.Name, fix)
+	}
+	if err != nil {
+		return r.explain(err)
+	}
+	for !filled(record[len(record)-1]) {
+		record = record[:len(record)-1]
+	}
+	r.at = map[string]int{}
+	for i, cell := range record {
+		name := heading(cell)
+		r.header = append(r.header, name)
+		if name == "" { // such as the row numbers that pandas writes
+			continue
+		}
+		if _, taken := r.at[name]; taken {
+			return fmt.Errorf("%s: two columns are named %q; rename or remove one", r.line(), name)
+		}
+		r.at[name] = i
+		if name != secondsColumn && !slices.Contains(required, name) {
+			r.table.Labels = append(r.table.Labels, name)
+		}
+	}
+	for _, name := range required {
+		if _, found := r.at[name]; !found {
+			return fmt.Errorf("%s: there is no column %q in %.80q; %s", r.line(), name, strings.Join(record, string(r.csv.Comma)), fix)
+		}
+	}
+	return nil
+}
+
+// line says where the last record began.
+func (r *reader) line() string {
+	line, _ := r.csv.FieldPos(0)
+	return fmt.Sprintf("%s:%d", r.table.Name, line)
+}
+
+func (r *reader) finish() error {
+	if len(r.table.Rows) == 0 {
+		return fmt.Errorf("%s has a header and no rows; add a row for each try of a task by a model", r.table.Name)
+	}
+	if !slices.ContainsFunc(r.table.Rows, func(row Row) bool { return row.Recorded }) {
+		return fmt.Errorf("no row of %s has both a success and a cost; fill them in, with 0 for a try that was free", r.table.Name)
+	}
+	return r.marks.check(r.csv.Comma)
+}

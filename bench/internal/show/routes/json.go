@@ -1,0 +1,191 @@
+package routes
+
+import (
+	"encoding/json"
+
+	"github.com/flowbench/flowbench/bench/internal/measure/attribute"
+	"github.com/flowbench/flowbench/bench/internal/measure/cascade"
+	"github.com/flowbench/flowbench/bench/internal/measure/outcomes"
+	"github.com/flowbench/flowbench/ledger"
+)
+
+type routesJSON struct {
+	File      string       `json:"file"`
+	Tasks     int          `json:"tasks"`
+	Distinct  int          `json:"distinct_tasks"`
+	Floor     float64      `json:"floor"`
+	Depth     int          `json:"depth"`
+	CheckCost ledger.Money `json:"check_cost_nanousd"`
+	Seed      uint64       `json:"seed"`
+	Policies  int          `json:"policies"`
+	LeftOut   int          `json:"policies_left_out"`
+
+	Best     *policyJSON       `json:"best"`
+	Unseen   *unseenJSON       `json:"unseen"`
+	Frontier []policyJSON      `json:"frontier"`
+	Singles  []policyJSON      `json:"singles"`
+	Checker  []cascade.Checked `json:"checker"`
+	Online   *onlineJSON       `json:"online"`
+	By       *splitJSON        `json:"by"`
+	Missing  cascade.Missing   `json:"missing"`
+
+	Conclusions []string `json:"conclusions"`
+	Warnings    []string `json:"warnings"`
+}
+
+type totalsJSON struct {
+	Tasks          int           `json:"tasks"`
+	Solved         int           `json:"solved"`
+	Attempts       int           `json:"attempts"`
+	Cost           ledger.Money  `json:"cost_nanousd"`
+	CostPerSuccess *ledger.Money `json:"cost_per_success_nanousd"`
+	MeetsFloor     bool          `json:"meets_floor"`
+}
+
+type policyJSON struct {
+	Models []string `json:"models"`
+	totalsJSON
+	Seconds *cascade.Seconds `json:"seconds,omitempty"`
+}
+
+type unseenJSON struct {
+	policyJSON
+	Intervals  outcomes.Intervals `json:"intervals"`
+	Choices    []cascade.Choice   `json:"choices"`
+	UnderFloor int                `json:"folds_under_floor"`
+}
+
+type onlineJSON struct {
+	totalsJSON
+	FirstFifth totalsJSON `json:"first_fifth"`
+	LastFifth  totalsJSON `json:"last_fifth"`
+	Tries      []useJSON  `json:"tries"`
+}
+
+type useJSON struct {
+	Model       string       `json:"model"`
+	Attempts    int          `json:"attempts"`
+	InLastFifth int          `json:"attempts_in_last_fifth"`
+	Solved      int          `json:"solved"`
+	Cost        ledger.Money `json:"cost_nanousd"`
+}
+
+type splitJSON struct {
+	Columns    []string     `json:"columns"`
+	Groups     []groupJSON  `json:"groups"`
+	Effects    []effectJSON `json:"effects"`
+	Explains   *string      `json:"explains"`
+	Confounded [][2]string  `json:"confounded"`
+}
+
+type groupJSON struct {
+	Values         []string           `json:"values"`
+	Rows           int                `json:"rows"`
+	Solved         int                `json:"solved"`
+	Cost           ledger.Money       `json:"cost_nanousd"`
+	CostPerSuccess *ledger.Money      `json:"cost_per_success_nanousd"`
+	Intervals      outcomes.Intervals `json:"intervals"`
+}
+
+type effectJSON struct {
+	Column    string      `json:"column"`
+	Explained float64     `json:"variance_explained"`
+	P         float64     `json:"p"`
+	Clear     bool        `json:"clear"`
+	Groups    []groupJSON `json:"groups"`
+}
+
+// MarshalJSON writes null for what there is none of, and [] for an empty list.
+func (r *Routes) MarshalJSON() ([]byte, error) {
+	out := routesJSON{
+		File:        r.File,
+		Tasks:       r.Trials,
+		Distinct:    r.Tasks,
+		Floor:       r.Floor,
+		Depth:       r.Depth,
+		CheckCost:   r.CheckCost,
+		Seed:        r.Seed,
+		Policies:    r.Policies,
+		LeftOut:     r.LeftOut,
+		Frontier:    each(r.Frontier, r.policyJSON),
+		Singles:     each(r.Singles, r.policyJSON),
+		Checker:     list(r.Checked),
+		Missing:     r.Missing,
+		Conclusions: r.Conclusions(),
+		Warnings:    list(r.Caveats()),
+	}
+	if r.Best != nil {
+		out.Best = new(r.policyJSON(r.Best))
+	}
+	if u := r.Unseen; u != nil {
+		out.Unseen = &unseenJSON{
+			policyJSON: policyJSON{Models: r.Best.Models, totalsJSON: r.totalsJSON(u.Totals)},
+			Intervals:  u.Intervals,
+			Choices:    list(u.Choices),
+			UnderFloor: u.UnderFloor,
+		}
+	}
+	if o := r.Online; o != nil {
+		out.Online = &onlineJSON{
+			totalsJSON: r.totalsJSON(o.Totals),
+			FirstFifth: r.totalsJSON(o.FirstFifth),
+			LastFifth:  r.totalsJSON(o.LastFifth),
+			Tries:      each(o.Models, newUseJSON),
+		}
+	}
+	if r.Split != nil {
+		out.By = newSplitJSON(r.Split)
+		out.Conclusions = append(out.Conclusions, r.Attribution()...)
+	}
+	return json.Marshal(out)
+}
+
+func (r *Routes) totalsJSON(t cascade.Totals) totalsJSON {
+	return totalsJSON{
+		Tasks:          t.Count,
+		Solved:         t.Solved,
+		Attempts:       t.Attempts,
+		Cost:           t.Cost,
+		CostPerSuccess: t.CostPerSuccess(),
+		MeetsFloor:     t.Meets(r.Floor),
+	}
+}
+
+func (r *Routes) policyJSON(p *cascade.Policy) policyJSON {
+	return policyJSON{Models: p.Models, totalsJSON: r.totalsJSON(p.Totals), Seconds: p.Seconds}
+}
+
+func newUseJSON(u cascade.Use) useJSON {
+	return useJSON{Model: u.Model, Attempts: u.Count, InLastFifth: u.InLastFifth, Solved: u.Solved, Cost: u.Cost}
+}
+
+func newSplitJSON(s *attribute.Split) *splitJSON {
+	out := &splitJSON{
+		Columns:    s.Columns,
+		Groups:     each(s.Groups, newGroupJSON),
+		Effects:    each(s.Effects, newEffectJSON),
+		Confounded: list(s.Confounded),
+	}
+	if cause := s.Cause(); cause != nil {
+		out.Explains = &cause.Column
+	}
+	return out
+}
+
+func newGroupJSON(g attribute.Group) groupJSON {
+	return groupJSON{Values: g.Values, Rows: g.Count, Solved: g.Solved, Cost: g.Cost, CostPerSuccess: g.CostPerSuccess(), Intervals: g.Intervals}
+}
+
+func newEffectJSON(e attribute.Effect) effectJSON {
+	return effectJSON{Column: e.Column, Explained: e.Explained, P: e.P, Clear: e.Clear(), Groups: each(e.Groups, newGroupJSON)}
+}
+
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func list[T any](items []T) []T { return append([]T{}, items...) }
