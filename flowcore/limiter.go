@@ -40,6 +40,13 @@ func NewLimiter(limits Limits) *Limiter {
 	return l
 }
 
+// HasRoom reports whether an attempt with an estimate of that many tokens could start now,
+// with no wait. It takes nothing, so another may be first.
+func (l *Limiter) HasRoom(tokens int64) bool {
+	hasSlot := l.inFlight <= 0 || l.slots.HasFree(l.inFlight)
+	return hasSlot && l.pacer.HasRoom(tokens)
+}
+
 // defaultPause follows a refusal that does not say when to come back.
 const defaultPause = time.Second
 

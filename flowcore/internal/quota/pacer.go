@@ -39,6 +39,17 @@ func (p *Pacer) Init(requestsPerMinute, tokensPerMinute int64, burst time.Durati
 // Holds reports whether a full bucket has that many tokens. Ask for no more than that.
 func (p *Pacer) Holds(tokens int64) bool { return p.tokens.cost(tokens) <= p.tokens.size }
 
+// HasRoom reports whether Ask would be granted at once.
+func (p *Pacer) HasRoom(tokens int64) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.first() == nil && p.waitFor(p.refill(), tokens) <= 0
+}
+
+func (p *Pacer) waitFor(now time.Time, tokens int64) time.Duration {
+	return max(p.pausedUntil.Sub(now), p.requests.waitFor(1), p.tokens.waitFor(tokens))
+}
+
 // Ask takes one request and the tokens, and reports true, or else gets in line.
 func (p *Pacer) Ask(tokens int64, urgent bool, wake func()) (t *Turn, granted bool) {
 	p.mu.Lock()
@@ -126,7 +137,7 @@ func (p *Pacer) serve(now time.Time) {
 		p.timer = nil
 	}
 	for t := p.first(); t != nil; t = p.first() {
-		wait := max(p.pausedUntil.Sub(now), p.requests.waitFor(1), p.tokens.waitFor(t.tokens))
+		wait := p.waitFor(now, t.tokens)
 		if wait > 0 {
 			p.timer = time.AfterFunc(wait, p.serveAgain)
 			return

@@ -34,6 +34,13 @@ func (s *Semaphore) TryTake(size int) bool {
 	return s.take(size)
 }
 
+// HasFree reports whether TryTake would succeed.
+func (s *Semaphore) HasFree(size int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.taken < size
+}
+
 func (s *Semaphore) take(size int) bool {
 	if s.taken >= size {
 		return false

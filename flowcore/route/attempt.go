@@ -1,0 +1,149 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/flowbench/flowbench/flowcore"
+)
+
+// The labels of a router's entries.
+const (
+	tryLabel   = "route"       // the model that was asked
+	checkLabel = "route_check" // the model whose answer was checked
+	classLabel = "class"
+)
+
+// An attempt is a try and its check. The try is a run of one packet, whose result waits in review
+// while the check runs. So it gives its limiter's slot back at once, and is billed as rejected if it is.
+type attempt[In, Out any] struct {
+	Try
+	task  *task[In, Out]
+	model int
+	began time.Time
+
+	run    *flowcore.Run[In]
+	ticket flowcore.Ticket
+	review *flowcore.Decisions[Out]
+	ended  context.Context //nolint:containedctx // only a signal: it is done when the packet has its result
+	runErr error           // that result's
+	bill   bill
+
+	started, answered bool
+	answer            Out
+}
+
+func (t *task[In, Out]) startAttempt(ctx context.Context, model int, choice Choice) *attempt[In, Out] {
+	r := t.router
+	profile := &r.profiles[model]
+	a := &attempt[In, Out]{
+		Try:    Try{Model: profile.Name, Choice: choice},
+		task:   t,
+		model:  model,
+		began:  time.Now(),
+		review: flowcore.NewDecisions[Out](nil, nil),
+		bill:   bill{profile: profile},
+	}
+	flow := flowcore.New(flowcore.Stage[In, Out]{
+		Name:    "try",
+		Job:     r.config.Models[model].Try,
+		Limiter: profile.Limiter,
+		Review:  a.review,
+		Describe: func(_ In, _ int, spec *flowcore.Spec) {
+			t.describe(spec, tryLabel, profile.Name)
+			spec.Model = profile.Name
+			spec.Estimate = t.Estimate
+		},
+	})
+	var end context.CancelFunc
+	a.ended, end = context.WithCancel(context.Background())
+	a.run = flow.Start(ctx, a.bill.watch(r.config.Run), func(_ int64, result flowcore.Result[Out]) {
+		a.runErr = result.Err
+		end()
+	})
+	var err error
+	a.ticket, err = a.run.Push(ctx, t.in)
+	if err != nil { // there is no packet, and so will be no result
+		a.runErr = err
+		end()
+	}
+	return a
+}
+
+func (t *task[In, Out]) describe(spec *flowcore.Spec, role, model string) {
+	spec.Task = t.Name
+	spec.Labels = map[string]string{role: model}
+	if t.Class != "" {
+		spec.Labels[classLabel] = t.Class
+	}
+}
+
+// finish waits for the answer, has it checked, and fills in the Try.
+func (a *attempt[In, Out]) finish(ctx context.Context) {
+	decision, err := a.review.Next(a.ended)
+	if err == nil {
+		a.answered = true
+		a.answer = decision.Value()
+		a.Accepted, a.Err = a.check(ctx)
+		switch {
+		case a.Err != nil:
+			a.ticket.Cancel()
+		case a.Accepted:
+			decision.Accept()
+		default:
+			decision.Reject()
+		}
+	}
+	hookErr := a.run.Await()
+	if !a.answered || a.Accepted && a.runErr != nil { // a cancel can come just before the verdict
+		a.Accepted = false
+		a.Err = causeOf(a.runErr)
+	}
+	if _, panicked := errors.AsType[*flowcore.PanicError](hookErr); panicked && a.Err == nil {
+		a.Accepted = false
+		a.Err = hookErr
+	}
+
+	total := a.bill.total()
+	a.Cost = total.cost
+	a.Unknown = a.Unknown || total.unpriced || total.unmetered
+	a.started = !total.began.IsZero()
+	if a.started { // the wait at a limiter is not the model's own time
+		a.began = total.began
+	}
+	a.Took = time.Since(a.began)
+}
+
+func (a *attempt[In, Out]) check(ctx context.Context) (accepted bool, err error) {
+	t := a.task
+	checker := &t.router.config.Checker
+	flow := flowcore.New(flowcore.Stage[Out, bool]{
+		Name:    "check",
+		Job:     func(j flowcore.Job, answer Out) (bool, error) { return checker.Check(j, t.in, answer) },
+		Limiter: checker.Limiter,
+		Describe: func(_ Out, _ int, spec *flowcore.Spec) {
+			t.describe(spec, checkLabel, a.Model)
+			spec.Model = checker.Name
+			spec.Metered = true
+		},
+	})
+	checkBill := bill{profile: &checker.Profile}
+	accepted, err = flow.Do(ctx, checkBill.watch(t.router.config.Run), a.answer)
+	total := checkBill.total()
+	a.CheckCost = total.cost
+	a.Unknown = total.unpriced || total.unmetered
+	if err != nil {
+		return false, fmt.Errorf("the check of %s's answer failed: %w", a.Model, causeOf(err))
+	}
+	return accepted, nil
+}
+
+// causeOf leaves out the name of a stage that the user never made.
+func causeOf(err error) error {
+	if stage, ok := err.(*flowcore.StageError); ok { //nolint:errorlint // one further in is the user's own
+		return stage.Err
+	}
+	return err
+}

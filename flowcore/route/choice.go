@@ -1,0 +1,76 @@
+package route
+
+import (
+	"context"
+	"time"
+
+	"github.com/flowbench/flowbench/flowcore/route/internal/learn"
+)
+
+// start chooses a model and starts its try. It returns nil if none is worth one.
+func (t *task[In, Out]) start(ctx context.Context) *attempt[In, Out] {
+	t.router.admitting.Lock()
+	defer t.router.admitting.Unlock()
+	model, choice := t.choose(ctx)
+	if model == learn.None {
+		t.result.GaveUp = &choice
+		return nil
+	}
+	return t.startAttempt(ctx, model, choice)
+}
+
+func (t *task[In, Out]) choose(ctx context.Context) (model int, choice Choice) {
+	r := t.router
+	now := time.Now()
+	deadline, timed := ctx.Deadline()
+	room := learn.Room{LastTry: len(t.path.Failed)+1 == r.config.Tries, Timed: timed, Time: deadline.Sub(now)}
+	choice.Options = make([]Option, len(r.profiles))
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range r.profiles {
+		reason := t.barred[i]
+		if reason == "" {
+			reason = t.whyBusy(i, now)
+		}
+		choice.Options[i] = Option{Model: r.profiles[i].Name, LeftOut: reason}
+		t.options[i] = learn.Option{Barred: t.barred[i] != "", Busy: reason != "", ListPrice: t.options[i].ListPrice}
+	}
+	model = t.class.Choose(&t.path, t.options, room, r.random)
+	choice.Worth = money(t.class.Worth())
+	for i := range t.options {
+		if !t.options[i].Barred {
+			choice.Options[i].describe(&t.options[i], &t.class.Models[i])
+		}
+	}
+	if model != learn.None {
+		choice.Options[model].LeftOut = ""
+		t.class.Models[model].Pending++
+	}
+	return model, choice
+}
+
+func (t *task[In, Out]) whyBusy(model int, now time.Time) string {
+	limiter := t.router.profiles[model].Limiter
+	switch {
+	case t.router.health[model].resting(now):
+		return "is resting after outages"
+	case limiter != nil && !limiter.HasRoom(t.Estimate.TotalTokens()):
+		return "has no allowance free"
+	}
+	return ""
+}
+
+func (o *Option) describe(assessed *learn.Option, model *learn.Model) {
+	o.Chance = assessed.Chance * assessed.InTime
+	o.Cost = money(assessed.Cost)
+	o.Answers = assessed.Answers
+	o.Time = model.Time.Typical()
+	o.PerSuccess = money(assessed.Score)
+	switch {
+	case assessed.TooSlow:
+		o.LeftOut = "is too slow for the deadline"
+	case assessed.NoRoom && o.LeftOut == "":
+		o.LeftOut = "would leave no room for a surer model"
+	}
+}

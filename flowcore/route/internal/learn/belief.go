@@ -1,0 +1,82 @@
+package learn
+
+import (
+	"math"
+	"math/rand/v2"
+)
+
+// The strength of what is believed beforehand, in answers. All these were chosen on recorded
+// and generated tables of outcomes, on which halving or doubling any one moves the cost by a few percent.
+const (
+	trustInNothing = 2  // in an even chance
+	trustInLevel   = 6  // in what the level below suggests
+	trustInPeers   = 20 // in what the level shows, whichever model had failed
+	// hopeOfCheapness is how many free answers a cost is mixed with. As a model's one dear answer
+	// fades, this earns it another try.
+	hopeOfCheapness = 0.5
+
+	// oddsPerLevel is what a level is expected to do to a model's odds.
+	oddsPerLevel = 0.5
+	// curiosity is the share of its doubt by which a belief is varied. A whole share, as in plain
+	// Thompson sampling, spends more on finding out than a few thousand tasks repay.
+	curiosity = 0.7
+)
+
+// A belief is what is expected of a try, and how many answers that rests on.
+type belief struct {
+	chance, cost, weight float64
+	bills                float64 // all that are behind the cost, at any level
+}
+
+// update returns the belief after the tally. What came before counts for at most trust answers.
+func (b belief) update(t *Tally, trust float64) belief {
+	prior := min(b.weight, trust)
+	if t.Answers == 0 {
+		b.weight = prior
+		return b
+	}
+	weight := prior + t.Answers
+	updated := belief{chance: (b.chance*prior + t.Accepted) / weight, weight: weight, bills: b.bills + t.Answers}
+	if b.bills > 0 {
+		updated.cost = (b.cost*prior + t.Cost) / weight
+	} else {
+		updated.cost = t.Cost / t.Answers
+	}
+	return updated
+}
+
+// beliefAfter returns what is expected of the model, given the failures so far.
+func (m *Model) beliefAfter(path *Path) belief {
+	level := path.level()
+	b := belief{chance: 0.5, weight: trustInNothing}.update(&m.ByLevel[0], trustInNothing)
+	for l := 1; l <= level; l++ {
+		b.chance = b.chance * oddsPerLevel / (1 - b.chance + b.chance*oddsPerLevel)
+		b = b.update(&m.ByLevel[l], trustInLevel)
+	}
+
+	// The failure that tells most against the model is the one to go by.
+	worst := b
+	for i, failed := range path.Failed {
+		var tally Tally
+		if m.After != nil && m.After[failed] != nil {
+			tally = m.After[failed][level]
+		}
+		given := b.update(&tally, trustInPeers)
+		if i == 0 || given.chance < worst.chance {
+			worst = given
+		}
+	}
+	return worst
+}
+
+// draw returns a chance and a cost that the belief allows. A model that is little known
+// sometimes draws better than the best, and so is tried.
+func (b belief) draw(random *rand.Rand) (chance, cost float64) {
+	const leastChance = 1e-6
+	chance = b.chance + curiosity*random.NormFloat64()*math.Sqrt(b.chance*(1-b.chance)/(b.weight+1))
+	cost = b.cost * math.Exp(curiosity*random.NormFloat64()/math.Sqrt(b.weight))
+	if b.bills > 0 {
+		cost *= b.bills / (b.bills + hopeOfCheapness)
+	}
+	return min(max(leastChance, chance), 1), cost
+}

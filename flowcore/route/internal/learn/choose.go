@@ -1,0 +1,128 @@
+package learn
+
+import (
+	"math"
+	"math/rand/v2"
+	"time"
+)
+
+// An Option is one model, at one choice.
+type Option struct {
+	// The caller sets these.
+	Barred    bool    // it cannot take the task, or has tried it
+	Busy      bool    // it is chosen only if no other is worth a try
+	ListPrice float64 // of the task's estimate
+
+	// Choose sets the rest, but not for one that is barred.
+	Chance   float64 // of an answer that is accepted
+	InTime   float64 // the chance that it comes in time
+	Cost     float64
+	Answers  float64
+	Score    float64 // the cost for a success, as drawn
+	TooSlow  bool
+	NoRoom   bool    // to try it would leave no time or no try for the closer
+	lastCost float64 // the expected cost of trying it last, with that of failing
+}
+
+// Room is what a task has left.
+type Room struct {
+	LastTry bool
+	Timed   bool
+	Time    time.Duration
+}
+
+// None is the choice to give up.
+const None = -1
+
+// Choose returns the model with the least cost for a success, or None if that is more than one is worth.
+// A task with no answer yet gets a try at any cost.
+//
+// Cheap tries could use up the time or the tries that the floor needs for a strong one. So room is kept
+// for the closer, which is the model that would be best if it were the last.
+func (c *Class) Choose(path *Path, options []Option, room Room, random *rand.Rand) int {
+	worth := c.Worth()
+	for i := range options {
+		if !options[i].Barred {
+			c.assess(&options[i], &c.Models[i], path, room, worth, random)
+		}
+	}
+	isFirst := len(path.Failed) == 0
+	limit := worth
+	if isFirst || c.mustGoOn() {
+		limit = math.Inf(1)
+	}
+	choice := c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow && !o.Busy })
+	if choice == None {
+		choice = c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow })
+	}
+	if choice == None && isFirst { // all have been too slow, which may have changed
+		choice = c.cheapest(options, room, limit, func(*Option) bool { return true })
+	}
+	if choice != None && !isFirst && options[choice].Score >= worth {
+		path.rescued = true
+	}
+	return choice
+}
+
+func (c *Class) assess(o *Option, m *Model, path *Path, room Room, worth float64, random *rand.Rand) {
+	b := m.beliefAfter(path)
+	o.Chance = b.chance
+	o.Cost = b.cost
+	o.Answers = m.ByLevel[path.level()].Answers
+	o.InTime = 1
+	if room.Timed {
+		const hopeless = 0.05
+		o.InTime = m.Time.chanceWithin(room.Time)
+		o.TooSlow = o.InTime < hopeless
+	}
+	if b.bills == 0 {
+		o.Cost = o.ListPrice
+		b.cost = c.guessCost(m, o.ListPrice)
+	}
+	chance, cost := b.draw(random)
+	chance *= max(o.InTime, 1e-6)
+	cost += 1e-3 // so that among free models the chance decides
+	o.Score = cost / chance
+	o.lastCost = cost + (1-chance)*worth
+}
+
+// guessCost is for a model with no bill yet. A list price says little of what a task will cost,
+// so each model is tried once, the cheapest first. A burst of tasks must not all be that one try.
+func (c *Class) guessCost(m *Model, listPrice float64) float64 {
+	const firstTry = 1e-6
+	if m.Pending > 0 {
+		return max(listPrice, c.Dearest(), 1)
+	}
+	return listPrice * firstTry
+}
+
+func (c *Class) cheapest(options []Option, room Room, worth float64, mayTake func(*Option) bool) int {
+	closer := None
+	for i := range options {
+		o := &options[i]
+		if !o.Barred && mayTake(o) && (closer == None || o.lastCost < options[closer].lastCost) {
+			closer = i
+		}
+	}
+	choice := None
+	for i := range options {
+		o := &options[i]
+		if o.Barred || !mayTake(o) {
+			continue
+		}
+		o.NoRoom = i != closer && !c.leavesRoom(i, closer, room)
+		if !o.NoRoom && o.Score < worth {
+			choice = i
+			worth = o.Score
+		}
+	}
+	return choice
+}
+
+func (c *Class) leavesRoom(model, closer int, room Room) bool {
+	const likely = 0.8
+	if room.LastTry || !room.Timed {
+		return !room.LastTry
+	}
+	return c.Models[closer].Time.chanceWithin(room.Time-c.Models[model].Time.Typical()) >= likely
+}

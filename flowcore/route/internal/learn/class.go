@@ -1,0 +1,189 @@
+// Package learn is the router's judgement: what it believes of each model, and which it tries next.
+// It has no lock and no clock, and knows models by their index.
+//
+// Models fail on the same tasks, so a model's chance is learnt for each level of hardness. A task
+// starts at level 0, and is at level n once it has outlasted tries that all but about one task
+// in 2^n would have passed. Within a level it is also learnt by which model has failed, as two
+// models may share their blind spots.
+package learn
+
+import "math"
+
+const (
+	levels = 12
+
+	// window is the most answers that a tally holds, so that a model in use is followed closely.
+	window = 200
+	// halfLife is in tasks. It lets a model that is not in use become worth another try.
+	halfLife = 3000
+	// fadeEvery is how many tasks pass between two fadings of a class.
+	fadeEvery = 50
+
+	// urgencyStep is how much one task short of the floor raises the logarithm of a success's worth.
+	// A larger step keeps closer to the floor, and spends more in the spells when it is behind.
+	urgencyStep = 0.1
+	// mostUrgency bounds what a floor that cannot be reached leaves to be unlearnt.
+	mostUrgency = 12
+)
+
+// A Class is what has been learnt of one kind of task.
+type Class struct {
+	Models []Model
+	floor  float64
+	Standing
+}
+
+// A Standing says how a class is doing, and so what a success is worth.
+type Standing struct {
+	Tasks  int64 `json:"tasks"`
+	Missed int64 `json:"missed"` // those that were not solved
+	// Spent and Solved are of the last few hundred tasks.
+	Spent  float64 `json:"spent_nanousd"`
+	Solved float64 `json:"solved"`
+	// Urgency rises with each task that is not solved, and falls with each that is, in the ratio that the floor sets.
+	Urgency float64 `json:"urgency"`
+}
+
+// A Model is what has been learnt of one, in one class.
+type Model struct {
+	ByLevel [levels]Tally
+	// After has the same by the model that had failed. It is nil until needed, and so is each of its rows.
+	After []*[levels]Tally
+	Time  Timing
+	// Unpaid is what its outages have cost since its last answer, which then bears that.
+	Unpaid float64
+	// Pending counts its tries under way.
+	Pending int
+}
+
+// NewClass returns a class that knows nothing.
+func NewClass(models int, floor float64) *Class {
+	return &Class{Models: make([]Model, models), floor: floor}
+}
+
+// A Path is the wrong answers that one task has had.
+type Path struct {
+	Failed []int
+	// unlikeliness is minus the binary logarithm of the chance that all of them would fail.
+	unlikeliness float64
+	// rescued is set once the task has had a try that was not worth its cost.
+	rescued bool
+}
+
+// Fail adds a model, which had that chance.
+func (p *Path) Fail(model int, chance float64) {
+	p.Failed = append(p.Failed, model)
+	p.unlikeliness -= math.Log2(1 - chance)
+}
+
+func (p *Path) level() int {
+	if len(p.Failed) == 0 {
+		return 0
+	}
+	return 1 + int(min(p.unlikeliness, levels-2))
+}
+
+// Answered takes in a verdict, and the cost of the answer with its check.
+func (c *Class) Answered(path *Path, model int, accepted bool, cost float64) {
+	c.Spent += cost
+	m := &c.Models[model]
+	cost += m.Unpaid
+	m.Unpaid = 0
+	level := path.level()
+	m.ByLevel[level].add(accepted, cost)
+	for _, failed := range path.Failed {
+		c.Row(model, failed)[level].add(accepted, cost)
+	}
+}
+
+// Row returns the tallies of a model's answers after another had failed.
+func (c *Class) Row(model, failed int) *[levels]Tally {
+	m := &c.Models[model]
+	if m.After == nil {
+		m.After = make([]*[levels]Tally, len(c.Models))
+	}
+	if m.After[failed] == nil {
+		m.After[failed] = new([levels]Tally)
+	}
+	return m.After[failed]
+}
+
+// Unanswered takes in the cost of a try that ended with no verdict.
+func (c *Class) Unanswered(model int, cost float64) {
+	c.Spent += cost
+	c.Models[model].Unpaid += cost
+}
+
+// End takes in how a task ended.
+func (c *Class) End(path *Path, solved bool) {
+	if solved {
+		c.Solved++
+	} else {
+		c.Missed++
+	}
+	shortfall := c.floor
+	if solved && !path.rescued { // urgency has to grow until it would have solved that one too
+		shortfall--
+	}
+	c.Urgency = min(max(0, c.Urgency+urgencyStep*shortfall), mostUrgency)
+	c.Tasks++
+	if c.Tasks%fadeEvery == 0 {
+		c.fade()
+	}
+}
+
+// mustGoOn reports whether no task may be given up now. A young class has not yet found what
+// a success is worth, and would find it by failing its first tasks.
+func (c *Class) mustGoOn() bool {
+	const young = 30
+	wouldFallShort := float64(c.Tasks-c.Missed) < c.floor*float64(c.Tasks+1)
+	return c.floor == 1 || c.Tasks < young && wouldFallShort
+}
+
+// Worth returns the most that one more success may cost. With no urgency that is what one
+// costs now, since a dearer one would raise the mean.
+func (c *Class) Worth() float64 { return math.Exp(c.Urgency) * max(1, c.Spent/max(1, c.Solved)) }
+
+// Dearest returns the highest mean cost of any model's answer.
+func (c *Class) Dearest() float64 {
+	dearest := 0.0
+	for i := range c.Models {
+		if t := c.Models[i].total(); t.Answers > 0 {
+			dearest = max(dearest, t.Cost/t.Answers)
+		}
+	}
+	return dearest
+}
+
+func (m *Model) total() Tally {
+	var total Tally
+	for _, t := range m.ByLevel {
+		total.Answers += t.Answers
+		total.Accepted += t.Accepted
+		total.Cost += t.Cost
+	}
+	return total
+}
+
+func (c *Class) fade() {
+	const recent = 0.8
+	c.Spent *= recent
+	c.Solved *= recent
+	factor := math.Exp2(-float64(fadeEvery) / halfLife)
+	for i := range c.Models {
+		m := &c.Models[i]
+		m.Time.fade(factor)
+		fadeRow(&m.ByLevel, factor)
+		for _, row := range m.After {
+			if row != nil {
+				fadeRow(row, factor)
+			}
+		}
+	}
+}
+
+func fadeRow(row *[levels]Tally, factor float64) {
+	for i := range row {
+		row[i].fade(factor)
+	}
+}

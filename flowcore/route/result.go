@@ -1,0 +1,108 @@
+package route
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/flowbench/flowbench/ledger"
+)
+
+var (
+	// ErrUnsolved is wrapped by the error of a task for which no answer was accepted. That error
+	// also wraps the last outage, or the deadline, where one of those is the reason.
+	ErrUnsolved = errors.New("route: no answer was accepted")
+	// ErrNoModel reports a task that no model may take.
+	ErrNoModel = errors.New("route: no model can take the task")
+)
+
+// A Result is what became of a task. Its Cost and Tries are set also if it was not solved.
+type Result[Out any] struct {
+	Value Out
+	Model string       // whose answer was accepted
+	Cost  ledger.Money // of all tries and checks
+	Tries []Try
+	// GaveUp is the choice to make no further try, if there was one.
+	GaveUp *Choice
+}
+
+// A Try is one model's attempt, and why it was chosen.
+type Try struct {
+	Model    string
+	Accepted bool
+	Err      error // why there is no verdict
+	// Unknown says that the costs leave out usage that was not reported, or has no price.
+	Unknown         bool
+	Cost, CheckCost ledger.Money
+	Took            time.Duration // with the check
+	Choice          Choice
+}
+
+// A Choice is how the models stood at one step.
+type Choice struct {
+	Options []Option // in the order of [Config.Models]
+	// Worth is the most that a success was allowed to cost, once the task had had a wrong answer.
+	Worth ledger.Money
+}
+
+// An Option is one model at one step. One that lacks a modality, is excepted or has been tried has no figures.
+type Option struct {
+	Model string
+	// LeftOut says why it was passed over, whatever its figures. It is "" if it was not.
+	LeftOut string
+	// Chance is that of an accepted answer in time, given the failures so far. Cost includes the
+	// check. Both rest on about that many Answers to tasks as hard, and on those to easier ones.
+	Chance  float64
+	Cost    ledger.Money
+	Answers float64
+	Time    time.Duration // 0 if it is unknown
+	// PerSuccess is what decided. It is Cost over Chance, varied by how little is known of them.
+	PerSuccess ledger.Money
+}
+
+// Explain describes each choice, in a few lines for people.
+func (r Result[Out]) Explain() string {
+	var text strings.Builder
+	for i, try := range r.Tries {
+		fmt.Fprintf(&text, "%d. %s: %s, for %v\n", i+1, try.Model, try.verdict(), try.Cost+try.CheckCost)
+		try.Choice.explain(&text)
+	}
+	if r.GaveUp != nil {
+		fmt.Fprintf(&text, "Gave up, as a success is worth %v\n", rough(r.GaveUp.Worth))
+		r.GaveUp.explain(&text)
+	}
+	return text.String()
+}
+
+func (t *Try) verdict() string {
+	switch {
+	case t.Err != nil:
+		return fmt.Sprintf("no verdict (%v)", t.Err)
+	case t.Accepted:
+		return "accepted"
+	}
+	return "turned down"
+}
+
+func (c *Choice) explain(text *strings.Builder) {
+	for _, o := range c.Options {
+		if o.LeftOut != "" {
+			fmt.Fprintf(text, "   %s: %s\n", o.Model, o.LeftOut)
+			continue
+		}
+		fmt.Fprintf(text, "   %s: %.0f%% at %v, drawn as %v for a success (n=%.0f)\n",
+			o.Model, 100*o.Chance, rough(o.Cost), rough(o.PerSuccess), o.Answers)
+	}
+}
+
+// rough keeps three digits of an estimate.
+func rough(m ledger.Money) ledger.Money {
+	unit := math.Pow(10, max(0, math.Floor(math.Log10(float64(m)))-2))
+	return money(math.Round(float64(m)/unit) * unit)
+}
+
+func money(nanodollars float64) ledger.Money {
+	return ledger.Money(min(math.Round(nanodollars), 1<<62))
+}

@@ -1,0 +1,170 @@
+package route
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/flowbench/flowbench/flowcore"
+	"github.com/flowbench/flowbench/flowcore/route/internal/learn"
+	"github.com/flowbench/flowbench/ledger"
+)
+
+// A task is one call of [Router.Do].
+type task[In, Out any] struct {
+	Task
+	router *Router[In, Out]
+	in     In
+	class  *learn.Class // guarded by the router's mu
+
+	options []learn.Option // by model
+	barred  []string       // by model: why it may not get the task
+	path    learn.Path
+	outage  error // the last
+	result  Result[Out]
+}
+
+func (r *Router[In, Out]) newTask(ctx context.Context, in In) (*task[In, Out], error) {
+	models := len(r.profiles)
+	t := &task[In, Out]{router: r, in: in, options: make([]learn.Option, models), barred: make([]string, models)}
+	if r.config.Describe != nil {
+		t.Task = r.config.Describe(in)
+	}
+	t.Name = cmp.Or(t.Name, ledger.Labels(ctx)[ledger.Task])
+	if t.Name == "" {
+		t.Name = "task-" + strconv.FormatInt(r.unnamed.Add(1), 10)
+	}
+	// With no estimate, any usage serves to order the list prices.
+	usage := cmp.Or(t.Estimate, ledger.Usage{InputTokens: 1000, OutputTokens: 200})
+	for i := range r.profiles {
+		t.barred[i] = t.whyNot(&r.profiles[i])
+		t.options[i].ListPrice = float64(r.profiles[i].price(usage))
+	}
+	if !slices.Contains(t.barred, "") {
+		return nil, fmt.Errorf("%w %q: %s %s, for one; add a model, or change the task's Needs or Except",
+			ErrNoModel, t.Name, r.profiles[0].Name, t.barred[0])
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var err error
+	t.class, err = r.classNamed(t.Class)
+	return t, err
+}
+
+func (t *task[In, Out]) whyNot(p *Profile) string {
+	for _, need := range t.Needs {
+		if !slices.Contains(p.Modalities, need) {
+			return "lacks " + need
+		}
+	}
+	if slices.Contains(t.Except, p.Name) {
+		return "is excepted"
+	}
+	return ""
+}
+
+// route makes the tries, and tells the class how the task ended if that was the router's doing.
+func (t *task[In, Out]) route(ctx context.Context) error {
+	for ctx.Err() == nil && t.hasTries() {
+		a := t.start(ctx)
+		if a == nil {
+			break
+		}
+		a.finish(ctx)
+		if err := t.learnFrom(ctx, a); err != nil {
+			return err
+		}
+		if a.Accepted {
+			t.result.Value = a.answer
+			t.result.Model = a.Model
+			t.end(true)
+			return nil
+		}
+	}
+	return t.giveUp(ctx)
+}
+
+func (t *task[In, Out]) hasTries() bool {
+	most := t.router.config.Tries
+	return most == 0 || len(t.path.Failed) < most
+}
+
+func (t *task[In, Out]) giveUp(ctx context.Context) error {
+	switch {
+	case timedOut(ctx):
+		if len(t.result.Tries) > 0 {
+			t.end(false)
+		}
+		return fmt.Errorf("%w in time: %w", ErrUnsolved, context.DeadlineExceeded)
+	case ctx.Err() != nil:
+		return fmt.Errorf("route: %w: %w", flowcore.ErrCancelled, context.Cause(ctx))
+	case t.outage != nil: // spending more on other tasks would not have mended it
+		return fmt.Errorf("%w, and %w", ErrUnsolved, t.outage)
+	}
+	t.end(false)
+	return fmt.Errorf("%w, of the %d that were worth asking for", ErrUnsolved, len(t.path.Failed))
+}
+
+func timedOut(ctx context.Context) bool { return errors.Is(ctx.Err(), context.DeadlineExceeded) }
+
+func (t *task[In, Out]) end(solved bool) {
+	t.router.mu.Lock()
+	defer t.router.mu.Unlock()
+	t.class.End(&t.path, solved)
+}
+
+// learnFrom returns an error if the attempt ends the task, with no fault of the model's.
+func (t *task[In, Out]) learnFrom(ctx context.Context, a *attempt[In, Out]) error {
+	t.result.Tries = append(t.result.Tries, a.Try)
+	t.result.Cost += a.Cost + a.CheckCost
+	t.barred[a.model] = "has been tried"
+
+	r := t.router
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	model := &t.class.Models[a.model]
+	model.Pending--
+	cost := float64(a.Cost + a.CheckCost)
+	if a.answered {
+		r.health[a.model] = health{}
+	}
+	if a.Err == nil {
+		if a.Unknown { // it must not look free
+			cost = max(cost, cmp.Or(t.class.Dearest(), t.highestListPrice()))
+		}
+		t.class.Answered(&t.path, a.model, a.Accepted, cost)
+		model.Time.Add(a.Took)
+		t.path.Fail(a.model, t.options[a.model].Chance)
+		return nil
+	}
+
+	t.class.Unanswered(a.model, cost)
+	switch {
+	case timedOut(ctx) && a.started:
+		model.Time.AddCut(a.Took)
+	case ctx.Err() != nil:
+	case a.answered || endsTheTask(a.Err):
+		return fmt.Errorf("route: %w", a.Err)
+	default:
+		t.outage = fmt.Errorf("%s failed: %w", a.Model, a.Err)
+		if a.started && !errors.Is(a.Err, ledger.ErrCap) { // a cap is no fault of the provider's, and a cheaper model may fit
+			r.health[a.model].failed(time.Now())
+		}
+	}
+	return nil
+}
+
+func (t *task[In, Out]) highestListPrice() float64 {
+	return slices.MaxFunc(t.options, func(a, b learn.Option) int { return cmp.Compare(a.ListPrice, b.ListPrice) }).ListPrice
+}
+
+// endsTheTask reports whether another model would only hide the error, or meet it again.
+func endsTheTask(err error) bool {
+	_, panicked := errors.AsType[*flowcore.PanicError](err)
+	return panicked || errors.Is(err, flowcore.ErrBudget) || errors.Is(err, ledger.ErrUnpriced)
+}
