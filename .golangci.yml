@@ -48,12 +48,20 @@ linters:
           allow: [$gostd, github.com/flowbench/flowbench/ledger$, github.com/flowbench/flowbench/ledger/meter/]
         flowcore:
           list-mode: strict
-          files: ["**/flowcore/**", "!**/flowcore/otelflow/**", "!$test"]
+          files: ["**/flowcore/**", "!**/flowcore/otelflow/**", "!**/flowcore/route/**", "!$test"]
           allow:
             - $gostd
             - golang.org/x/sys/unix
             - github.com/flowbench/flowbench/ledger
             - github.com/flowbench/flowbench/flowcore/
+        route:
+          list-mode: strict
+          files: ["**/flowcore/route/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/flowbench/flowbench/ledger$
+            - github.com/flowbench/flowbench/flowcore$
+            - github.com/flowbench/flowbench/flowcore/route/
         otelflow:
           list-mode: strict
           files: ["**/flowcore/otelflow/**", "!$test"]

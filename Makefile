@@ -17,7 +17,7 @@ export $(VARIABLES)
 
 BASELINE_BENCH := ^Benchmark(Six|Thanks)$$
 
-.PHONY: help compare baseline peers scale load memory profile gate report check test test-example test-browser lint api $(FLOWBENCH)
+.PHONY: help compare baseline peers scale load routing memory profile gate report check test test-example test-browser lint api $(FLOWBENCH)
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 14
@@ -39,6 +39,9 @@ scale: $(FLOWBENCH) ## measure up to 10,000 tasks in flight, replacing results/s
 
 load: $(FLOWBENCH) ## measure a long tail, bursts and a retry storm, replacing results/load/ [ROUNDS=10]
 	@$(FLOWBENCH) rounds ./bench --bench '^BenchmarkLoad$$' --rounds "$${ROUNDS:-10}" --save results/load --replace
+
+routing: $(FLOWBENCH) ## measure always-cheap, always-dear and the router, replacing results/routing/
+	@$(FLOWBENCH) rounds ./bench/program/example --bench '^BenchmarkRouting$$' --rounds 6 --benchtime 1ms --save results/routing --replace
 
 memory: $(FLOWBENCH) ## measure flowcore's peak memory at 1 and 10 million packets [ROUNDS=1]
 	@$(FLOWBENCH) rounds ./flowcore --bench Memory --rounds "$${ROUNDS:-1}"
