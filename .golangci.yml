@@ -46,6 +46,10 @@ linters:
           list-mode: strict
           files: ["**/ledger/meter/**", "!$test"]
           allow: [$gostd, github.com/flowbench/flowbench/ledger$, github.com/flowbench/flowbench/ledger/meter/]
+        codemap:
+          list-mode: strict
+          files: ["**/ledger/codemap/**", "!$test"]
+          allow: [$gostd]
         flowcore:
           list-mode: strict
           files: ["**/flowcore/**", "!**/flowcore/otelflow/**", "!$test"]
