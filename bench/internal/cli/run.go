@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ type runFlags struct {
 	scenarioFlags
 	runner  string
 	without []string
+	by      []string
 }
 
 func (a *app) run() *cobra.Command {
@@ -23,15 +25,22 @@ func (a *app) run() *cobra.Command {
 		Use:   "run [SCENARIO]",
 		Short: "Run a scenario once, and show who cost and earned what",
 		Long: `run makes one run and prints its scoreboard. Ctrl-C prints the bill so far.
-With arrivals or several workflows, it also shows their latency.`,
+With arrivals or several workflows, it also shows their latency.
+
+--by also splits success and cost by model, agent, task, workflow, or any of the tasks' labels,
+such as tools, context, prompt and policy. With several keys, it says which one explains the
+failures, if the figures show that clearly.`,
 		Example: `  flowbench run thanks
   flowbench run thanks --without thanks --runner flow-go
+  flowbench run stale --by model,context
   flowbench run mine.yaml --copies 20 --limit 8 --format json`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(a, cmd, args) },
 	}
 	f.add(a, cmd)
 	runnerFlag(cmd, &f.runner, defaultRunner)
 	cmd.Flags().StringArrayVar(&f.without, "without", nil, "leave out `AGENT`, and the tasks that need it; may be repeated")
+	cmd.Flags().StringSliceVar(&f.by, "by", nil, "split success and cost by `KEY`; give several, or repeat the flag, to cross them")
+	complete(cmd, "by", []string{"model", "agent", "task", "workflow", "tools", "context", "prompt", "policy"})
 	return cmd
 }
 
@@ -48,8 +57,15 @@ func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	var keys []string
+	if cmd.Flags().Changed("by") {
+		keys, err = experiment.CheckKeys(scenario, f.by)
+		if err != nil {
+			return fmt.Errorf("--by: %w", err)
+		}
+	}
 	a.tellIfLong(cmd.Context(), engine, scenario, []int{scenario.Limit}, 1)
-	run, err := experiment.RunOnce(cmd.Context(), engine, scenario)
+	run, err := experiment.RunOnce(cmd.Context(), engine, scenario, keys...)
 	if run == nil {
 		return err
 	}

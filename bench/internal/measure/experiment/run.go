@@ -27,6 +27,8 @@ type Run struct {
 	Tasks  []Task                  `json:"tasks"` // by ledger ID
 	// CriticalPath names the tasks that set the ideal time, first to last.
 	CriticalPath []string `json:"critical_path"`
+	// By is nil unless RunOnce was given keys.
+	By *Split `json:"by,omitempty"`
 
 	Warnings []string `json:"-"`
 }
@@ -43,12 +45,17 @@ type Task struct {
 	Critical bool           `json:"critical"`
 }
 
-// RunOnce makes one run. If ctx ends, it may return the run so far together with the error.
-func RunOnce(ctx context.Context, engine Engine, s *fixtures.Scenario) (*Run, error) {
+// RunOnce makes one run, and splits it by the keys, if there are any. Check them with [CheckKeys].
+// If ctx ends, it may return the run so far together with the error.
+func RunOnce(ctx context.Context, engine Engine, s *fixtures.Scenario, by ...string) (*Run, error) {
+	var turns turns
 	tally := NewTally(s)
 	tasks := []Task{}
 	result, err := engine.Run(ctx, s, func(e *ledger.Entry) {
 		tally.Add(e)
+		if len(by) > 0 {
+			turns.add(e)
+		}
 		for int64(len(tasks)) <= e.ID {
 			tasks = append(tasks, Task{})
 		}
@@ -72,6 +79,9 @@ func RunOnce(ctx context.Context, engine Engine, s *fixtures.Scenario) (*Run, er
 		Tasks:        tasks,
 		CriticalPath: []string{},
 		Warnings:     result.Warnings,
+	}
+	if len(by) > 0 {
+		run.By = newSplit(by, result, turns)
 	}
 	if s.ByWorkflow() {
 		run.IdealLatency = NewLatency(result.Plan.Ideal.Latency)

@@ -60,6 +60,9 @@ func (r *Run) Write(p *table.Page) {
 	}
 	lines = append(lines, r.caveats()...)
 	p.Say(append(lines, r.idleLines()...)...)
+	if r.By != nil {
+		r.writeSplit(p)
+	}
 }
 
 func (r *Run) writeLatency(p *table.Page, simulated bool) {
