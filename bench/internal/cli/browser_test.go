@@ -123,3 +123,9 @@ func TestBrowserShowsAForecast(t *testing.T) {
 	require.Equal(t, 3, narrow.Plots)
 	require.Contains(t, narrow.Text, "Recommended: limit=20")
 }
+
+func TestBrowserShowsRoutes(t *testing.T) {
+	narrow := browseOutput(t, "route", root+"/docs/examples/outcomes.csv", "--floor", "95%", "--by", "model,index", "--online", "500")[1]
+	require.Equal(t, 1, narrow.Plots)
+	require.Contains(t, narrow.Text, "Best for a floor of 95%")
+}

@@ -65,7 +65,7 @@ func asScript(t *testing.T, command string) string {
 }
 
 // repeatable matches the commands whose output holds no time that they measure.
-var repeatable = regexp.MustCompile(`^flowbench (ablate|import|simulate|trend|verify) |--runner simulator`)
+var repeatable = regexp.MustCompile(`^flowbench (ablate|import|route|simulate|trend|verify) |--runner simulator`)
 
 // outputChecks returns script lines that look for the output that the page shows under a command.
 func outputChecks(page, command string) (script string) {

@@ -13,9 +13,9 @@ import (
 type search struct {
 	*Matrix
 	Options
-	size   int
-	order  []int
-	steps  []step // steps[n] follows the first n models of the order
+	size  int
+	order []int
+	steps []step // steps[n] follows the first n models of the order
 
 	best     *candidate // nil if none meets the floor
 	frontier frontier

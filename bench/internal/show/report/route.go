@@ -26,7 +26,7 @@ type routePage struct {
 
 // Route returns the page of a replay.
 func Route(r *routes.Routes) ([]byte, error) {
-	const caption = "High and to the left is better. A dashed line is the floor. Where models are close together, only one is named."
+	const caption = "High and to the left is better. A dashed line is the floor. Where models are close together, not all are named."
 	var c canvas
 	p := routePage{Routes: r, Plot: c.figure(caption, routePlot(r))}
 	if c.err != nil {
@@ -66,7 +66,9 @@ func routePlot(r *routes.Routes) *drawing {
 	if r.Floor > 0 {
 		d.level(100 * r.Floor)
 	}
+	d.Legend.Padding = 2
 	d.Y.Label.Text = "solved, in %"
+	d.Y.Tick.Marker = plot.TickerFunc(percentTicks)
 	const roomForKey = 0.4 // of the points' range, below them
 	setRange(&d.Y, max(0, d.Y.Min-max(5, roomForKey*(d.Y.Max-d.Y.Min))), min(102, d.Y.Max+4))
 	d.nameModels(singles)
@@ -114,18 +116,34 @@ func fitCosts(axis *plot.Axis) {
 	setRange(axis, axis.Min/1.5, 1.5*axis.Max)
 }
 
+func percentTicks(low, high float64) (ticks []plot.Tick) {
+	step := 10
+	if high-low < 30 {
+		step = 2
+	}
+	for value := 0; value <= 100; value += step {
+		if low <= float64(value) && float64(value) <= high {
+			ticks = append(ticks, plot.Tick{Value: float64(value), Label: strconv.Itoa(value)})
+		}
+	}
+	return ticks
+}
+
 // nameModels starts with the strongest, so that it is sure to get its name.
 func (d *drawing) nameModels(singles []*cascade.Policy) {
 	slices.SortStableFunc(singles, func(a, b *cascade.Policy) int { return cmp.Compare(b.Share(), a.Share()) })
+	points := policyPoints(singles)
 	var names plotter.XYLabels
-	for _, p := range singles {
-		point := routePoint(p.Tally)
-		if !slices.ContainsFunc(names.XYs, func(named plotter.XY) bool { return d.namesCollide(named, point) }) {
+	for i, p := range singles {
+		point := points[i]
+		hidesDot := slices.ContainsFunc(points, func(other plotter.XY) bool { return other.X > point.X && d.namesCollide(other, point) })
+		hidesName := slices.ContainsFunc(names.XYs, func(named plotter.XY) bool { return d.namesCollide(named, point) })
+		if !hidesName && (i == 0 || !hidesDot) {
 			names.XYs = append(names.XYs, point)
 			names.Labels = append(names.Labels, label(p.Models[0]))
 		}
 	}
 	if len(names.XYs) > 0 {
-		d.labelsAt(vg.Point{X: 4, Y: -8}, names)
+		d.labelsAt(vg.Point{X: 5, Y: 0}, names)
 	}
 }

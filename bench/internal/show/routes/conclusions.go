@@ -69,20 +69,23 @@ func (r *Routes) unseen() []string {
 	case u == nil || u.Count == 0:
 		return []string{"Too few tasks are recorded for the same models to say what it would do on others."}
 	}
-	figures := fmt.Sprintf("%s (%s) at %s a success (%s)",
-		solved(u.Tally), span(u.Intervals.Success, percent), perSuccess(u.Tally), span(u.Intervals.CostPerSuccess, dollars))
+	figures := fmt.Sprintf("%s at %s a success", solved(u.Tally), perSuccess(u.Tally))
+	intervals := fmt.Sprintf("The 95%% intervals are %s, and %s.", span(u.Intervals.Success, percent), span(u.Intervals.CostPerSuccess, dollars))
+	if u.Solved == 0 {
+		figures = "none"
+	}
 	if len(r.Policy) > 0 {
-		return []string{"On other such tasks, expect " + figures + ". That holds only if you did not choose the policy from this table."}
+		return []string{intervals + " They hold on other such tasks, unless you chose the policy from this table."}
 	}
 
-	sentences := []string{"On unseen tasks, choosing this way solves " + figures + "."}
+	sentences := []string{"On unseen tasks, such a choice solves " + figures + ".", intervals}
 	same := 0
 	for _, choice := range u.Choices {
 		if slices.Equal(choice.Models, r.Best.Models) {
 			same = choice.Folds
 		}
 	}
-	method := fmt.Sprintf("The intervals are at 95%%. Of %d folds, %d made the same choice.", cascade.Folds, same)
+	method := fmt.Sprintf("Of %d folds, %d made the same choice.", cascade.Folds, same)
 	if u.UnderFloor > 0 {
 		method += fmt.Sprintf(" In %d no policy met the floor, and the one that solved most was taken.", u.UnderFloor)
 	}

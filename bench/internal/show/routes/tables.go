@@ -142,17 +142,17 @@ func (r *Routes) checkerSection() Section {
 }
 
 func checker(m cascade.Mistakes) string {
-	accepts := "accepts " + rate(m.FalseAccept) + " of wrong"
-	rejects := "rejects " + rate(m.FalseReject) + " of right"
+	accepts := "accepts " + rate(m.FalseAccept)
+	rejects := "rejects " + rate(m.FalseReject)
 	switch {
 	case m == cascade.Mistakes{}:
 		return "never errs"
 	case m.FalseReject == 0:
-		return accepts + " answers"
+		return accepts + " of wrong answers"
 	case m.FalseAccept == 0:
-		return rejects + " answers"
+		return rejects + " of right answers"
 	}
-	return accepts + ", " + rejects
+	return accepts + " wrong, " + rejects + " right"
 }
 
 func (r *Routes) onlineSection() Section {
