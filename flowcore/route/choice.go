@@ -37,7 +37,7 @@ func (t *task[In, Out]) choose(ctx context.Context) (model int, choice Choice) {
 		t.options[i] = learn.Option{Barred: t.barred[i] != "", Busy: reason != "", ListPrice: t.options[i].ListPrice}
 	}
 	model = t.class.Choose(&t.path, t.options, room, r.random)
-	choice.Worth = money(t.class.Worth())
+	choice.Limit = money(t.class.Limit())
 	for i := range t.options {
 		if !t.options[i].Barred {
 			choice.Options[i].describe(&t.options[i], &t.class.Models[i])

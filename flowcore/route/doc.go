@@ -19,7 +19,7 @@
 // The router gives a task up when another success would cost more than one is worth. It raises
 // that worth whenever it falls behind [Config.Floor], and lowers it when it is ahead. So the share
 // solved tends to the floor, for each class of task, if the models can reach it at all. In a
-// class's first 30 tasks it gives none up that would put it below the floor, and with a floor of 1 it never does.
+// class's first 20 tasks it gives none up that would put it below the floor, and with a floor of 1 it never does.
 //
 // # Billing
 //

@@ -43,8 +43,8 @@ type Try struct {
 // A Choice is how the models stood at one step.
 type Choice struct {
 	Options []Option // in the order of [Config.Models]
-	// Worth is the most that a success was allowed to cost, once the task had had a wrong answer.
-	Worth ledger.Money
+	// Limit is the most that a success was allowed to cost, after a wrong answer. It is huge if there was no limit.
+	Limit ledger.Money
 }
 
 // An Option is one model at one step. One that lacks a modality, is excepted or has been tried has no figures.
@@ -70,7 +70,11 @@ func (r Result[Out]) Explain() string {
 		try.Choice.explain(&text)
 	}
 	if r.GaveUp != nil {
-		fmt.Fprintf(&text, "Gave up, as a success is worth %v\n", rough(r.GaveUp.Worth))
+		text.WriteString("Gave up, as no model is left")
+		if r.GaveUp.Limit < mostMoney {
+			fmt.Fprintf(&text, " whose success would cost under %v", rough(r.GaveUp.Limit))
+		}
+		text.WriteString("\n")
 		r.GaveUp.explain(&text)
 	}
 	return text.String()
@@ -103,6 +107,9 @@ func rough(m ledger.Money) ledger.Money {
 	return money(math.Round(float64(m)/unit) * unit)
 }
 
+// mostMoney stands for any larger sum.
+const mostMoney = 1 << 62
+
 func money(nanodollars float64) ledger.Money {
-	return ledger.Money(min(math.Round(nanodollars), 1<<62))
+	return ledger.Money(min(math.Round(nanodollars), mostMoney))
 }

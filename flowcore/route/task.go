@@ -107,7 +107,7 @@ func (t *task[In, Out]) giveUp(ctx context.Context) error {
 		return fmt.Errorf("%w, and %w", ErrUnsolved, t.outage)
 	}
 	t.end(false)
-	return fmt.Errorf("%w, of the %d that were worth asking for", ErrUnsolved, len(t.path.Failed))
+	return fmt.Errorf("%w (answers: %d), and no further try is allowed or worth its cost", ErrUnsolved, len(t.path.Failed))
 }
 
 func timedOut(ctx context.Context) bool { return errors.Is(ctx.Err(), context.DeadlineExceeded) }

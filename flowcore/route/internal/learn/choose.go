@@ -40,15 +40,15 @@ const None = -1
 // Cheap tries could use up the time or the tries that the floor needs for a strong one. So room is kept
 // for the closer, which is the model that would be best if it were the last.
 func (c *Class) Choose(path *Path, options []Option, room Room, random *rand.Rand) int {
-	worth := c.Worth()
+	worth := c.worth()
 	for i := range options {
 		if !options[i].Barred {
 			c.assess(&options[i], &c.Models[i], path, room, worth, random)
 		}
 	}
 	isFirst := len(path.Failed) == 0
-	limit := worth
-	if isFirst || c.mustGoOn() {
+	limit := c.Limit()
+	if isFirst {
 		limit = math.Inf(1)
 	}
 	choice := c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow && !o.Busy })

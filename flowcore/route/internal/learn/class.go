@@ -18,12 +18,6 @@ const (
 	halfLife = 3000
 	// fadeEvery is how many tasks pass between two fadings of a class.
 	fadeEvery = 50
-
-	// urgencyStep is how much one task short of the floor raises the logarithm of a success's worth.
-	// A larger step keeps closer to the floor, and spends more in the spells when it is behind.
-	urgencyStep = 0.1
-	// mostUrgency bounds what a floor that cannot be reached leaves to be unlearnt.
-	mostUrgency = 12
 )
 
 // A Class is what has been learnt of one kind of task.
@@ -113,36 +107,6 @@ func (c *Class) Unanswered(model int, cost float64) {
 	c.Spent += cost
 	c.Models[model].Unpaid += cost
 }
-
-// End takes in how a task ended.
-func (c *Class) End(path *Path, solved bool) {
-	if solved {
-		c.Solved++
-	} else {
-		c.Missed++
-	}
-	shortfall := c.floor
-	if solved && !path.rescued { // urgency has to grow until it would have solved that one too
-		shortfall--
-	}
-	c.Urgency = min(max(0, c.Urgency+urgencyStep*shortfall), mostUrgency)
-	c.Tasks++
-	if c.Tasks%fadeEvery == 0 {
-		c.fade()
-	}
-}
-
-// mustGoOn reports whether no task may be given up now. A young class has not yet found what
-// a success is worth, and would find it by failing its first tasks.
-func (c *Class) mustGoOn() bool {
-	const young = 30
-	wouldFallShort := float64(c.Tasks-c.Missed) < c.floor*float64(c.Tasks+1)
-	return c.floor == 1 || c.Tasks < young && wouldFallShort
-}
-
-// Worth returns the most that one more success may cost. With no urgency that is what one
-// costs now, since a dearer one would raise the mean.
-func (c *Class) Worth() float64 { return math.Exp(c.Urgency) * max(1, c.Spent/max(1, c.Solved)) }
 
 // Dearest returns the highest mean cost of any model's answer.
 func (c *Class) Dearest() float64 {
