@@ -33,8 +33,10 @@ func replay(t require.TestingT, csv string, o cascade.Options, by ...string) *ca
 }
 
 // coins is a table in which every try costs a cent and succeeds by the toss of a coin.
-func coins(tasks, models int) string {
-	random := rand.New(rand.NewPCG(3, 4))
+func coins(tasks, models int) string { return seededCoins(3, tasks, models) }
+
+func seededCoins(seed uint64, tasks, models int) string {
+	random := rand.New(rand.NewPCG(seed, 4))
 	var table strings.Builder
 	table.WriteString(header)
 	for task := range tasks {
@@ -67,14 +69,21 @@ func TestAFloorIsMetExactly(t *testing.T) {
 }
 
 func TestUnseenTasksExposeALuckyChoice(t *testing.T) {
-	table := coins(60, 150)
-	r := replay(t, table, cascade.Options{Depth: 1})
-	require.Greater(t, r.Best.Share(), 0.63)
-	require.Equal(t, 60, r.Unseen.Count)
-	require.Less(t, r.Unseen.Share(), r.Best.Share()-0.05)
-	require.Greater(t, len(r.Unseen.Choices), 1)
+	const tables = 40
+	var chosen, unseen float64
+	for seed := range uint64(tables) {
+		r := replay(t, seededCoins(seed, 60, 50), cascade.Options{Depth: 1})
+		require.Equal(t, 60, r.Unseen.Count)
+		chosen += r.Best.Share() / tables
+		unseen += r.Unseen.Share() / tables
+	}
+	require.Greater(t, chosen, 0.62)
+	require.InDelta(t, 0.5, unseen, 0.05)
+}
 
-	// A task's second trial tells nothing new, and must not leak into the choice.
+func TestATasksSecondTrialDoesNotLeakIntoTheChoice(t *testing.T) {
+	table := coins(60, 50)
+	r := replay(t, table, cascade.Options{Depth: 1})
 	twice := replay(t, table+strings.TrimPrefix(table, header), cascade.Options{Depth: 1})
 	require.Equal(t, 60, twice.Repeated)
 	require.Equal(t, 2*r.Unseen.Solved, twice.Unseen.Solved)

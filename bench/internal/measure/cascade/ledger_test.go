@@ -18,6 +18,8 @@ func TestALedgersTableReplaysToItsBill(t *testing.T) {
 		{Serial: 3, Task: "y", Model: "a, cheap", Outcome: ledger.Completed},
 	}
 	for i := range entries {
+		entries[i].Metered = true
+		entries[i].Priced = true
 		entries[i].Cost = 123_456_789
 	}
 	var table strings.Builder
