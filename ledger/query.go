@@ -21,6 +21,13 @@ func (l *Ledger) totalsWithFees() Totals {
 	return t
 }
 
+// Quote returns what one attempt with that usage would cost at the ledger's rates, and bills
+// nothing. Tokens that have no price count as free.
+func (l *Ledger) Quote(model string, u Usage) Money {
+	price, _ := l.rates.Price(model, u) // the rates are never written; a price that overflows is the largest there is
+	return price
+}
+
 // Spent returns the Cost of [Ledger.Totals].
 func (l *Ledger) Spent() Money {
 	l.mu.Lock()

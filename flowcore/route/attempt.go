@@ -32,6 +32,7 @@ type attempt[In, Out any] struct {
 	bill   bill
 
 	started, answered bool
+	unknownCost       bool // of the try itself
 	answer            Out
 }
 
@@ -44,7 +45,7 @@ func (t *task[In, Out]) startAttempt(ctx context.Context, model int, choice Choi
 		model:  model,
 		began:  time.Now(),
 		review: flowcore.NewDecisions[Out](nil, nil),
-		bill:   bill{profile: profile},
+		bill:   bill{prices: profile.Prices},
 	}
 	flow := flowcore.New(flowcore.Stage[In, Out]{
 		Name:    "try",
@@ -108,7 +109,8 @@ func (a *attempt[In, Out]) finish(ctx context.Context) {
 
 	total := a.bill.total()
 	a.Cost = total.cost
-	a.Unknown = a.Unknown || total.unpriced || total.unmetered
+	a.unknownCost = total.unknown
+	a.Inexact = a.Inexact || total.unknown || total.estimated
 	a.started = !total.began.IsZero()
 	if a.started { // the wait at a limiter is not the model's own time
 		a.began = total.began
@@ -129,11 +131,13 @@ func (a *attempt[In, Out]) check(ctx context.Context) (accepted bool, err error)
 			spec.Metered = true
 		},
 	})
-	checkBill := bill{profile: &checker.Profile}
-	accepted, err = flow.Do(ctx, checkBill.watch(t.router.config.Run), a.answer)
+	checkBill := bill{prices: checker.Prices}
+	config := checkBill.watch(t.router.config.Run)
+	config.Budget = 0 // an answer that has been paid for gets its verdict
+	accepted, err = flow.Do(ctx, config, a.answer)
 	total := checkBill.total()
 	a.CheckCost = total.cost
-	a.Unknown = total.unpriced || total.unmetered
+	a.Inexact = total.unknown || total.estimated
 	if err != nil {
 		return false, fmt.Errorf("the check of %s's answer failed: %w", a.Model, causeOf(err))
 	}

@@ -2,6 +2,7 @@ package route
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,18 +12,19 @@ import (
 
 // A bill adds up the entries of one try or check: its attempt, and the calls that it made.
 type bill struct {
-	profile *Profile
-	billed  bool // the run has a ledger
+	prices ledger.ModelRates
+	billed bool // the run has a ledger
 
 	mu  sync.Mutex // a call that was left open can end at any time
 	sum billTotal
 }
 
 type billTotal struct {
-	began               time.Time // zero if it never started
-	cost                ledger.Money
-	unmetered, unpriced bool
-	calls, openCalls    int
+	began            time.Time // zero if it never started
+	cost             ledger.Money
+	unknown          bool // some usage was not reported, or has no price
+	estimated        bool
+	calls, openCalls int
 }
 
 // watch returns the config with a tracer that fills the bill, around the user's own.
@@ -35,7 +37,7 @@ func (b *bill) watch(config flowcore.Config) flowcore.Config {
 		if inner != nil {
 			ctx, innerEnd = inner(ctx, begun)
 		}
-		return ctx, func(settled ledger.Entry, err error) {
+		return context.WithValue(ctx, billKey{}, b), func(settled ledger.Entry, err error) {
 			b.end(&settled)
 			if innerEnd != nil {
 				innerEnd(settled, err)
@@ -72,18 +74,42 @@ func (b *bill) end(e *ledger.Entry) {
 	}
 	cost := e.Cost
 	if e.Unpriced || cost == 0 && !b.billed {
-		listed := b.profile.price(e.Usage)
+		listed := priceAt(b.prices, e.Usage)
 		cost = max(cost, listed)
-		b.sum.unpriced = b.sum.unpriced || e.Unpriced && listed == 0
+		hasNoPrice := b.prices == ledger.ModelRates{} || e.Usage.Tokens > 0 // a model has no price for tokens that are not split
+		b.sum.unknown = b.sum.unknown || hasNoPrice && (e.Unpriced || e.Usage.TotalTokens() > 0)
 	}
 	b.sum.cost += cost
-	b.sum.unmetered = b.sum.unmetered || !e.Metered && e.Usage == ledger.Usage{}
+	b.sum.unknown = b.sum.unknown || !e.Metered && e.Usage == ledger.Usage{}
+	b.sum.estimated = b.sum.estimated || e.Estimated
+}
+
+func priceAt(prices ledger.ModelRates, usage ledger.Usage) ledger.Money {
+	rates := ledger.Rates{Models: map[string]ledger.ModelRates{"": prices}}
+	price, _ := rates.Price("", usage) // the prices are checked, and one that overflows is the largest there is
+	return price
+}
+
+// billKey is the key under which the context of a try or a check holds its bill.
+type billKey struct{}
+
+// addToOuterBill is for a router that works inside another's try or check.
+func addToOuterBill[Out any](ctx context.Context, result *Result[Out]) {
+	b, isInside := ctx.Value(billKey{}).(*bill)
+	if !isInside {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.sum.calls++
+	b.sum.cost += result.Cost
+	b.sum.estimated = b.sum.estimated || slices.ContainsFunc(result.Tries, func(try Try) bool { return try.Inexact })
 }
 
 func (b *bill) total() billTotal {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	total := b.sum
-	total.unmetered = total.unmetered || total.openCalls > 0
+	total.unknown = total.unknown || total.openCalls > 0
 	return total
 }

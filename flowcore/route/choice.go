@@ -29,12 +29,7 @@ func (t *task[In, Out]) choose(ctx context.Context) (model int, choice Choice) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range r.profiles {
-		reason := t.barred[i]
-		if reason == "" {
-			reason = t.whyBusy(i, now)
-		}
-		choice.Options[i] = Option{Model: r.profiles[i].Name, LeftOut: reason}
-		t.options[i] = learn.Option{Barred: t.barred[i] != "", Busy: reason != "", ListPrice: t.options[i].ListPrice}
+		choice.Options[i] = Option{Model: r.profiles[i].Name, LeftOut: t.consider(i, now)}
 	}
 	model = t.class.Choose(&t.path, t.options, room, r.random)
 	choice.Limit = money(t.class.Limit())
@@ -50,12 +45,20 @@ func (t *task[In, Out]) choose(ctx context.Context) (model int, choice Choice) {
 	return model, choice
 }
 
-func (t *task[In, Out]) whyBusy(model int, now time.Time) string {
+// consider readies the model's option, and returns why it is not free to be chosen, or "".
+func (t *task[In, Out]) consider(model int, now time.Time) string {
+	option := &t.options[model]
+	*option = learn.Option{ListPrice: option.ListPrice}
 	limiter := t.router.profiles[model].Limiter
 	switch {
+	case t.barred[model] != "":
+		option.Barred = true
+		return t.barred[model]
 	case t.router.health[model].resting(now):
+		option.Resting = true
 		return "is resting after outages"
 	case limiter != nil && !limiter.HasRoom(t.Estimate.TotalTokens()):
+		option.Busy = true
 		return "has no allowance free"
 	}
 	return ""

@@ -74,7 +74,7 @@ func (c *Config[In, Out]) check() ([]Profile, error) {
 		}
 		profiles = append(profiles, p)
 	}
-	for _, p := range append(slices.Clip(profiles), c.Checker.Profile) {
+	for _, p := range append(slices.Clip(profiles), Profile{Name: c.Checker.Name, Prices: c.Checker.Prices}) {
 		if min(p.Prices.Input, p.Prices.Output, p.Prices.CacheRead, p.Prices.CacheWrite) < 0 {
 			return nil, fmt.Errorf("%q has a negative price; use 0 for what is free", p.Name)
 		}

@@ -8,8 +8,8 @@
 // # Choosing
 //
 // A model is left out if it lacks a modality that the task needs, has tried the task, or is too
-// slow for the time that is left. One that has no allowance free at its limiter, or that has just
-// failed twice in a row, is chosen only if no other is worth a try.
+// slow for the time that is left. One that has no allowance free at its limiter is chosen only
+// if no other is worth a try. One that has had two outages in a row rests for a while.
 //
 // Each model is tried once early on, the lowest list price first. After that the figures are
 // varied a little at random, by how little is known of them, so that the router goes on learning.

@@ -31,6 +31,7 @@ type fake struct {
 	modalities []string
 	limiter    *flowcore.Limiter
 	down       bool
+	breaksOff  bool           // after it is billed
 	solves     func(job) bool // in place of skill
 }
 
@@ -49,6 +50,10 @@ func (f *fake) Try(j flowcore.Job, in job) (bool, error) {
 		return false, errDown
 	}
 	j.Charge(ledger.Usage{OutputTokens: int64(f.cost / ledger.Cent)})
+	j.Waive() // so that a cost of 0 is known
+	if f.breaksOff {
+		return false, errDown
+	}
 	j.Earn("answer", 1)
 	if f.takes > 0 {
 		if err := j.Delay(f.takes); err != nil {
@@ -69,7 +74,8 @@ type (
 // checking returns a checker that is never wrong.
 func checking(cost ledger.Money) route.Checker[job, bool] {
 	return route.Checker[job, bool]{
-		Profile: route.Profile{Name: "checker", Prices: centAToken},
+		Name:   "checker",
+		Prices: centAToken,
 		Check: func(j flowcore.Job, _ job, right bool) (bool, error) {
 			j.Charge(ledger.Usage{OutputTokens: int64(cost / ledger.Cent)})
 			return right, nil

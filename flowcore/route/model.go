@@ -25,7 +25,8 @@ type Profile struct {
 	Modalities []string
 	// Limiter, if set, must let each try start.
 	Limiter *flowcore.Limiter
-	// Prices order the first tries, and price the usage that the ledger cannot.
+	// Prices are for the usage that the ledger cannot price, and order the first tries.
+	// They may be left out if the ledger has rates for the Name.
 	Prices ledger.ModelRates
 }
 
@@ -42,17 +43,13 @@ type funcModel[In, Out any] struct {
 func (m funcModel[In, Out]) Profile() Profile                       { return m.profile }
 func (m funcModel[In, Out]) Try(j flowcore.Job, in In) (Out, error) { return m.try(j, in) }
 
-// price returns what the usage costs at the profile's prices.
-func (p *Profile) price(usage ledger.Usage) ledger.Money {
-	rates := ledger.Rates{Models: map[string]ledger.ModelRates{"": p.Prices}}
-	price, _ := rates.Price("", usage) // the prices are checked, and one that overflows is the largest there is
-	return price
-}
-
 // A Checker decides whether an answer is a success.
 type Checker[In, Out any] struct {
-	// Profile is optional. Its Name is that of the model that checks, if one does.
-	Profile
+	// These are optional, and as in a [Profile]. Name is that of the model that checks, if one does.
+	Name    string
+	Limiter *flowcore.Limiter
+	Prices  ledger.ModelRates
+
 	// Check charges what it costs, as a model does, and is free if it charges nothing.
 	// An error is no verdict, and ends the task.
 	Check func(j flowcore.Job, in In, out Out) (accepted bool, err error)

@@ -3,6 +3,7 @@ package route
 import (
 	"cmp"
 	"encoding/csv"
+	"errors"
 	"io"
 	"maps"
 	"slices"
@@ -15,13 +16,17 @@ import (
 var outcomeColumns = []string{"task", "model", "success", "cost", "seconds"}
 
 // WriteOutcomes writes a ledger's entries as the table that "flowbench route" reads: a row for
-// each answer of a model, and a column for each label. The ledger need not be a router's.
+// each answer of a model, and a column for each label. The ledger may be a router's or any flow's.
 //
 // A row's cost is that of its attempt with its calls, and is empty if it is not fully known. An
 // attempt succeeds if it completed and was not rejected. Checks, cancelled attempts and outages
 // have no row. Outside a router, an outage is a failure that was refused or used nothing.
 func WriteOutcomes(w io.Writer, entries []ledger.Entry) error {
 	answers := answersIn(entries)
+	if len(answers) == 0 {
+		return errors.New("route: no entry is an attempt with a model and an outcome; " +
+			"give the entries of a ledger from ledger.New that a router or a flow has billed")
+	}
 	keys := map[string]bool{}
 	for _, a := range answers {
 		for key := range a.Labels {

@@ -33,8 +33,8 @@ type Try struct {
 	Model    string
 	Accepted bool
 	Err      error // why there is no verdict
-	// Unknown says that the costs leave out usage that was not reported, or has no price.
-	Unknown         bool
+	// Inexact says that some usage in the costs is an estimate, was not reported, or has no price.
+	Inexact         bool
 	Cost, CheckCost ledger.Money
 	Took            time.Duration // with the check
 	Choice          Choice
@@ -66,7 +66,7 @@ type Option struct {
 func (r Result[Out]) Explain() string {
 	var text strings.Builder
 	for i, try := range r.Tries {
-		fmt.Fprintf(&text, "%d. %s: %s, for %v\n", i+1, try.Model, try.verdict(), try.Cost+try.CheckCost)
+		fmt.Fprintf(&text, "%d. %s: %s, for %s\n", i+1, try.Model, try.verdict(), try.price())
 		try.Choice.explain(&text)
 	}
 	if r.GaveUp != nil {
@@ -88,6 +88,13 @@ func (t *Try) verdict() string {
 		return "accepted"
 	}
 	return "turned down"
+}
+
+func (t *Try) price() string {
+	if t.Inexact {
+		return fmt.Sprintf("a cost that is not fully known (%v on record)", t.Cost+t.CheckCost)
+	}
+	return (t.Cost + t.CheckCost).String()
 }
 
 func (c *Choice) explain(text *strings.Builder) {

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/flowbench/flowbench/flowcore"
 	"github.com/flowbench/flowbench/flowcore/route/internal/learn"
@@ -18,7 +17,6 @@ import (
 type Router[In, Out any] struct {
 	config   Config[In, Out]
 	profiles []Profile
-	unnamed  atomic.Int64 // counts the tasks that had no name
 
 	// admitting is held from a choice until its try has its place at the limiter, so that two
 	// tasks do not both count on the last one. It is taken before mu.
@@ -61,35 +59,39 @@ func (r *Router[In, Out]) Do(ctx context.Context, in In) (Result[Out], error) {
 		defer cancel()
 	}
 	err = t.route(ctx)
+	addToOuterBill(ctx, &t.result)
 	return t.result, err
 }
 
 // Stage returns a stage whose job is [Router.Do]. Its tries and checks have the agent and labels
 // of the stage's attempt, which itself costs nothing. Give [Config.Run] the ledger of the flow's runs.
 func (r *Router[In, Out]) Stage(name string) flowcore.Stage[In, Result[Out]] {
-	return flowcore.Stage[In, Result[Out]]{Name: name, Job: r.job}
+	return flowcore.Stage[In, Result[Out]]{Name: name, Job: func(j flowcore.Job, in In) (Result[Out], error) { return r.job(j, name, in) }}
 }
 
-func (r *Router[In, Out]) job(j flowcore.Job, in In) (result Result[Out], err error) {
+func (r *Router[In, Out]) job(j flowcore.Job, stage string, in In) (result Result[Out], err error) {
 	book := r.config.Run.Ledger
 	if book == nil {
 		return result, flowcore.Permanent(errors.New("route: a stage's tries would be on no bill; set Config.Run.Ledger"))
 	}
 	j.Waive()
 	err = j.Blocking(func(ctx context.Context) (err error) {
-		result, err = r.Do(withNamesOfJob(ctx, book), in)
+		result, err = r.Do(withNamesOfJob(ctx, book, stage), in)
 		return err
 	})
 	return result, err
 }
 
 // withNamesOfJob passes on what a job's Spec has set, as a nested run would not see it, and a tenant's cap must.
-func withNamesOfJob(ctx context.Context, book *ledger.Ledger) context.Context {
+func withNamesOfJob(ctx context.Context, book *ledger.Ledger, stage string) context.Context {
 	job, inJob := ctx.Value(ledger.SponsorKey{}).(ledger.Sponsor)
 	if !inJob {
 		return ctx
 	}
 	attempt := job.Attempt(book)
+	if attempt.Task != stage { // which is only the default
+		ctx = ledger.WithLabel(ctx, ledger.Task, attempt.Task)
+	}
 	ctx = ledger.WithLabel(ctx, ledger.Agent, attempt.Agent)
 	for key, label := range attempt.Labels {
 		ctx = ledger.WithLabel(ctx, key, label)

@@ -67,7 +67,7 @@ func TestCallsThatAreMeteredAreTheTrysCost(t *testing.T) {
 		result, err := r.Do(t.Context(), job{Task: route.Task{Estimate: ledger.Usage{OutputTokens: 100}}})
 		require.NoError(t, err)
 		require.Equal(t, 6*cent, result.Cost)
-		require.False(t, result.Tries[0].Unknown)
+		require.False(t, result.Tries[0].Inexact)
 	}
 }
 
@@ -78,7 +78,10 @@ func TestAStageKeepsItsTenantOnEitherDriver(t *testing.T) {
 	for _, driver := range []flowcore.Driver{flowcore.Goroutines{}, polling} {
 		run := flowcore.Config{Ledger: newLedger("cheap", "dear"), Driver: driver}
 		stage := newRouter(t, config{Floor: 1, Run: run}, pair()...).Stage("solve")
-		stage.Describe = func(_ job, _ int, spec *flowcore.Spec) { spec.Labels = map[string]string{ledger.Tenant: "acme"} }
+		stage.Describe = func(_ job, _ int, spec *flowcore.Spec) {
+			spec.Task = "ticket"
+			spec.Labels = map[string]string{ledger.Tenant: "acme"}
+		}
 		results, err := flowcore.New(stage).Map(t.Context(), run, []job{{hardness: 0.1}, {hardness: 0.7}, {hardness: 0.99}})
 		require.ErrorIs(t, err, route.ErrUnsolved)
 		require.Equal(t, "dear", results[1].Value.Model)
@@ -86,6 +89,7 @@ func TestAStageKeepsItsTenantOnEitherDriver(t *testing.T) {
 		require.Positive(t, run.Ledger.Spent())
 		require.Equal(t, run.Ledger.Spent(), run.Ledger.By(ledger.Tenant)["acme"].Cost)
 		require.Equal(t, run.Ledger.Spent(), run.Ledger.By(ledger.Agent)["solve"].Cost)
+		require.Equal(t, run.Ledger.Spent(), run.Ledger.By(ledger.Task)["ticket"].Cost)
 		require.Zero(t, run.Ledger.Totals().Unmetered)
 	}
 
@@ -219,14 +223,15 @@ func TestALedgerWritesTheTableOfOutcomes(t *testing.T) {
 		only("easy", "weak", 0.1)
 		only("=hard()", "weak", 0.9)
 		only("easy", "down", 0.1)
-		only("", "unlisted", 0.1)
+		only("new", "unlisted", 0.1)
 
 		var table strings.Builder
+		require.ErrorContains(t, route.WriteOutcomes(&table, nil), "no entry")
 		require.NoError(t, route.WriteOutcomes(&table, book.AppendEntries(nil)))
 		require.Equal(t, `task,model,success,cost,seconds,context
 easy,weak,true,0.03,1.5,"stale, very"
 '=hard(),weak,false,0.03,1.5,"stale, very"
-task-1,unlisted,true,,0,"stale, very"
+new,unlisted,true,,0,"stale, very"
 `, table.String())
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/flowbench/flowbench/flowcore"
@@ -28,6 +29,9 @@ type task[In, Out any] struct {
 	result  Result[Out]
 }
 
+// unnamedTasks spans all routers, as they may share a ledger.
+var unnamedTasks atomic.Int64
+
 func (r *Router[In, Out]) newTask(ctx context.Context, in In) (*task[In, Out], error) {
 	models := len(r.profiles)
 	t := &task[In, Out]{router: r, in: in, options: make([]learn.Option, models), barred: make([]string, models)}
@@ -36,13 +40,13 @@ func (r *Router[In, Out]) newTask(ctx context.Context, in In) (*task[In, Out], e
 	}
 	t.Name = cmp.Or(t.Name, ledger.Labels(ctx)[ledger.Task])
 	if t.Name == "" {
-		t.Name = "task-" + strconv.FormatInt(r.unnamed.Add(1), 10)
+		t.Name = "task-" + strconv.FormatInt(unnamedTasks.Add(1), 10)
 	}
 	// With no estimate, any usage serves to order the list prices.
 	usage := cmp.Or(t.Estimate, ledger.Usage{InputTokens: 1000, OutputTokens: 200})
 	for i := range r.profiles {
 		t.barred[i] = t.whyNot(&r.profiles[i])
-		t.options[i].ListPrice = float64(r.profiles[i].price(usage))
+		t.options[i].ListPrice = float64(r.listPrice(&r.profiles[i], usage))
 	}
 	if !slices.Contains(t.barred, "") {
 		return nil, fmt.Errorf("%w %q: %s %s, for one; add a model, or change the task's Needs or Except",
@@ -54,6 +58,13 @@ func (r *Router[In, Out]) newTask(ctx context.Context, in In) (*task[In, Out], e
 	var err error
 	t.class, err = r.classNamed(t.Class)
 	return t, err
+}
+
+func (r *Router[In, Out]) listPrice(p *Profile, usage ledger.Usage) ledger.Money {
+	if book := r.config.Run.Ledger; book != nil && p.Prices == (ledger.ModelRates{}) {
+		return book.Quote(p.Name, usage)
+	}
+	return priceAt(p.Prices, usage)
 }
 
 func (t *task[In, Out]) whyNot(p *Profile) string {
@@ -103,7 +114,10 @@ func (t *task[In, Out]) giveUp(ctx context.Context) error {
 		return fmt.Errorf("%w in time: %w", ErrUnsolved, context.DeadlineExceeded)
 	case ctx.Err() != nil:
 		return fmt.Errorf("route: %w: %w", flowcore.ErrCancelled, context.Cause(ctx))
-	case t.outage != nil: // spending more on other tasks would not have mended it
+	case t.outage != nil:
+		if slices.Contains(t.barred, "") { // or no readiness to spend could have saved it
+			t.end(false)
+		}
 		return fmt.Errorf("%w, and %w", ErrUnsolved, t.outage)
 	}
 	t.end(false)
@@ -134,7 +148,7 @@ func (t *task[In, Out]) learnFrom(ctx context.Context, a *attempt[In, Out]) erro
 		r.health[a.model] = health{}
 	}
 	if a.Err == nil {
-		if a.Unknown { // it must not look free
+		if a.unknownCost { // it must not look free
 			cost = max(cost, cmp.Or(t.class.Dearest(), t.highestListPrice()))
 		}
 		t.class.Answered(&t.path, a.model, a.Accepted, cost)
@@ -143,14 +157,15 @@ func (t *task[In, Out]) learnFrom(ctx context.Context, a *attempt[In, Out]) erro
 		return nil
 	}
 
-	t.class.Unanswered(a.model, cost)
 	switch {
 	case timedOut(ctx) && a.started:
+		t.class.Wasted(&t.path, a.model, cost)
 		model.Time.AddCut(a.Took)
 	case ctx.Err() != nil:
 	case a.answered || endsTheTask(a.Err):
 		return fmt.Errorf("route: %w", a.Err)
 	default:
+		t.class.Wasted(&t.path, a.model, cost)
 		t.outage = fmt.Errorf("%s failed: %w", a.Model, a.Err)
 		if a.started && !errors.Is(a.Err, ledger.ErrCap) { // a cap is no fault of the provider's, and a cheaper model may fit
 			r.health[a.model].failed(time.Now())

@@ -31,16 +31,16 @@ type belief struct {
 // update returns the belief after the tally. What came before counts for at most trust answers.
 func (b belief) update(t *Tally, trust float64) belief {
 	prior := min(b.weight, trust)
-	if t.Answers == 0 {
+	if t.bills() == 0 {
 		b.weight = prior
 		return b
 	}
 	weight := prior + t.Answers
-	updated := belief{chance: (b.chance*prior + t.Accepted) / weight, weight: weight, bills: b.bills + t.Answers}
+	updated := belief{chance: (b.chance*prior + t.Accepted) / weight, weight: weight, bills: b.bills + t.bills()}
 	if b.bills > 0 {
 		updated.cost = (b.cost*prior + t.Cost) / weight
 	} else {
-		updated.cost = t.Cost / t.Answers
+		updated.cost = t.meanCost()
 	}
 	return updated
 }

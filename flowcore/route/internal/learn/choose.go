@@ -11,6 +11,7 @@ type Option struct {
 	// The caller sets these.
 	Barred    bool    // it cannot take the task, or has tried it
 	Busy      bool    // it is chosen only if no other is worth a try
+	Resting   bool    // it is chosen only if the task must have a try
 	ListPrice float64 // of the task's estimate
 
 	// Choose sets the rest, but not for one that is barred.
@@ -51,8 +52,11 @@ func (c *Class) Choose(path *Path, options []Option, room Room, random *rand.Ran
 	if isFirst {
 		limit = math.Inf(1)
 	}
-	choice := c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow && !o.Busy })
+	choice := c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow && !o.Resting && !o.Busy })
 	if choice == None {
+		choice = c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow && !o.Resting })
+	}
+	if choice == None && math.IsInf(limit, 1) {
 		choice = c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow })
 	}
 	if choice == None && isFirst { // all have been too slow, which may have changed

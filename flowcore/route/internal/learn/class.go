@@ -22,8 +22,9 @@ const (
 
 // A Class is what has been learnt of one kind of task.
 type Class struct {
-	Models []Model
-	floor  float64
+	Models  []Model
+	dearest float64
+	floor   float64
 	Standing
 }
 
@@ -44,8 +45,6 @@ type Model struct {
 	// After has the same by the model that had failed. It is nil until needed, and so is each of its rows.
 	After []*[levels]Tally
 	Time  Timing
-	// Unpaid is what its outages have cost since its last answer, which then bears that.
-	Unpaid float64
 	// Pending counts its tries under way.
 	Pending int
 }
@@ -81,13 +80,12 @@ func (p *Path) level() int {
 func (c *Class) Answered(path *Path, model int, accepted bool, cost float64) {
 	c.Spent += cost
 	m := &c.Models[model]
-	cost += m.Unpaid
-	m.Unpaid = 0
 	level := path.level()
 	m.ByLevel[level].add(accepted, cost)
 	for _, failed := range path.Failed {
 		c.Row(model, failed)[level].add(accepted, cost)
 	}
+	c.findDearest()
 }
 
 // Row returns the tallies of a model's answers after another had failed.
@@ -102,21 +100,26 @@ func (c *Class) Row(model, failed int) *[levels]Tally {
 	return m.After[failed]
 }
 
-// Unanswered takes in the cost of a try that ended with no verdict.
-func (c *Class) Unanswered(model int, cost float64) {
-	c.Spent += cost
-	c.Models[model].Unpaid += cost
+// Wasted takes in the cost of a try to which the model gave no answer.
+func (c *Class) Wasted(path *Path, model int, cost float64) {
+	if cost > 0 {
+		c.Spent += cost
+		tally := &c.Models[model].ByLevel[path.level()]
+		tally.Wasted++
+		tally.Cost += cost
+	}
 }
 
 // Dearest returns the highest mean cost of any model's answer.
-func (c *Class) Dearest() float64 {
-	dearest := 0.0
+func (c *Class) Dearest() float64 { return c.dearest }
+
+func (c *Class) findDearest() {
+	c.dearest = 0
 	for i := range c.Models {
 		if t := c.Models[i].total(); t.Answers > 0 {
-			dearest = max(dearest, t.Cost/t.Answers)
+			c.dearest = max(c.dearest, t.Cost/t.Answers)
 		}
 	}
-	return dearest
 }
 
 func (m *Model) total() Tally {

@@ -32,7 +32,10 @@ func (c *Class) End(path *Path, solved bool) {
 
 // worth returns what one more success is worth. With no urgency that is what one
 // costs now, since a dearer one would raise the mean.
-func (c *Class) worth() float64 { return math.Exp(c.Urgency) * max(1, c.Spent/max(1, c.Solved)) }
+func (c *Class) worth() float64 {
+	const leastShare = 0.001 // where successes are free, urgency still needs something to multiply
+	return math.Exp(c.Urgency) * max(1, c.Spent/max(1, c.Solved), leastShare*c.dearest)
+}
 
 // Limit returns the most that one more success may cost now. That is above its worth while the
 // class is behind the floor, as urgency alone grows only by failing tasks.

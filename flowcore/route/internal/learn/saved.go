@@ -17,7 +17,6 @@ type SavedModel struct {
 	ByLevel []Tally            `json:"by_level"`
 	After   map[string][]Tally `json:"after,omitempty"`
 	Time    Timing             `json:"time"`
-	Unpaid  float64            `json:"unpaid_nanousd,omitempty"`
 }
 
 // Save returns a copy. names are those of the models.
@@ -25,7 +24,7 @@ func (c *Class) Save(names []string) Saved {
 	saved := Saved{Standing: c.Standing, Models: map[string]SavedModel{}}
 	for i := range c.Models {
 		m := &c.Models[i]
-		model := SavedModel{ByLevel: usedPart(&m.ByLevel), After: map[string][]Tally{}, Time: m.Time, Unpaid: m.Unpaid}
+		model := SavedModel{ByLevel: usedPart(&m.ByLevel), After: map[string][]Tally{}, Time: m.Time}
 		for failed, row := range m.After {
 			if row != nil {
 				model.After[names[failed]] = usedPart(row)
@@ -55,8 +54,7 @@ func (s *Saved) Restore(names []string, floor float64) (*Class, error) {
 		saved := s.Models[name]
 		m := &c.Models[i]
 		m.Time = saved.Time
-		m.Unpaid = saved.Unpaid
-		valid = valid && inRange(m.Unpaid) && m.Time.valid() && restoreRow(&m.ByLevel, saved.ByLevel)
+		valid = valid && m.Time.valid() && restoreRow(&m.ByLevel, saved.ByLevel)
 		for failed, failedName := range names {
 			if row, known := saved.After[failedName]; known {
 				valid = valid && restoreRow(c.Row(i, failed), row)
@@ -66,13 +64,14 @@ func (s *Saved) Restore(names []string, floor float64) (*Class, error) {
 	if !valid {
 		return nil, errImpossible
 	}
+	c.findDearest()
 	return c, nil
 }
 
 func restoreRow(row *[levels]Tally, saved []Tally) (valid bool) {
 	copy(row[:], saved)
 	return len(saved) <= levels && !slices.ContainsFunc(saved, func(t Tally) bool {
-		return !inRange(t.Answers, t.Accepted, t.Cost) || t.Accepted > t.Answers || t.Answers > window+1
+		return !inRange(t.Answers, t.Accepted, t.Wasted, t.Cost) || t.Accepted > t.Answers || t.Answers > window+1
 	})
 }
 

@@ -12,8 +12,15 @@ const forgotten = 0.01
 type Tally struct {
 	Answers  float64 `json:"answers"`
 	Accepted float64 `json:"accepted"`
-	Cost     float64 `json:"cost_nanousd"`
+	// Wasted counts the tries that were billed and gave no answer. Cost includes theirs.
+	Wasted float64 `json:"wasted,omitempty"`
+	Cost   float64 `json:"cost_nanousd"`
 }
+
+func (t *Tally) bills() float64 { return t.Answers + t.Wasted }
+
+// meanCost returns that of an answer, or with none yet all that has been spent for one.
+func (t *Tally) meanCost() float64 { return t.Cost / max(t.Answers, min(1, t.bills())) }
 
 func (t *Tally) add(accepted bool, cost float64) {
 	if t.Answers > window-1 {
@@ -29,8 +36,9 @@ func (t *Tally) add(accepted bool, cost float64) {
 func (t *Tally) fade(factor float64) {
 	t.Answers *= factor
 	t.Accepted *= factor
+	t.Wasted *= factor
 	t.Cost *= factor
-	if t.Answers < forgotten {
+	if t.bills() < forgotten {
 		*t = Tally{}
 	}
 }
