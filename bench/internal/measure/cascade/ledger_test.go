@@ -19,7 +19,6 @@ func TestALedgersTableReplaysToItsBill(t *testing.T) {
 	}
 	for i := range entries {
 		entries[i].Metered = true
-		entries[i].Priced = true
 		entries[i].Cost = 123_456_789
 	}
 	var table strings.Builder

@@ -94,7 +94,8 @@ func (m *Matrix) newRouter(o Options) (*route.Router[int, bool], error) {
 		}
 		config.Models = append(config.Models, route.Func(route.Profile{Name: model.name, Prices: nanoDollarTokens}, try))
 	}
-	config.Checker.Profile = route.Profile{Name: m.checkerName(), Prices: nanoDollarTokens}
+	config.Checker.Name = m.checkerName()
+	config.Checker.Prices = nanoDollarTokens
 	config.Checker.Check = func(j flowcore.Job, _ int, right bool) (bool, error) {
 		charge(j, o.CheckCost)
 		return right, nil
