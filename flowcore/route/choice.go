@@ -23,7 +23,7 @@ func (t *task[In, Out]) choose(ctx context.Context) (model int, choice Choice) {
 	r := t.router
 	now := time.Now()
 	deadline, timed := ctx.Deadline()
-	room := learn.Room{LastTry: len(t.path.Failed)+1 == r.config.Tries, Timed: timed, Time: deadline.Sub(now)}
+	room := learn.Room{Tries: t.scarceTries(), Timed: timed, Time: deadline.Sub(now)}
 	choice.Options = make([]Option, len(r.profiles))
 
 	r.mu.Lock()
@@ -43,6 +43,21 @@ func (t *task[In, Out]) choose(ctx context.Context) (model int, choice Choice) {
 		t.class.Models[model].Pending++
 	}
 	return model, choice
+}
+
+// scarceTries returns how many tries are left, or 0 if each model that is left can have one.
+func (t *task[In, Out]) scarceTries() int {
+	left := max(0, t.router.config.Tries-len(t.path.Failed))
+	models := 0
+	for _, reason := range t.barred {
+		if reason == "" {
+			models++
+		}
+	}
+	if left >= models {
+		return 0
+	}
+	return left
 }
 
 // consider readies the model's option, and returns why it is not free to be chosen, or "".

@@ -36,8 +36,8 @@ func Example() {
 	// Output:
 	// 1. small: turned down, for $0.001
 	//    small: 70% at $0.001, drawn as $0.0015 for a success (n=200)
-	//    large: 66% at $0.015, drawn as $0.0228 for a success (n=1)
+	//    large: 100% at $0.015, drawn as $0.0135 for a success (n=1)
 	// 2. large: accepted, for $0.015
 	//    small: has been tried
-	//    large: 100% at $0.015, drawn as $0.0153 for a success (n=138)
+	//    large: 100% at $0.015, drawn as $0.0153 for a success (n=137)
 }

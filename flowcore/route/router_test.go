@@ -179,7 +179,7 @@ func TestADamagedStateIsRefusedAndNothingIsLost(t *testing.T) {
 	}
 	result, err := r.Do(t.Context(), job{})
 	require.NoError(t, err)
-	require.InDelta(t, 0.9, result.Tries[0].Choice.Options[0].Chance, 1e-9)
+	require.InDelta(t, 8, result.Tries[0].Choice.Options[0].Answers, 0)
 }
 
 func TestBadInputNamesItsFix(t *testing.T) {

@@ -38,6 +38,19 @@ func TestTheFloorHoldsWhenAFreeModelGetsWorse(t *testing.T) {
 	require.Greater(t, settled(t, r, job{}).solved, 0.92)
 }
 
+func TestAStrongModelWithAnUnluckyStartIsFoundAgainThoughTriesAreFew(t *testing.T) {
+	answers := 0
+	unlucky := func(in job) bool {
+		answers++
+		return answers > 4 && in.hardness < 0.98
+	}
+	r := newRouter(t, config{Floor: 0.95, Tries: 2},
+		&fake{name: "cheap", skill: 0.7, cost: cent}, &fake{name: "middling", skill: 0.88, cost: 5 * cent},
+		&fake{name: "strong", solves: unlucky, cost: 50 * cent})
+	drive(t, r, job{}, 1000)
+	require.Greater(t, settled(t, r, job{}).solved, 0.93)
+}
+
 func TestAModelThatBillsAndBreaksOffIsDear(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRouter(t, config{},

@@ -41,6 +41,9 @@ func (f *routeFlags) options(cmd *cobra.Command) (o cascade.Options, err error) 
 	if f.depth < 1 || f.depth > cascade.MaxDepth {
 		return o, fmt.Errorf("--depth is %d; use from 1 to %d", f.depth, cascade.MaxDepth)
 	}
+	if cmd.Flags().Changed("depth") { // the default only keeps the search small
+		o.Tries = f.depth
+	}
 	if cmd.Flags().Changed("online") && (f.online < 1 || f.online > cascade.MaxDraws) {
 		return o, fmt.Errorf("--online is %d; use from 1 to %d draws", f.online, cascade.MaxDraws)
 	}

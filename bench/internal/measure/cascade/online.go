@@ -86,7 +86,7 @@ func (m *Matrix) playable() (trials []int) {
 
 // newRouter returns a router whose input is a trial, and whose answer says whether it is right.
 func (m *Matrix) newRouter(o Options) (*route.Router[int, bool], error) {
-	config := route.Config[int, bool]{Floor: o.Floor, Tries: o.Depth, Seed: o.Seed, Describe: m.task}
+	config := route.Config[int, bool]{Floor: o.Floor, Tries: o.Tries, Seed: o.Seed, Describe: m.task}
 	for _, model := range m.models {
 		try := func(j flowcore.Job, trial int) (bool, error) {
 			charge(j, model.cost[trial])

@@ -32,6 +32,7 @@ type Options struct {
 	Policy    []string     // if any, the policy to report in place of the best
 	Mistakes  []Mistakes
 	Draws     int // for the router; 0 is none
+	Tries     int // the router's most for a task; 0 is no limit
 	Seed      uint64
 }
 

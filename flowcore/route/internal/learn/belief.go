@@ -9,14 +9,12 @@ import (
 // and generated tables of outcomes, on which halving or doubling any one moves the cost by a few percent.
 const (
 	trustInNothing = 2  // in an even chance
-	trustInLevel   = 6  // in what the level below suggests
+	trustInLevel   = 6  // in what the other levels suggest
 	trustInPeers   = 20 // in what the level shows, whichever model had failed
 	// hopeOfCheapness is how many free answers a cost is mixed with. As a model's one dear answer
 	// fades, this earns it another try.
 	hopeOfCheapness = 0.5
 
-	// oddsPerLevel is what a level is expected to do to a model's odds.
-	oddsPerLevel = 0.5
 	// curiosity is the share of its doubt by which a belief is varied. A whole share, as in plain
 	// Thompson sampling, spends more on finding out than a few thousand tasks repay.
 	curiosity = 0.7
@@ -35,6 +33,7 @@ func (b belief) update(t *Tally, trust float64) belief {
 		b.weight = prior
 		return b
 	}
+	prior = max(prior, forgotten) // a tally may have nothing but waste
 	weight := prior + t.Answers
 	updated := belief{chance: (b.chance*prior + t.Accepted) / weight, weight: weight, bills: b.bills + t.bills()}
 	if b.bills > 0 {
@@ -45,14 +44,27 @@ func (b belief) update(t *Tally, trust float64) belief {
 	return updated
 }
 
+// beliefAt returns what is expected of the model at a level. Its chance starts from its skill. Its cost
+// starts from that at the levels below or, if it was never tried there, from that at any.
+func (m *Model) beliefAt(level int) belief {
+	b := belief{weight: trustInNothing}
+	for l := range level + 1 {
+		b = b.update(&m.ByLevel[l], trustInLevel)
+	}
+	if b.bills == 0 {
+		b = b.update(&m.total, 0)
+	}
+	own := &m.ByLevel[level]
+	prior := min(trustInNothing+m.total.Answers-own.Answers, trustInLevel)
+	b.weight = prior + own.Answers
+	b.chance = (chanceAt(m.skill, level)*prior + own.Accepted) / b.weight
+	return b
+}
+
 // beliefAfter returns what is expected of the model, given the failures so far.
 func (m *Model) beliefAfter(path *Path) belief {
 	level := path.level()
-	b := belief{chance: 0.5, weight: trustInNothing}.update(&m.ByLevel[0], trustInNothing)
-	for l := 1; l <= level; l++ {
-		b.chance = b.chance * oddsPerLevel / (1 - b.chance + b.chance*oddsPerLevel)
-		b = b.update(&m.ByLevel[l], trustInLevel)
-	}
+	b := m.beliefAt(level)
 
 	// The failure that tells most against the model is the one to go by.
 	worst := b
@@ -79,4 +91,10 @@ func (b belief) draw(random *rand.Rand) (chance, cost float64) {
 		cost *= b.bills / (b.bills + hopeOfCheapness)
 	}
 	return min(max(leastChance, chance), 1), cost
+}
+
+// utmost returns the highest chance that the belief leaves open at z deviations: the end of Wilson's interval.
+func (b belief) utmost(z float64) float64 {
+	n := b.weight
+	return min(1, (b.chance+z*z/(2*n)+z*math.Sqrt(b.chance*(1-b.chance)/n+z*z/(4*n*n)))/(1+z*z/n))
 }

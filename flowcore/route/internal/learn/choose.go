@@ -27,9 +27,10 @@ type Option struct {
 
 // Room is what a task has left.
 type Room struct {
-	LastTry bool
-	Timed   bool
-	Time    time.Duration
+	// Tries is 0 if there are enough for every model that is left.
+	Tries int
+	Timed bool
+	Time  time.Duration
 }
 
 // None is the choice to give up.
@@ -84,6 +85,11 @@ func (c *Class) assess(o *Option, m *Model, path *Path, room Room, worth float64
 		b.cost = c.guessCost(m, o.ListPrice)
 	}
 	chance, cost := b.draw(random)
+	if room.Tries == 1 && c.behind() > 5 {
+		// With few tries there is no other way back for a strong model that had an unlucky start.
+		// The benefit of the doubt grows for as long as the floor is missed.
+		chance = b.utmost(2 + math.Log(c.behind())/2)
+	}
 	chance *= max(o.InTime, 1e-6)
 	cost += 1e-3 // so that among free models the chance decides
 	o.Score = cost / chance
@@ -125,8 +131,8 @@ func (c *Class) cheapest(options []Option, room Room, worth float64, mayTake fun
 
 func (c *Class) leavesRoom(model, closer int, room Room) bool {
 	const likely = 0.8
-	if room.LastTry || !room.Timed {
-		return !room.LastTry
+	if room.Tries == 1 || room.Tries > 0 && c.priceIsNoObject() {
+		return false
 	}
-	return c.Models[closer].Time.chanceWithin(room.Time-c.Models[model].Time.Typical()) >= likely
+	return !room.Timed || c.Models[closer].Time.chanceWithin(room.Time-c.Models[model].Time.Typical()) >= likely
 }

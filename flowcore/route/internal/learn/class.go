@@ -47,6 +47,10 @@ type Model struct {
 	Time  Timing
 	// Pending counts its tries under way.
 	Pending int
+
+	// These follow from ByLevel.
+	total Tally
+	skill float64
 }
 
 // NewClass returns a class that knows nothing.
@@ -85,6 +89,7 @@ func (c *Class) Answered(path *Path, model int, accepted bool, cost float64) {
 	for _, failed := range path.Failed {
 		c.Row(model, failed)[level].add(accepted, cost)
 	}
+	m.sumUp()
 	c.findDearest()
 }
 
@@ -107,6 +112,7 @@ func (c *Class) Wasted(path *Path, model int, cost float64) {
 		tally := &c.Models[model].ByLevel[path.level()]
 		tally.Wasted++
 		tally.Cost += cost
+		c.Models[model].sumUp()
 	}
 }
 
@@ -116,20 +122,10 @@ func (c *Class) Dearest() float64 { return c.dearest }
 func (c *Class) findDearest() {
 	c.dearest = 0
 	for i := range c.Models {
-		if t := c.Models[i].total(); t.Answers > 0 {
+		if t := &c.Models[i].total; t.Answers > 0 {
 			c.dearest = max(c.dearest, t.Cost/t.Answers)
 		}
 	}
-}
-
-func (m *Model) total() Tally {
-	var total Tally
-	for _, t := range m.ByLevel {
-		total.Answers += t.Answers
-		total.Accepted += t.Accepted
-		total.Cost += t.Cost
-	}
-	return total
 }
 
 func (c *Class) fade() {
@@ -141,6 +137,7 @@ func (c *Class) fade() {
 		m := &c.Models[i]
 		m.Time.fade(factor)
 		fadeRow(&m.ByLevel, factor)
+		m.sumUp()
 		for _, row := range m.After {
 			if row != nil {
 				fadeRow(row, factor)

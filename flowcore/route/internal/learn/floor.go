@@ -41,13 +41,20 @@ func (c *Class) worth() float64 {
 // class is behind the floor, as urgency alone grows only by failing tasks.
 func (c *Class) Limit() float64 {
 	const young = 20 // tasks, before which the worth is a guess
-	tasks := float64(c.Tasks)
-	behind := c.floor*tasks - float64(c.Tasks-c.Missed)
-	if c.floor == 1 || c.Tasks < young && behind+c.floor > 0 {
+	if c.floor == 1 || c.Tasks < young && c.shortfall()+c.floor > 0 {
 		return math.Inf(1)
 	}
-	// To make up for plain bad luck would cost more than the good luck saves.
-	chance := math.Sqrt(tasks * c.floor * (1 - c.floor))
 	const mostBehind = 10 // tasks; a floor that was out of reach for long must not leave a blank cheque
-	return c.worth() * math.Exp(urgencyStep*min(max(0, behind-chance), mostBehind))
+	return c.worth() * math.Exp(urgencyStep*min(c.behind(), mostBehind))
 }
+
+// shortfall returns by how many tasks the class is under its floor.
+func (c *Class) shortfall() float64 { return c.floor*float64(c.Tasks) - float64(c.Tasks-c.Missed) }
+
+// behind is the shortfall beyond plain bad luck. To make up for that would cost more than the good luck saves.
+func (c *Class) behind() float64 {
+	return max(0, c.shortfall()-math.Sqrt(float64(c.Tasks)*c.floor*(1-c.floor)))
+}
+
+// priceIsNoObject reports whether the floor is missed though a success may cost almost anything.
+func (c *Class) priceIsNoObject() bool { return c.worth() > 100*c.dearest }

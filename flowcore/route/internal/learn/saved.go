@@ -64,6 +64,9 @@ func (s *Saved) Restore(names []string, floor float64) (*Class, error) {
 	if !valid {
 		return nil, errImpossible
 	}
+	for i := range c.Models {
+		c.Models[i].sumUp()
+	}
 	c.findDearest()
 	return c, nil
 }
