@@ -85,7 +85,8 @@ func (c *Class) assess(o *Option, m *Model, path *Path, room Room, worth float64
 		b.cost = c.guessCost(m, o.ListPrice)
 	}
 	chance, cost := b.draw(random)
-	if room.Tries == 1 && c.behind() > 5 {
+	const farBehind = 15 // tasks
+	if room.Tries == 1 && c.behind() > farBehind {
 		// With few tries there is no other way back for a strong model that had an unlucky start.
 		// The benefit of the doubt grows for as long as the floor is missed.
 		chance = b.utmost(2 + math.Log(c.behind())/2)
@@ -117,11 +118,11 @@ func (c *Class) cheapest(options []Option, room Room, worth float64, mayTake fun
 	choice := None
 	for i := range options {
 		o := &options[i]
-		if o.Barred || !mayTake(o) {
+		if o.Barred || !mayTake(o) || o.Score >= worth {
 			continue
 		}
 		o.NoRoom = i != closer && !c.leavesRoom(i, closer, room)
-		if !o.NoRoom && o.Score < worth {
+		if !o.NoRoom {
 			choice = i
 			worth = o.Score
 		}
