@@ -43,9 +43,10 @@ const None = -1
 // for the closer, which is the model that would be best if it were the last.
 func (c *Class) Choose(path *Path, options []Option, room Room, random *rand.Rand) int {
 	worth := c.worth()
+	costOfFailing := worth * c.catchUp()
 	for i := range options {
 		if !options[i].Barred {
-			c.assess(&options[i], &c.Models[i], path, room, worth, random)
+			c.assess(&options[i], &c.Models[i], path, room, costOfFailing, random)
 		}
 	}
 	isFirst := len(path.Failed) == 0
@@ -69,7 +70,7 @@ func (c *Class) Choose(path *Path, options []Option, room Room, random *rand.Ran
 	return choice
 }
 
-func (c *Class) assess(o *Option, m *Model, path *Path, room Room, worth float64, random *rand.Rand) {
+func (c *Class) assess(o *Option, m *Model, path *Path, room Room, costOfFailing float64, random *rand.Rand) {
 	b := m.beliefAfter(path)
 	o.Chance = b.chance
 	o.Cost = b.cost
@@ -85,7 +86,7 @@ func (c *Class) assess(o *Option, m *Model, path *Path, room Room, worth float64
 		b.cost = c.guessCost(m, o.ListPrice)
 	}
 	chance, cost := b.draw(random)
-	const farBehind = 15 // tasks
+	const farBehind = 5 // tasks
 	if room.Tries == 1 && c.behind() > farBehind {
 		// With few tries there is no other way back for a strong model that had an unlucky start.
 		// The benefit of the doubt grows for as long as the floor is missed.
@@ -94,7 +95,7 @@ func (c *Class) assess(o *Option, m *Model, path *Path, room Room, worth float64
 	chance *= max(o.InTime, 1e-6)
 	cost += 1e-3 // so that among free models the chance decides
 	o.Score = cost / chance
-	o.lastCost = cost + (1-chance)*worth
+	o.lastCost = cost + (1-chance)*costOfFailing
 }
 
 // guessCost is for a model with no bill yet. A list price says little of what a task will cost,

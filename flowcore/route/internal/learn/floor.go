@@ -44,8 +44,13 @@ func (c *Class) Limit() float64 {
 	if c.floor == 1 || c.Tasks < young && c.shortfall()+c.floor > 0 {
 		return math.Inf(1)
 	}
+	return c.worth() * c.catchUp()
+}
+
+// catchUp returns a factor of 1 or more.
+func (c *Class) catchUp() float64 {
 	const mostBehind = 10 // tasks; a floor that was out of reach for long must not leave a blank cheque
-	return c.worth() * math.Exp(urgencyStep*min(c.behind(), mostBehind))
+	return math.Exp(urgencyStep * min(c.behind(), mostBehind))
 }
 
 // shortfall returns by how many tasks the class is under its floor.
