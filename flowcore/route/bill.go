@@ -2,7 +2,6 @@ package route
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -103,7 +102,7 @@ func addToOuterBill[Out any](ctx context.Context, result *Result[Out]) {
 	defer b.mu.Unlock()
 	b.sum.calls++
 	b.sum.cost += result.Cost
-	b.sum.estimated = b.sum.estimated || slices.ContainsFunc(result.Tries, func(try Try) bool { return try.Inexact })
+	b.sum.estimated = b.sum.estimated || result.Inexact
 }
 
 func (b *bill) total() billTotal {

@@ -204,7 +204,7 @@ func TestAModelThatReportsNoUsageDoesNotLookFree(t *testing.T) {
 
 	result, err := r.Do(t.Context(), job{Task: route.Task{Except: []string{"honest"}}})
 	require.NoError(t, err)
-	require.True(t, result.Tries[0].Inexact)
+	require.True(t, result.Inexact)
 }
 
 func TestTheDeadlineEndsATaskAndACancelTeachesNothing(t *testing.T) {

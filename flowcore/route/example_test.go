@@ -38,6 +38,5 @@ func Example() {
 	//    small: 70% at $0.001, drawn as $0.0015 for a success (n=200)
 	//    large: 100% at $0.015, drawn as $0.0135 for a success (n=1)
 	// 2. large: accepted, for $0.015
-	//    small: has been tried
 	//    large: 100% at $0.015, drawn as $0.0153 for a success (n=137)
 }

@@ -1,9 +1,12 @@
 package route
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +26,9 @@ type Result[Out any] struct {
 	Value Out
 	Model string       // whose answer was accepted
 	Cost  ledger.Money // of all tries and checks
-	Tries []Try
+	// Inexact is set if any try is, so that Cost may be too low, or an estimate.
+	Inexact bool
+	Tries   []Try
 	// GaveUp is the choice to make no further try, if there was one.
 	GaveUp *Choice
 }
@@ -62,7 +67,7 @@ type Option struct {
 	PerSuccess ledger.Money
 }
 
-// Explain describes each choice, in a few lines for people.
+// Explain describes each choice for people, with the few models that came nearest to it.
 func (r Result[Out]) Explain() string {
 	var text strings.Builder
 	for i, try := range r.Tries {
@@ -70,11 +75,11 @@ func (r Result[Out]) Explain() string {
 		try.Choice.explain(&text)
 	}
 	if r.GaveUp != nil {
-		text.WriteString("Gave up, as no model is left")
-		if r.GaveUp.Limit < mostMoney {
-			fmt.Fprintf(&text, " whose success would cost under %v", rough(r.GaveUp.Limit))
+		if slices.ContainsFunc(r.GaveUp.Options, Option.wasWeighed) {
+			fmt.Fprintf(&text, "Gave up, as a success may cost at most %v\n", rough(r.GaveUp.Limit))
+		} else {
+			text.WriteString("Gave up, as no model is left\n")
 		}
-		text.WriteString("\n")
 		r.GaveUp.explain(&text)
 	}
 	return text.String()
@@ -97,14 +102,26 @@ func (t *Try) price() string {
 	return (t.Cost + t.CheckCost).String()
 }
 
+func (o Option) wasWeighed() bool { return o.LeftOut == "" }
+
 func (c *Choice) explain(text *strings.Builder) {
+	const most = 3
+	var weighed []Option
+	leftOut := map[string][]string{} // by reason
 	for _, o := range c.Options {
-		if o.LeftOut != "" {
-			fmt.Fprintf(text, "   %s: %s\n", o.Model, o.LeftOut)
-			continue
+		if o.wasWeighed() {
+			weighed = append(weighed, o)
+		} else if o.LeftOut != tried {
+			leftOut[o.LeftOut] = append(leftOut[o.LeftOut], o.Model)
 		}
+	}
+	slices.SortStableFunc(weighed, func(a, b Option) int { return cmp.Compare(a.PerSuccess, b.PerSuccess) })
+	for _, o := range weighed[:min(most, len(weighed))] {
 		fmt.Fprintf(text, "   %s: %.0f%% at %v, drawn as %v for a success (n=%.0f)\n",
 			o.Model, 100*o.Chance, rough(o.Cost), rough(o.PerSuccess), o.Answers)
+	}
+	for _, reason := range slices.Sorted(maps.Keys(leftOut)) {
+		fmt.Fprintf(text, "   %s: %s\n", strings.Join(leftOut[reason], ", "), reason)
 	}
 }
 

@@ -37,9 +37,8 @@ func (r *Router[In, Out]) Restore(from io.Reader) error {
 	if err := json.NewDecoder(from).Decode(&saved); err != nil {
 		return fmt.Errorf("route: the saved state cannot be read: %w; %s", err, remedy)
 	}
-	if saved.Version != stateVersion || len(saved.Classes) > maxClasses {
-		return fmt.Errorf("route: the saved state has version %d and %d classes, and this router reads version %d with up to %d; %s",
-			saved.Version, len(saved.Classes), stateVersion, maxClasses, remedy)
+	if saved.Version != stateVersion {
+		return fmt.Errorf("route: the saved state has version %d, and this router reads version %d; %s", saved.Version, stateVersion, remedy)
 	}
 	classes := map[string]*learn.Class{}
 	for name, class := range saved.Classes {

@@ -29,6 +29,9 @@ type task[In, Out any] struct {
 	result  Result[Out]
 }
 
+// tried is why a model gets no second try at a task.
+const tried = "has been tried"
+
 // unnamedTasks spans all routers, as they may share a ledger.
 var unnamedTasks atomic.Int64
 
@@ -136,7 +139,8 @@ func (t *task[In, Out]) end(solved bool) {
 func (t *task[In, Out]) learnFrom(ctx context.Context, a *attempt[In, Out]) error {
 	t.result.Tries = append(t.result.Tries, a.Try)
 	t.result.Cost += a.Cost + a.CheckCost
-	t.barred[a.model] = "has been tried"
+	t.result.Inexact = t.result.Inexact || a.Inexact
+	t.barred[a.model] = tried
 
 	r := t.router
 	r.mu.Lock()

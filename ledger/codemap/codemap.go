@@ -45,7 +45,7 @@ func Check(ctx context.Context, index Index, tree fs.FS, scope Scope) (Report, e
 	scope = scope.withDefaults()
 	listed, err := list(ctx, tree, scope)
 	if err != nil {
-		return Report{}, fmt.Errorf("codemap: listing the tree: %w", err)
+		return Report{}, fmt.Errorf("codemap: the top of the tree cannot be listed: %w; check its folder", err)
 	}
 	c := comparison{
 		listing: listed,

@@ -115,6 +115,11 @@ func TestEachKindOfHashIsUnderstood(t *testing.T) {
 	}
 }
 
+func TestAPathThatGitHasQuotedIsFound(t *testing.T) {
+	index := codemap.Index{Files: files{`"\303\251.go"`: blobID("old"), "a.go": blobID("a")}}
+	require.Equal(t, []string{"é.go"}, check(t, index, treeOf(files{"é.go": "new", "a.go": "a"})).Changed)
+}
+
 func TestATreeThatIsASmallPartOfTheIndexIsNotDiverged(t *testing.T) {
 	index := codemap.Index{Files: files{"doc.go": sum("top"), "lib/doc.go": sum("d"), "lib/a.go": sum("a")}}
 	for i := range 20 {

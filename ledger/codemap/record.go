@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -24,7 +25,7 @@ func newRecord(index Index, scope Scope) *record {
 		r.root = strings.TrimSuffix(root, "/") + "/"
 	}
 	for spelling, hash := range index.Files {
-		name, inRoot := strings.CutPrefix(cleanPath(spelling), r.root)
+		name, inRoot := strings.CutPrefix(cleanPath(unquoted(spelling)), r.root)
 		switch {
 		case !inRoot:
 			r.ignored++
@@ -41,6 +42,14 @@ func newRecord(index Index, scope Scope) *record {
 }
 
 func (r *record) size() int { return len(r.hashes) + len(r.astray) }
+
+// unquoted undoes git's quoting of a path with unusual characters, which is C's and so Go's.
+func unquoted(name string) string {
+	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+		return plain
+	}
+	return name
+}
 
 func cleanPath(name string) string { return path.Clean(strings.ReplaceAll(name, `\`, "/")) }
 
