@@ -30,7 +30,7 @@ func confounded(rows []*outcomes.Row, asked, all []outcomes.Column) (pairs [][2]
 // predicts reports whether knowing one column removes nine in ten of the errors in guessing the
 // other (Goodman and Kruskal's lambda).
 func predicts(rows []*outcomes.Row, known, guessed outcomes.Column) bool {
-	parts := partition(rows, []outcomes.Column{known})
+	parts := gather(rows, known.Value)
 	if 3*len(parts) > len(rows) {
 		return false // a column such as a timestamp would predict anything
 	}

@@ -1,99 +1,74 @@
 package attribute
 
 import (
-	"maps"
+	"fmt"
+	"math"
 	"slices"
-	"strings"
 
 	"github.com/aclements/go-moremath/mathx"
-
-	"github.com/flowbench/flowbench/bench/internal/measure/outcomes"
 )
 
-// An Effect is the difference that a column makes to success, among rows that agree in the other columns.
-type Effect struct {
-	Column string
-	Groups []Group // by this column alone
-	// Explained is the share of the variance of success that the column adds to what the others explain.
-	Explained float64
-	// P is the chance of as large a difference if the column made none.
-	P float64
+// An effect is what one key does to the share of failures while the other keys are held still. It is
+// summed over strata: sets of groups that differ in that key alone.
+type effect struct {
+	at       int   // the key's place among the labels
+	failures int64 // in the groups that were compared
+	// weightedGaps sums each stratum's widest gap between two shares, times its failures.
+	weightedGaps float64
+	// explained is the sum of squares between the key's labels: the variance that it accounts for.
+	explained float64
+	// chance is about how often luck alone would give so large an effect.
+	chance float64
 }
 
-// Clear reports whether the difference is more than chance would make.
-func (e Effect) Clear() bool { return e.P < 0.01 }
-
-// effect adds up Pearson's chi-squared over the strata, which are the combinations of the other columns.
-func effect(name string, at int, crossed, alone []Group) Effect {
-	strata := map[string]outcomes.Sample{}
-	var all outcomes.Sample
-	for _, g := range crossed {
-		key := strings.Join(slices.Concat(g.Values[:at], g.Values[at+1:]), between)
-		strata[key] = append(strata[key], g.Tally)
-		all = append(all, g.Tally)
-	}
-	var chiSquared, freedom, explained float64
-	for _, key := range slices.Sorted(maps.Keys(strata)) {
-		stratum := strata[key]
-		total := stratum.Total()
-		if variance(total) == 0 {
+func effectOf(at int, groups []Tries) effect {
+	e := effect{at: at, chance: 1}
+	otherLabels := func(g Tries) string { return fmt.Sprintf("%q%q", g.Labels[:at], g.Labels[at+1:]) }
+	var pearson, likelihood, freedom float64
+	var tested []Tries
+	for _, stratum := range gather(slices.DeleteFunc(slices.Clone(groups), tooFew), otherLabels) {
+		if len(stratum) < 2 {
 			continue
 		}
-		squares := 0.0
-		for _, g := range stratum {
-			gap := g.Share() - total.Share()
-			squares += float64(g.Count) * gap * gap
+		all := sum(stratum)
+		e.failures += all.Failures
+		if all.Failures == 0 || all.Failures == all.Count {
+			continue // all is alike, and nothing is left to chance
 		}
-		explained += squares
-		// With n-1 in place of n, the expected value is right however small the stratum is.
-		chiSquared += squares / variance(total) * float64(total.Count-1) / float64(total.Count)
+		tested = append(tested, stratum...)
 		freedom += float64(len(stratum) - 1)
+		e.weightedGaps += float64(all.Failures) * (slices.MaxFunc(stratum, byShare).share() - slices.MinFunc(stratum, byShare).share())
+		expected := total(stratum, Tries.failedWitnesses) / total(stratum, Tries.witnesses)
+		for _, g := range stratum {
+			seen := g.share()
+			e.explained += float64(g.Count) * (seen - all.share()) * (seen - all.share())
+			pearson += g.witnesses() * (seen - expected) * (seen - expected) / (expected * (1 - expected))
+			likelihood += 2 * g.witnesses() * (surprise(seen, expected) + surprise(1-seen, 1-expected))
+		}
 	}
-
-	e := Effect{Column: name, Groups: alone, P: 1}
-	if freedom == 0 {
-		return e
+	// Pearson's statistic overstates the evidence if failures are rare, and the likelihood ratio does if groups are small.
+	statistic := min(pearson, likelihood)
+	if statistic > 0 {
+		// Strata that have the same tasks repeat one comparison, so they are averaged and not added.
+		repeats := total(tested, Tries.witnesses) / total(byLabel(at, tested), Tries.witnesses)
+		e.chance = mathx.GammaIncComp(freedom/repeats/2, statistic/repeats/2)
 	}
-	total := all.Total()
-	e.Explained = explained / (float64(total.Count) * variance(total))
-	if name != outcomes.TaskColumn {
-		chiSquared /= meanInflation(alone) // many rows of one task are not as many witnesses
-	}
-	e.P = mathx.GammaIncComp(freedom/2, chiSquared/2)
 	return e
 }
 
-func variance(t outcomes.Tally) float64 { return t.Share() * (1 - t.Share()) }
+// gap is how far apart the key's labels are in their shares of failures, where the failures are.
+func (e effect) gap() float64 { return e.weightedGaps / float64(e.failures) }
 
-func meanInflation(groups []Group) float64 {
-	sum := 0.0
+func surprise(seen, expected float64) float64 {
+	if seen == 0 {
+		return 0
+	}
+	return seen * math.Log(seen/expected)
+}
+
+func total(groups []Tries, figure func(Tries) float64) (total float64) {
 	for _, g := range groups {
-		sum += g.inflation
+		total += figure(g)
 	}
-	return sum / float64(len(groups))
-}
-
-// Cause returns the column that explains the failures: one whose effect is clear, and at least
-// three times that of any other clear one. It is nil if there is none, or if that one is confounded.
-func (s *Split) Cause() *Effect {
-	var lead *Effect
-	for i, e := range s.Effects {
-		if e.Clear() && (lead == nil || e.Explained > lead.Explained) {
-			lead = &s.Effects[i]
-		}
-	}
-	if lead == nil || s.IsConfounded(lead.Column) {
-		return nil
-	}
-	for _, e := range s.Effects {
-		if e.Clear() && e.Column != lead.Column && 3*e.Explained > lead.Explained {
-			return nil
-		}
-	}
-	return lead
-}
-
-// IsConfounded reports whether the column goes with another.
-func (s *Split) IsConfounded(column string) bool {
-	return slices.ContainsFunc(s.Confounded, func(pair [2]string) bool { return slices.Contains(pair[:], column) })
+	return total
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/measure/attribute"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger"
 )
@@ -20,7 +21,7 @@ type Split struct {
 	// Total counts each task once, though it may be in two groups. Its cost includes Fees.
 	Total Group `json:"total"`
 	// Cause is nil unless keys are crossed, and one of them clearly explains the failures.
-	Cause *Cause `json:"cause"`
+	Cause *attribute.Cause `json:"cause"`
 }
 
 // A Group is the attempts that have the same labels, and their tasks.
@@ -100,8 +101,20 @@ func newSplit(keys []string, result *Result, ts turns) *Split {
 	}
 	split.Total.Cost += split.Fees
 	split.Total.finish(priced)
-	split.Cause = findCause(keys, split.Groups)
+	split.Cause = attribute.FindCause(keys, split.tries())
 	return split
+}
+
+// tries counts a rejected result as a failure, and leaves out cancelled tasks.
+func (s *Split) tries() (tries []attribute.Tries) {
+	for _, g := range s.Groups {
+		t := attribute.Tries{Count: g.Tasks - g.Cancelled, Failures: g.Failed + g.Rejected}
+		for _, key := range s.Keys {
+			t.Labels = append(t.Labels, g.Labels[key])
+		}
+		tries = append(tries, t)
+	}
+	return tries
 }
 
 // taskOf gives the summary the name that tables have for it, so that it joins no task or agent called "summary".

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/flowbench/flowbench/bench/internal/measure/attribute"
 	"github.com/flowbench/flowbench/bench/internal/measure/experiment"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger/codemap"
@@ -93,6 +94,7 @@ func TestACauseIsNamedOnlyIfItIsClear(t *testing.T) {
 		"nearly confounded":         {[4][2]int{{80, 100}, {0, 2}, {2, 2}, {5, 100}}, ""},
 		"b never had a stale index": {[4][2]int{{80, 100}, {5, 100}, {0, 0}, {5, 100}}, ""},
 		"both":                      {[4][2]int{{90, 100}, {30, 100}, {60, 100}, {5, 100}}, ""},
+		"mostly the index":          {[4][2]int{{90, 100}, {5, 100}, {60, 100}, {2, 100}}, "context"},
 		"only the two together":     {[4][2]int{{80, 100}, {5, 100}, {5, 100}, {5, 100}}, ""},
 		"a wide gap in few tasks":   {[4][2]int{{28, 40}, {2, 40}, {2, 6}, {2, 40}}, ""},
 		"neither":                   {[4][2]int{{30, 100}, {28, 100}, {33, 100}, {29, 100}}, ""},
@@ -127,11 +129,12 @@ func TestStaleAccusesTheModelUntilTheKeysAreCrossed(t *testing.T) {
 	require.Nil(t, byModel.Cause)
 	require.Nil(t, splitOf(t, s, "context", "freshness").Cause, "they always go together")
 
-	require.Equal(t, &experiment.Cause{
+	require.Equal(t, &attribute.Cause{
 		Key:     "context",
-		Worst:   experiment.Failures{Label: "behind", Tasks: 199, Failures: 130},
-		Best:    experiment.Failures{Label: "current", Tasks: 201, Failures: 12},
+		Worst:   attribute.Failures{Label: "behind", Tries: 199, Failures: 130},
+		Best:    attribute.Failures{Label: "current", Tries: 201, Failures: 12},
 		Cleared: []string{"model"},
+		Lesser:  []string{},
 	}, splitOf(t, s, "model", "context").Cause)
 
 	named := map[string]int{}

@@ -70,29 +70,23 @@ type useJSON struct {
 	Cost        ledger.Money `json:"cost_nanousd"`
 }
 
+// splitJSON and groupJSON have the names of run's split, where they mean the same.
 type splitJSON struct {
-	Columns    []string     `json:"columns"`
-	Groups     []groupJSON  `json:"groups"`
-	Effects    []effectJSON `json:"effects"`
-	Explains   *string      `json:"explains"`
-	Confounded [][2]string  `json:"confounded"`
+	Keys       []string               `json:"keys"`
+	Groups     []groupJSON            `json:"groups"`
+	Cause      *attribute.Cause       `json:"cause"`
+	Alone      map[string][]groupJSON `json:"alone"`
+	Confounded [][2]string            `json:"confounded"`
 }
 
 type groupJSON struct {
-	Values         []string           `json:"values"`
+	Labels         map[string]string  `json:"labels"`
 	Rows           int                `json:"rows"`
-	Solved         int                `json:"solved"`
+	Succeeded      int                `json:"succeeded"`
+	Success        float64            `json:"success"`
 	Cost           ledger.Money       `json:"cost_nanousd"`
 	CostPerSuccess *ledger.Money      `json:"cost_per_success_nanousd"`
 	Intervals      outcomes.Intervals `json:"intervals"`
-}
-
-type effectJSON struct {
-	Column    string      `json:"column"`
-	Explained float64     `json:"variance_explained"`
-	P         float64     `json:"p"`
-	Clear     bool        `json:"clear"`
-	Groups    []groupJSON `json:"groups"`
 }
 
 // MarshalJSON writes null for what there is none of, and [] for an empty list.
@@ -161,23 +155,29 @@ func newUseJSON(u cascade.Use) useJSON {
 
 func newSplitJSON(s *attribute.Split) *splitJSON {
 	out := &splitJSON{
-		Columns:    s.Columns,
-		Groups:     each(s.Groups, newGroupJSON),
-		Effects:    each(s.Effects, newEffectJSON),
+		Keys:       s.Keys,
+		Groups:     groupsJSON(s.Groups, s.Keys...),
+		Cause:      s.Cause,
+		Alone:      map[string][]groupJSON{},
 		Confounded: list(s.Confounded),
 	}
-	if cause := s.Cause(); cause != nil {
-		out.Explains = &cause.Column
+	for i, key := range s.Keys {
+		out.Alone[key] = groupsJSON(s.Alone[i], key)
 	}
 	return out
 }
 
-func newGroupJSON(g attribute.Group) groupJSON {
-	return groupJSON{Values: g.Values, Rows: g.Count, Solved: g.Solved, Cost: g.Cost, CostPerSuccess: g.CostPerSuccess(), Intervals: g.Intervals}
-}
-
-func newEffectJSON(e attribute.Effect) effectJSON {
-	return effectJSON{Column: e.Column, Explained: e.Explained, P: e.P, Clear: e.Clear(), Groups: each(e.Groups, newGroupJSON)}
+func groupsJSON(groups []attribute.Group, keys ...string) []groupJSON {
+	return each(groups, func(g attribute.Group) groupJSON {
+		labels := map[string]string{}
+		for i, key := range keys {
+			labels[key] = g.Labels[i]
+		}
+		return groupJSON{
+			Labels: labels, Rows: g.Count, Succeeded: g.Solved, Success: g.Share(),
+			Cost: g.Cost, CostPerSuccess: g.CostPerSuccess(), Intervals: g.Intervals,
+		}
+	})
 }
 
 func each[From, To any](items []From, convert func(From) To) []To {

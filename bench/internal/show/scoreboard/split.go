@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/measure/attribute"
 	"github.com/flowbench/flowbench/bench/internal/measure/experiment"
 	"github.com/flowbench/flowbench/bench/internal/show/table"
 	"github.com/flowbench/flowbench/ledger"
@@ -48,7 +49,7 @@ func (r *Run) writeSplit(p *table.Page) {
 		lines = append(lines, fmt.Sprintf("Only the %d groups that cost most are shown; --format json has all.", mostRows))
 	}
 	if split.Cause != nil {
-		lines = append(lines, causeSentence(split.Cause))
+		lines = append(lines, CauseSentence(split.Cause))
 	}
 	p.Say(lines...)
 }
@@ -126,14 +127,23 @@ func splitNotes(split *experiment.Split) (lines []string) {
 	return lines
 }
 
-func causeSentence(c *experiment.Cause) string {
-	sentence := fmt.Sprintf("%s explains the failures: %s of tasks fail with %s and %s with %s",
+// CauseSentence says which key explains the failures, for run and for route.
+func CauseSentence(c *attribute.Cause) string {
+	sentence := fmt.Sprintf("%s explains the failures: %s fail with %s and %s with %s",
 		c.Key, share(c.Worst.Share()), labelOrNone(c.Worst.Label), share(c.Best.Share()), labelOrNone(c.Best.Label))
-	switch len(c.Cleared) {
-	case 0:
+	others := slices.Concat(makes(c.Cleared, "no clear difference"), makes(c.Lesser, "a much smaller difference"))
+	if len(others) == 0 {
 		return sentence + "."
-	case 1:
-		return fmt.Sprintf("%s, and with the same %s, %s makes no clear difference.", sentence, c.Key, c.Cleared[0])
 	}
-	return fmt.Sprintf("%s, and with the same %s, %s make no clear difference.", sentence, c.Key, table.List(c.Cleared, " and "))
+	return fmt.Sprintf("%s, and with the same %s, %s.", sentence, c.Key, strings.Join(others, ", and "))
+}
+
+func makes(keys []string, what string) []string {
+	switch len(keys) {
+	case 0:
+		return nil
+	case 1:
+		return []string{keys[0] + " makes " + what}
+	}
+	return []string{table.List(keys, " and ") + " make " + what}
 }
