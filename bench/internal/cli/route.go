@@ -25,7 +25,7 @@ func (a *app) route() *cobra.Command {
 		Long: `route replays recorded tries under every policy: an order of models, tried until a
 checker accepts an answer. The best is the one that costs least for a success,
 among those that solve the share of tasks that --floor asks for. If none does,
-it says what can be reached, and still exits with 0.
+it names the one that comes nearest, and still exits with 0.
 
 The file has a row for each try, with the columns task, model, success and cost
 (in dollars), and perhaps seconds and others. The file - is standard input.`,

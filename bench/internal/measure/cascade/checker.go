@@ -1,6 +1,9 @@
 package cascade
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Mistakes are the rates at which a checker errs. It errs on each answer independently.
 type Mistakes struct {
@@ -22,8 +25,9 @@ var UsualMistakes = []Mistakes{
 type Checked struct {
 	Mistakes
 	Tasks          int      `json:"tasks"`
-	Solved         float64  `json:"solved"` // a right answer was accepted
-	Wrong          float64  `json:"wrong"`  // a wrong answer was accepted
+	Estimated      bool     `json:"estimated,omitempty"` // some tries stand for missing ones
+	Solved         float64  `json:"solved"`              // a right answer was accepted
+	Wrong          float64  `json:"wrong"`               // a wrong answer was accepted
 	Attempts       float64  `json:"attempts"`
 	Cost           float64  `json:"cost_nanousd"`
 	CostPerSuccess *float64 `json:"cost_per_success_nanousd"`
@@ -32,18 +36,14 @@ type Checked struct {
 // checked leaves out the rates that too few trials can be played at. After a right answer is
 // rejected the next model is needed, and a router's ledger has no row for it.
 func (m *Matrix) checked(order []int, o Options) (rows []Checked) {
-	judged := m.judged(order)
 	for _, mistakes := range o.Mistakes {
-		trials := judged
-		if mistakes.FalseReject > 0 {
-			trials = m.common(order)
-		}
-		if !judgedEnough(trials.count(), judged.count()) {
+		weights, known := m.checkedWeights(order, mistakes)
+		if !known {
 			continue
 		}
-		c := Checked{Mistakes: mistakes}
-		for trial := range trials.members() {
-			m.expect(&c, order, trial, o)
+		c := Checked{Mistakes: mistakes, Estimated: slices.Max(weights) > 1}
+		for trial := range m.trials {
+			m.expect(&c, order, weights, trial, o)
 		}
 		if c.Solved > 0 {
 			c.CostPerSuccess = new(math.Round(c.Cost / c.Solved))
@@ -54,22 +54,62 @@ func (m *Matrix) checked(order []int, o Options) (rows []Checked) {
 	return rows
 }
 
+// checkedWeights says how many tries a recorded one stands for at each step, if the table can tell.
+func (m *Matrix) checkedWeights(order []int, mistakes Mistakes) (weights []float64, known bool) {
+	chances := slices.Repeat([]float64{1}, len(m.trials)) // of reaching the step with no try missing
+	rightBefore := newSet(len(m.trials))                  // the trials that reach it only by a false rejection
+	weight := 1.0
+	for place, at := range order {
+		model := &m.models[at]
+		var reached, recorded float64
+		for trial, chance := range chances {
+			reached += chance
+			switch {
+			case !model.recorded.has(trial):
+				chances[trial] = 0
+				continue
+			case model.solved.has(trial):
+				chances[trial] *= mistakes.FalseReject
+			default:
+				chances[trial] *= 1 - mistakes.FalseAccept
+			}
+			recorded += chance
+		}
+		if recorded < reached {
+			unfit := model.selected != nil || !enoughRecorded(rightBefore.shared(model.recorded), rightBefore.count())
+			if recorded == 0 || place > 0 && mistakes.FalseReject > 0 && unfit {
+				return nil, false
+			}
+			weight *= reached / recorded
+		}
+		weights = append(weights, weight)
+		rightBefore.intersect(rightBefore, model.recorded)
+		for trial := range model.solved.members() {
+			if chances[trial] > 0 {
+				rightBefore.add(trial)
+			}
+		}
+	}
+	return weights, true
+}
+
 // expect adds one trial. If every answer is rejected, none is delivered.
-func (m *Matrix) expect(c *Checked, order []int, trial int, o Options) {
+func (m *Matrix) expect(c *Checked, order []int, weights []float64, trial int, o Options) {
 	c.Tasks++
 	reached := 1.0 // the chance that all earlier answers were rejected
-	for _, at := range order {
-		if reached == 0 {
+	for place, at := range order {
+		row := m.models[at].rows[trial]
+		if reached == 0 || row == nil {
 			return
 		}
-		row := m.models[at].rows[trial]
-		c.Attempts += reached
-		c.Cost += reached * float64(row.Cost+o.CheckCost)
+		tries := reached * weights[place]
+		c.Attempts += tries
+		c.Cost += tries * float64(row.Cost+o.CheckCost)
 		if row.Success {
-			c.Solved += reached * (1 - c.FalseReject)
+			c.Solved += tries * (1 - c.FalseReject)
 			reached *= c.FalseReject
 		} else {
-			c.Wrong += reached * c.FalseAccept
+			c.Wrong += tries * c.FalseAccept
 			reached *= 1 - c.FalseAccept
 		}
 	}

@@ -1,9 +1,9 @@
 // Package cascade replays recorded outcomes under policies. A policy tries its models in order
 // until a checker accepts an answer.
 //
-// A try that was not recorded is never taken to be free or to have failed. A policy is judged on
-// all trials if no try that it needs is missing. Otherwise it is judged on those for which all its
-// models are recorded: dropping just the trials where it needed a missing try would drop only failures.
+// A try that was not recorded is never taken to be free or to have failed. A policy that needs
+// one is estimated step by step, as in a survival analysis: the trials that reach a step and have
+// its model recorded stand for all that reach it.
 package cascade
 
 import (
@@ -28,6 +28,7 @@ type Matrix struct {
 	tasks  int // the number of different ones
 
 	matchedBy []string
+	emptyRows int // the rows whose success or cost is empty
 	repeated  int // the trials that are not a first one
 }
 
@@ -36,6 +37,7 @@ type model struct {
 	recorded, solved set
 	cost             []ledger.Money
 	rows             []*outcomes.Row // nil where the table has none
+	selected         *Selection      // nil unless its rows look selected
 }
 
 type trial struct {
@@ -68,6 +70,9 @@ func NewMatrix(table *outcomes.Table, columns []outcomes.Column) (*Matrix, error
 	byModel := map[string][]int{}
 	for i, row := range table.Rows {
 		byModel[row.Model] = append(byModel[row.Model], i)
+		if !row.Recorded {
+			m.emptyRows++
+		}
 	}
 	if len(byModel)*len(m.trials) > MaxPairs {
 		return nil, fmt.Errorf("%s has %d tasks and %d models, which is over %d pairs; keep fewer of either",
@@ -79,6 +84,9 @@ func NewMatrix(table *outcomes.Table, columns []outcomes.Column) (*Matrix, error
 			results.record(trialAt[keys[i]], &table.Rows[i])
 		}
 		m.models = append(m.models, results)
+	}
+	for i := range m.models {
+		m.models[i].selected = m.selection(&m.models[i], m.all)
 	}
 	return m, nil
 }

@@ -26,7 +26,8 @@ type world [][]try
 func drawWorld(t *rapid.T) (w world, rows []string) {
 	models := rapid.IntRange(1, 4).Draw(t, "models")
 	tasks := rapid.SampledFrom([]int{1, 2, 5, 12, 20, 70}).Draw(t, "tasks")
-	gaps := rapid.SampledFrom([]int{0, 0, 2, 10}).Draw(t, "gaps")
+	gaps := rapid.SampledFrom([]int{0, 0, 2, 10, 30}).Draw(t, "gaps")
+	escalates := rapid.IntRange(0, 3).Draw(t, "kind") == 0 // as a cascade's own log
 	for task := range tasks {
 		var tries []try
 		for model := range models {
@@ -34,6 +35,9 @@ func drawWorld(t *rapid.T) (w world, rows []string) {
 				missing: task+model > 0 && rapid.IntRange(0, 99).Draw(t, "gap") >= 100-gaps,
 				success: rapid.Bool().Draw(t, "success"),
 				cost:    rapid.IntRange(0, 3).Draw(t, "cost"), // so that ties are common
+			}
+			if escalates && slices.ContainsFunc(tries, func(earlier try) bool { return earlier.success }) {
+				next.missing = true
 			}
 			cost := fmt.Sprintf("%de-9", next.cost)
 			if next.missing {
@@ -47,30 +51,84 @@ func drawWorld(t *rapid.T) (w world, rows []string) {
 	return w, rows
 }
 
-func (w world) play(order []int, checkCost int) *cascade.Policy {
-	needsMissing := slices.ContainsFunc(w, func(tries []try) bool {
-		last := slices.IndexFunc(order, func(m int) bool { return tries[m].missing || tries[m].success })
-		return last >= 0 && tries[order[last]].missing
-	})
-	p := &cascade.Policy{}
-	for _, m := range order {
-		p.Models = append(p.Models, fmt.Sprint("m", m))
-	}
-	for _, tries := range w {
-		if needsMissing && slices.ContainsFunc(order, func(m int) bool { return tries[m].missing }) {
-			continue
-		}
-		p.Count++
-		for _, m := range order {
-			p.Attempts++
-			p.Cost += ledger.Money(tries[m].cost + checkCost)
-			if tries[m].success {
-				p.Solved++
-				break
+// A verdict is the oracle's account of a policy, in exact fractions.
+type verdict struct {
+	models               []string
+	counted              cascade.Totals
+	success, perTask     *big.Rat
+	gaps, thin, selected bool
+}
+
+// play takes the selected models as given, each with whether its rows flatter it.
+func (w world) play(order []int, checkCost int, flatters map[string]bool) *verdict {
+	v := &verdict{success: new(big.Rat), perTask: new(big.Rat)}
+	open := w
+	for place, m := range order {
+		name := fmt.Sprint("m", m)
+		v.models = append(v.models, name)
+		var failed world
+		var recorded, cost int64
+		for _, tries := range open {
+			if tries[m].missing {
+				continue
+			}
+			recorded++
+			cost += int64(tries[m].cost + checkCost)
+			if !tries[m].success {
+				failed = append(failed, tries)
+			}
+			if tries[m].success || place == len(order)-1 {
+				v.count(tries, order[:place+1], checkCost)
 			}
 		}
+		if reached := int64(len(open)); recorded < reached {
+			flattering, selected := flatters[name]
+			v.gaps = true
+			v.thin = v.thin || recorded < 20 && 5*recorded < 4*reached
+			v.selected = v.selected || flattering || selected && place == 0
+		}
+		if recorded > 0 {
+			reach := new(big.Rat).Sub(big.NewRat(1, 1), v.success)
+			v.perTask.Add(v.perTask, new(big.Rat).Mul(reach, big.NewRat(cost, recorded)))
+			v.success.Add(v.success, new(big.Rat).Mul(reach, big.NewRat(recorded-int64(len(failed)), recorded)))
+		}
+		open = failed
 	}
-	return p
+	return v
+}
+
+func (v *verdict) count(tries []try, made []int, checkCost int) {
+	cost := 0
+	for _, m := range made {
+		cost += tries[m].cost + checkCost
+	}
+	v.counted.Add(tries[made[len(made)-1]].success, ledger.Money(cost))
+	v.counted.Attempts += len(made)
+}
+
+func (v *verdict) check(t *rapid.T, got *cascade.Policy) {
+	if v == nil {
+		require.Nil(t, got)
+		return
+	}
+	require.Equal(t, v.models, got.Models)
+	require.Equal(t, v.thin, got.Thin != nil)
+	v.checkTotals(t, got.Totals)
+}
+
+func (v *verdict) checkTotals(t *rapid.T, got cascade.Totals) {
+	require.Equal(t, v.counted.Tally, got.Tally)
+	require.Equal(t, v.counted.Attempts, got.Attempts)
+	require.Equal(t, v.gaps && !v.thin, got.Estimate != nil)
+	if !v.thin {
+		require.InDelta(t, float(v.success), got.Rates().Solved, 1e-9)
+		require.InDelta(t, float(v.perTask), got.Rates().Cost, 1e-9)
+	}
+}
+
+func float(r *big.Rat) float64 {
+	f, _ := r.Float64()
+	return f
 }
 
 func orders(prefix []int, models, depth int) (all [][]int) {
@@ -84,32 +142,32 @@ func orders(prefix []int, models, depth int) (all [][]int) {
 	return all
 }
 
-func success(p *cascade.Policy) *big.Rat    { return big.NewRat(int64(p.Solved), int64(p.Count)) }
-func perTask(p *cascade.Policy) *big.Rat    { return big.NewRat(int64(p.Cost), int64(p.Count)) }
-func perSuccess(p *cascade.Policy) *big.Rat { return big.NewRat(int64(p.Cost), int64(p.Solved)) }
+func success(v *verdict) *big.Rat    { return v.success }
+func perTask(v *verdict) *big.Rat    { return v.perTask }
+func perSuccess(v *verdict) *big.Rat { return new(big.Rat).Quo(v.perTask, v.success) }
 
-func bestOf(policies []*cascade.Policy, floor *big.Rat) *cascade.Policy {
-	policies = slices.DeleteFunc(slices.Clone(policies), func(p *cascade.Policy) bool { return p.Solved == 0 || success(p).Cmp(floor) < 0 })
+func bestOf(policies []*verdict, floor *big.Rat) *verdict {
+	policies = slices.DeleteFunc(slices.Clone(policies), func(p *verdict) bool { return p.success.Sign() == 0 || success(p).Cmp(floor) < 0 })
 	if len(policies) == 0 {
 		return nil
 	}
-	return slices.MinFunc(policies, func(a, b *cascade.Policy) int {
-		return cmp.Or(perSuccess(a).Cmp(perSuccess(b)), len(a.Models)-len(b.Models), success(b).Cmp(success(a)), slices.Compare(a.Models, b.Models))
+	return slices.MinFunc(policies, func(a, b *verdict) int {
+		return cmp.Or(perSuccess(a).Cmp(perSuccess(b)), len(a.models)-len(b.models), success(b).Cmp(success(a)), slices.Compare(a.models, b.models))
 	})
 }
 
-func frontierOf(policies []*cascade.Policy) (frontier []*cascade.Policy) {
+func frontierOf(policies []*verdict) (frontier []*verdict) {
 	for _, p := range policies {
-		beaten := slices.ContainsFunc(policies, func(q *cascade.Policy) bool {
+		beaten := slices.ContainsFunc(policies, func(q *verdict) bool {
 			fewer := success(p).Cmp(success(q))
 			dearer := perTask(q).Cmp(perTask(p))
-			return fewer <= 0 && dearer <= 0 && cmp.Or(fewer, dearer, len(q.Models)-len(p.Models), slices.Compare(q.Models, p.Models)) < 0
+			return fewer <= 0 && dearer <= 0 && cmp.Or(fewer, dearer, len(q.models)-len(p.models), slices.Compare(q.models, p.models)) < 0
 		})
 		if !beaten {
 			frontier = append(frontier, p)
 		}
 	}
-	slices.SortFunc(frontier, func(a, b *cascade.Policy) int { return perTask(a).Cmp(perTask(b)) })
+	slices.SortFunc(frontier, func(a, b *verdict) int { return perTask(a).Cmp(perTask(b)) })
 	return frontier
 }
 
@@ -127,23 +185,40 @@ func TestTheSearchAgreesWithBruteForce(t *testing.T) {
 		got := replay(t, header+strings.Join(rows, "\n"), o)
 
 		all := orders(nil, len(w[0]), o.Depth)
-		var judged []*cascade.Policy
+		flatters := map[string]bool{}
+		for _, s := range got.Missing.Selected {
+			flatters[s.Model] = s.Flatters()
+		}
+		var judged []*verdict
 		for _, order := range all {
-			p := w.play(order, checkCost)
-			if 5*p.Count >= 4*len(w) {
-				judged = append(judged, p)
+			v := w.play(order, checkCost, flatters)
+			if !v.thin && !v.selected {
+				judged = append(judged, v)
 			}
 		}
 		require.Equal(t, len(all), got.Policies)
 		require.Equal(t, len(all)-len(judged), got.LeftOut)
-		require.Equal(t, bestOf(judged, big.NewRat(int64(floor), 20)), got.Best)
-		require.Equal(t, frontierOf(judged), got.Frontier)
+		bestOf(judged, big.NewRat(int64(floor), 20)).check(t, got.Best)
+		frontier := frontierOf(judged)
+		require.Len(t, got.Frontier, len(frontier))
+		for i, v := range frontier {
+			v.check(t, got.Frontier[i])
+		}
 
 		shuffled := rapid.Permutation(rows).Draw(t, "rows")
 		require.Equal(t, got, replay(t, header+strings.Join(shuffled, "\n"), o), "the order of the rows")
 
-		given := w.play(rapid.SampledFrom(orders(nil, len(w[0]), 4)).Draw(t, "policy"), checkCost)
-		o.Policy = given.Models
-		require.Equal(t, given, replay(t, header+strings.Join(rows, "\n"), o).Best)
+		given := w.play(rapid.SampledFrom(orders(nil, len(w[0]), 4)).Draw(t, "policy"), checkCost, flatters)
+		o.Policy = given.models
+		got = replay(t, header+strings.Join(rows, "\n"), o)
+		given.check(t, got.Best)
+		if given.thin {
+			require.Nil(t, got.Unseen)
+			return
+		}
+		require.InDelta(t, float(given.success), got.Checked[0].Solved/float64(len(w)), 1e-9)
+		if len(w) >= cascade.Folds {
+			given.checkTotals(t, got.Unseen.Totals)
+		}
 	})
 }

@@ -3,33 +3,41 @@ package cascade
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/measure/outcomes"
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// LeastJudged is the percentage of the trials that a policy must be judged on to be chosen.
-const LeastJudged = 80
-
-func judgedEnough(judged, all int) bool { return judged > 0 && 100*judged >= LeastJudged*all }
-
-// Totals are what some way of routing achieves. The tally counts trials, and its cost includes the checks.
+// Totals are what some way of routing achieves. The tally counts the trials for which every try
+// that is needed is recorded, and its cost includes the checks. If that is not all trials the tally
+// is no fair sample, as a trial that is solved early needs fewer tries. The estimate is then the figure to use.
 type Totals struct {
 	outcomes.Tally
 	Attempts int
+	Estimate *Rates // nil if no try that is needed is missing, or too many are
 }
 
-// Meets reports whether the share solved is at least the floor. Both are the floats nearest to
-// their fractions, so equal fractions compare equal, and a floor of up to nine decimals is exact.
-func (t Totals) Meets(floor float64) bool { return t.Share() >= floor }
+// Meets reports whether the share solved is at least the floor. Without an estimate both are the floats
+// nearest to their fractions, so equal fractions compare equal, and a floor of up to nine decimals is exact.
+func (t Totals) Meets(floor float64) bool {
+	if t.Estimate != nil {
+		return compareEstimates(t.Estimate.Solved, floor) >= 0
+	}
+	return t.Share() >= floor
+}
 
-// A Policy is an order of models, with its totals on the trials that it is judged on.
+// A Policy is an order of models, with its totals.
 type Policy struct {
 	Models []string
 	Totals
-	Seconds *Seconds // nil if no trial has the time of every try
+	Seconds  *Seconds    // nil if no trial has the time of every try
+	Steps    []Step      // nil if no try that it needs is missing
+	Thin     *Step       // the step at which too few tries are recorded for an estimate, if there is one
+	Selected []Selection // the steps whose recorded tries look unlike their missing ones
 }
 
 // Seconds sums up how long a policy's tries take together, on the trials where that is known.
@@ -39,7 +47,7 @@ type Seconds struct {
 	P95   float64 `json:"p95"`
 }
 
-// A candidate is a policy as the search holds it.
+// A candidate is a policy as the search holds it. With an estimate, its tally is not kept.
 type candidate struct {
 	order []int
 	Totals
@@ -47,6 +55,9 @@ type candidate struct {
 
 func (c candidate) clone() candidate {
 	c.order = slices.Clone(c.order)
+	if c.Estimate != nil {
+		c.Estimate = new(*c.Estimate)
+	}
 	return c
 }
 
@@ -60,13 +71,40 @@ func compareRatios[T int | ledger.Money](a T, b int, c T, d int) int {
 	return cmp.Compare(leftLow, rightLow)
 }
 
-func compareSuccess(a, b *candidate) int { return compareRatios(a.Solved, a.Count, b.Solved, b.Count) }
-func compareCost(a, b *candidate) int    { return compareRatios(a.Cost, a.Count, b.Cost, b.Count) }
+func compareEstimates(a, b float64) int {
+	if math.Abs(a-b) <= rounding*max(a, b) {
+		return 0
+	}
+	return cmp.Compare(a, b)
+}
+
+func counted(a, b *candidate) bool { return a.Estimate == nil && b.Estimate == nil }
+
+func compareSuccess(a, b *candidate) int {
+	if counted(a, b) {
+		return compareRatios(a.Solved, a.Count, b.Solved, b.Count)
+	}
+	return compareEstimates(a.Rates().Solved, b.Rates().Solved)
+}
+
+func compareCost(a, b *candidate) int {
+	if counted(a, b) {
+		return compareRatios(a.Cost, a.Count, b.Cost, b.Count)
+	}
+	return compareEstimates(a.Rates().Cost, b.Rates().Cost)
+}
+
+func compareCostPerSuccess(a, b *candidate) int {
+	if counted(a, b) {
+		return compareRatios(a.Cost, a.Solved, b.Cost, b.Solved)
+	}
+	return compareEstimates(a.Rates().Cost*b.Rates().Solved, b.Rates().Cost*a.Rates().Solved)
+}
 
 // preferable reports whether a costs less for a success. Ties go to the shorter, then to the one
 // that solves more, and then by name. Both must have solved something.
 func preferable(a, b *candidate) bool {
-	if order := compareRatios(a.Cost, a.Solved, b.Cost, b.Solved); order != 0 {
+	if order := compareCostPerSuccess(a, b); order != 0 {
 		return order < 0
 	}
 	return cmp.Or(cmp.Compare(len(a.order), len(b.order)), compareSuccess(b, a), slices.Compare(a.order, b.order)) < 0
@@ -78,6 +116,9 @@ func (m *Matrix) order(names []string) ([]int, error) {
 	var order []int
 	for _, name := range names {
 		at := slices.Index(known, outcomes.Clean(name))
+		if at < 0 && (strings.Contains(name, "→") || strings.Contains(name, "->")) {
+			return nil, fmt.Errorf("--policy names the model %q, which the table lacks; write commas between the models, not arrows, as in A,B", name)
+		}
 		if at < 0 {
 			return nil, fmt.Errorf("--policy names the model %q, which the table lacks; %s", name, outcomes.Suggest(name, known))
 		}
@@ -87,84 +128,4 @@ func (m *Matrix) order(names []string) ([]int, error) {
 		order = append(order, at)
 	}
 	return order, nil
-}
-
-// judged returns the trials that a policy is judged on.
-func (m *Matrix) judged(order []int) set {
-	open := slices.Clone(m.all)
-	for _, at := range order {
-		if !open.within(m.models[at].recorded) {
-			return m.common(order)
-		}
-		open.subtract(open, m.models[at].solved)
-	}
-	return slices.Clone(m.all)
-}
-
-// common returns the trials for which all the models are recorded.
-func (m *Matrix) common(order []int) set {
-	common := slices.Clone(m.all)
-	for _, at := range order {
-		common.intersect(common, m.models[at].recorded)
-	}
-	return common
-}
-
-// A run is what a policy does with one trial.
-type run struct {
-	solved   bool
-	attempts int
-	cost     ledger.Money
-	timed    bool
-	seconds  float64
-}
-
-// play needs a trial that the policy is judged on.
-func (m *Matrix) play(order []int, trial int, checkCost ledger.Money) run {
-	r := run{timed: true}
-	for _, at := range order {
-		row := m.models[at].rows[trial]
-		r.attempts++
-		r.cost += row.Cost + checkCost
-		r.timed = r.timed && row.Timed
-		r.seconds += row.Seconds
-		if row.Success {
-			r.solved = true
-			break
-		}
-	}
-	return r
-}
-
-func (t *Totals) count(r run) {
-	t.Add(r.solved, r.cost)
-	t.Attempts += r.attempts
-}
-
-func (m *Matrix) policy(order []int, checkCost ledger.Money) *Policy {
-	p := &Policy{Models: m.names(order)}
-	var seconds []float64
-	for trial := range m.judged(order).members() {
-		r := m.play(order, trial, checkCost)
-		p.count(r)
-		if r.timed {
-			seconds = append(seconds, r.seconds)
-		}
-	}
-	p.Seconds = sumUp(seconds)
-	return p
-}
-
-func sumUp(seconds []float64) *Seconds {
-	n := len(seconds)
-	if n == 0 {
-		return nil
-	}
-	slices.Sort(seconds)
-	sum := 0.0
-	for _, s := range seconds {
-		sum += s
-	}
-	rank := (95*n + 99) / 100
-	return &Seconds{Tasks: n, Mean: sum / float64(n), P95: seconds[rank-1]}
 }

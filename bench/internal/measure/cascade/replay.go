@@ -45,7 +45,7 @@ type Replay struct {
 	MatchedBy []string // the columns that tell trials of a task apart
 	Missing   Missing
 	Policies  int // the number searched
-	LeftOut   int // those of them that are judged on too few trials
+	LeftOut   int // those of them that have too few tries recorded, or rest on selected ones
 
 	Singles  []*Policy // each model alone, by name
 	Frontier []*Policy // the cheapest first
@@ -55,8 +55,8 @@ type Replay struct {
 	Online   *Online
 }
 
-// JudgedEnough reports whether the policy is judged on enough trials to be chosen.
-func (r *Replay) JudgedEnough(p *Policy) bool { return judgedEnough(p.Count, r.Trials) }
+// JudgedEnough reports whether the policy's figures can stand for all the trials.
+func (r *Replay) JudgedEnough(p *Policy) bool { return p.Thin == nil && len(p.Selected) == 0 }
 
 // Replay searches the policies, and tests the one that it chooses.
 func (m *Matrix) Replay(ctx context.Context, o Options) (*Replay, error) {
@@ -77,6 +77,8 @@ func (m *Matrix) Replay(ctx context.Context, o Options) (*Replay, error) {
 	}
 	if chosen != nil {
 		r.Best = m.policy(chosen, o.CheckCost)
+	}
+	if r.Best != nil && r.Best.Thin == nil {
 		r.Checked = m.checked(chosen, o)
 		r.Unseen, err = m.unseen(ctx, chosen, o)
 		if err != nil {

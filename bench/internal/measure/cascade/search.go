@@ -13,29 +13,27 @@ import (
 type search struct {
 	*Matrix
 	Options
-	size  int
 	order []int
 	steps []step // steps[n] follows the first n models of the order
 
 	best     *candidate // nil if none meets the floor
 	frontier frontier
-	leftOut  int // the policies that are judged on too few trials
+	leftOut  int // the policies that cannot be estimated
 }
 
 // A step is the state of a prefix.
 type step struct {
-	whole  bool // no try that it needs is missing
-	common set  // the trials for which all its models are recorded
-	open   set  // the trials that it is judged on and does not solve
+	open set // the trials on which all its tries are recorded and failed
 	Totals
+	rates Rates // what the estimate points to, so that a step allocates nothing
 }
 
 func (m *Matrix) search(ctx context.Context, trials set, o Options) (*search, error) {
-	s := &search{Matrix: m, Options: o, size: trials.count()}
+	s := &search{Matrix: m, Options: o}
 	for range o.Depth + 1 {
-		s.steps = append(s.steps, step{whole: true, common: slices.Clone(trials), open: slices.Clone(trials)})
+		s.steps = append(s.steps, step{open: slices.Clone(trials)})
 	}
-	s.steps[0].Count = s.size
+	s.steps[0].Count = trials.count()
 	s.extend(ctx)
 	return s, ctx.Err()
 }
@@ -54,42 +52,36 @@ func (s *search) extend(ctx context.Context) {
 		if s.advance() {
 			s.consider(&candidate{order: s.order, Totals: s.steps[length+1].Totals})
 			s.extend(ctx)
-		} else { // a longer policy is judged on no more trials
+		} else { // a longer policy has the same step
 			s.leftOut += 1 + int(countPolicies(len(s.models)-length-1, s.Depth-length-1))
 		}
 		s.order = s.order[:length]
 	}
 }
 
-// advance works out the step of the order's last model. It reports whether enough trials are left.
+// advance works out the step of the order's last model. It reports whether the table can tell it.
 func (s *search) advance() bool {
 	length := len(s.order)
 	before := &s.steps[length-1]
 	after := &s.steps[length]
 	last := &s.models[s.order[length-1]]
 
-	after.whole = before.whole && before.open.within(last.recorded)
-	after.common.intersect(before.common, last.recorded)
-	judged := s.size
-	if !after.whole {
-		judged = after.common.count()
-	}
-	if !judgedEnough(judged, s.size) {
-		return false
-	}
-	if judged == before.Count {
+	if before.Estimate == nil && before.open.within(last.recorded) {
 		after.Totals = before.Totals
 		copy(after.open, before.open)
 		s.try(after, last)
 		return true
 	}
-	// The prefix was judged on other trials, so its totals are of no use.
-	after.Totals = Totals{}
-	after.Count = judged
-	copy(after.open, after.common)
-	for _, at := range s.order {
-		s.try(after, &s.models[at])
+	after.open.intersect(before.open, last.recorded)
+	reached := before.open.count()
+	tries := after.open.count()
+	if !enoughRecorded(tries, reached) || tries < reached && !last.standsIn(length == 1) {
+		return false
 	}
+	after.rates = before.Rates()
+	after.rates.add(tries, after.open.shared(last.solved), last.costOf(after.open)+s.CheckCost*ledger.Money(tries))
+	after.Totals = Totals{Estimate: &after.rates}
+	after.open.subtract(after.open, last.solved)
 	return true
 }
 
@@ -104,7 +96,8 @@ func (s *search) try(st *step, m *model) {
 
 func (s *search) consider(c *candidate) {
 	s.frontier.offer(c)
-	if c.Solved > 0 && c.Meets(s.Floor) && (s.best == nil || preferable(c, s.best)) {
+	solves := c.Solved > 0 || c.Estimate != nil && c.Estimate.Solved > 0
+	if solves && c.Meets(s.Floor) && (s.best == nil || preferable(c, s.best)) {
 		s.best = new(c.clone())
 	}
 }

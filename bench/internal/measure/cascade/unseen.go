@@ -28,10 +28,9 @@ type Choice struct {
 }
 
 // crossValidate holds out each fold in turn, repeats the whole choice on the others, and plays that
-// choice on the fold. It returns nil if some fold leaves nothing to choose from.
+// choice on the fold. It returns nil if some fold leaves nothing to choose from, or to play it on.
 func (m *Matrix) crossValidate(ctx context.Context, o Options) (*Unseen, error) {
-	u := &Unseen{}
-	sample := make(outcomes.Sample, m.tasks)
+	u := m.newHeldOut()
 	others := newSet(len(m.trials))
 	for _, fold := range m.deal(o.Seed) {
 		others.subtract(m.all, fold)
@@ -45,36 +44,64 @@ func (m *Matrix) crossValidate(ctx context.Context, o Options) (*Unseen, error) 
 			u.UnderFloor++
 		}
 		u.vote(m.names(choice.order))
-		m.playHeldOut(u, sample, choice.order, fold, o)
+		if !m.playHeldOut(u, choice.order, fold, o) {
+			return nil, nil
+		}
 	}
 	slices.SortStableFunc(u.Choices, func(a, b Choice) int { return cmp.Compare(b.Folds, a.Folds) })
-	u.Intervals = intervals(sample)
-	return u, nil
+	return u.finish(), nil
 }
 
 // given returns the figures of a policy that was not chosen here, and so has seen no task.
 func (m *Matrix) given(order []int, o Options) *Unseen {
-	u := &Unseen{}
-	sample := make(outcomes.Sample, m.tasks)
-	m.playHeldOut(u, sample, order, m.all, o)
-	u.Intervals = intervals(sample)
-	return u
-}
-
-// playHeldOut lets the whole table say which trials count. If the fold did, one that happened to
-// need no missing try would count in full, and easy folds would weigh more.
-func (m *Matrix) playHeldOut(u *Unseen, sample outcomes.Sample, order []int, fold set, o Options) {
-	trials := m.judged(order)
-	trials.intersect(trials, fold)
-	for trial := range trials.members() {
-		r := m.play(order, trial, o.CheckCost)
-		u.count(r)
-		sample[m.trials[trial].taskNumber].Add(r.solved, r.cost)
+	u := m.newHeldOut()
+	if !m.playHeldOut(u, order, m.all, o) {
+		return nil
 	}
+	return u.finish()
 }
 
-func intervals(sample outcomes.Sample) outcomes.Intervals {
-	return slices.DeleteFunc(sample, func(task outcomes.Tally) bool { return task.Count == 0 }).Intervals()
+// heldOut gathers the folds' results by task, both as counted and as estimated.
+type heldOut struct {
+	Unseen
+	sample   outcomes.Sample
+	parts    outcomes.Parts
+	heaviest float64 // the most trials that one try stands for; over 1 if any is missing
+}
+
+func (m *Matrix) newHeldOut() *heldOut {
+	return &heldOut{sample: make(outcomes.Sample, m.tasks), parts: make(outcomes.Parts, m.tasks)}
+}
+
+// playHeldOut lets the whole table say what a try stands for, as a fold alone often has no try of
+// a late step. It reports whether every step that is reached has a try.
+func (m *Matrix) playHeldOut(u *heldOut, order []int, fold set, o Options) bool {
+	c := m.course(order, o.CheckCost)
+	if c[len(c)-1].Recorded == 0 {
+		return false
+	}
+	u.heaviest = max(u.heaviest, slices.Max(c.weights()))
+	m.spread(c, fold, o.CheckCost, u.parts)
+	for trial := range fold.members() {
+		r, recorded := m.play(order, trial, o.CheckCost)
+		if recorded {
+			u.count(r)
+			u.sample[m.trials[trial].taskNumber].Add(r.solved, r.cost)
+		}
+	}
+	return true
+}
+
+func (u *heldOut) finish() *Unseen {
+	if u.heaviest == 1 {
+		u.Intervals = u.sample.Intervals()
+		return &u.Unseen
+	}
+	total := u.parts.Total()
+	count := float64(total.Count)
+	u.Estimate = &Rates{Solved: total.Solved / count, Cost: total.Cost / count, Attempts: total.Attempts / count}
+	u.Intervals = u.parts.Intervals(u.heaviest)
+	return &u.Unseen
 }
 
 // deal keeps all trials of a task in one fold, or the choice would have seen the task.

@@ -170,7 +170,9 @@ func (r *reader) finish() error {
 		return fmt.Errorf("%s has a header and no rows; add a row for each try of a task by a model", r.table.Name)
 	}
 	if !slices.ContainsFunc(r.table.Rows, func(row Row) bool { return row.Recorded }) {
-		return fmt.Errorf("no row of %s has both a success and a cost; fill them in, with 0 for a try that was free", r.table.Name)
+		return fmt.Errorf("no row of %s has both a success and a cost; "+
+			"a ledger leaves the cost empty if the usage was not metered or the model has no price, so meter and price it, "+
+			"or fill them in, with 0 for a try that was free", r.table.Name)
 	}
 	return r.marks.check(r.csv.Comma)
 }

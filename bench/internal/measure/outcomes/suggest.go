@@ -2,6 +2,7 @@ package outcomes
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -57,4 +58,18 @@ func letterPairs(name string) map[[2]rune]bool {
 		previous = letter
 	}
 	return pairs
+}
+
+// Lookalikes returns the groups of names that differ only in letter case or spacing.
+func Lookalikes(names []string) (groups [][]string) {
+	places := map[string]int{}
+	for _, name := range names {
+		plain := strings.ToLower(strings.Join(strings.Fields(name), ""))
+		if _, seen := places[plain]; !seen {
+			places[plain] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[places[plain]] = append(groups[places[plain]], name)
+	}
+	return slices.DeleteFunc(groups, func(group []string) bool { return len(group) == 1 })
 }

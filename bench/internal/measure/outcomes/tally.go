@@ -86,10 +86,12 @@ func (s Sample) Intervals() Intervals {
 
 // successInterval is Wilson's, which holds near 0% and 100% too.
 func (s Sample) successInterval() *Interval {
-	const z = 1.959963984540054
 	total := s.Total()
-	share := total.Share()
-	n := float64(total.Count) / s.Inflation()
+	return wilson(total.Share(), float64(total.Count)/s.Inflation())
+}
+
+func wilson(share, n float64) *Interval {
+	const z = 1.959963984540054
 	centre := (n*share + z*z/2) / (n + z*z)
 	margin := z * math.Sqrt(n*share*(1-share)+z*z/4) / (n + z*z)
 	return &Interval{Low: max(0, min(share, centre-margin)), High: min(1, max(share, centre+margin))}
@@ -109,9 +111,13 @@ func (s Sample) costInterval() *Interval {
 		influence := float64(task.Cost)/float64(total.Cost) - float64(task.Solved)/float64(total.Solved)
 		squares += influence * influence
 	}
-	n := float64(len(s))
+	return aroundRatio(float64(total.Cost)/float64(total.Solved), squares, len(s))
+}
+
+// aroundRatio takes the sum of the squares of the tasks' influences on the ratio's logarithm.
+func aroundRatio(ratio, squares float64, tasks int) *Interval {
+	n := float64(tasks)
 	t := stats.InvCDF(stats.TDist{V: n - 1})(0.975)
 	factor := math.Exp(t * math.Sqrt(squares*n/(n-1)))
-	ratio := float64(total.Cost) / float64(total.Solved)
 	return &Interval{Low: math.Floor(ratio / factor), High: math.Ceil(ratio * factor)}
 }

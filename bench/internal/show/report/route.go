@@ -13,7 +13,6 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/flowbench/flowbench/bench/internal/measure/cascade"
-	"github.com/flowbench/flowbench/bench/internal/measure/outcomes"
 	"github.com/flowbench/flowbench/bench/internal/show/routes"
 	"github.com/flowbench/flowbench/ledger"
 )
@@ -48,14 +47,14 @@ func routePlot(r *routes.Routes) *drawing {
 		d.line(frontier, draw.LineStyle{Color: blue, Width: 1})
 	}
 	d.keyedDots("the frontier", frontier, blue, 1.5)
-	if r.Best != nil && r.Best.Count > 0 {
-		d.keyedDots("the choice", plotter.XYs{routePoint(r.Best.Tally)}, green, 4)
+	if r.Best != nil && r.Best.Thin == nil {
+		d.keyedDots("the choice", plotter.XYs{routePoint(r.Best.Totals)}, green, 4)
 	}
 	if r.Unseen != nil && r.Unseen.Count > 0 && len(r.Policy) == 0 {
-		d.keyedDots("choosing, on unseen tasks", plotter.XYs{routePoint(r.Unseen.Tally)}, orange, 2.5)
+		d.keyedDots("choosing, on unseen tasks", plotter.XYs{routePoint(r.Unseen.Totals)}, orange, 2.5)
 	}
 	if r.Online != nil {
-		d.keyedDots("the router", plotter.XYs{routePoint(r.Online.Tally)}, vermilion, 2.5)
+		d.keyedDots("the router", plotter.XYs{routePoint(r.Online.Totals)}, vermilion, 2.5)
 	}
 	if math.IsInf(d.X.Min, 0) { // no policy could be judged
 		setRange(&d.X, 0, 1)
@@ -75,13 +74,14 @@ func routePlot(r *routes.Routes) *drawing {
 	return d
 }
 
-func routePoint(t outcomes.Tally) plotter.XY {
-	return plotter.XY{X: float64(t.Cost) / float64(ledger.Dollar) / float64(t.Count), Y: 100 * t.Share()}
+func routePoint(t cascade.Totals) plotter.XY {
+	rates := t.Rates()
+	return plotter.XY{X: rates.Cost / float64(ledger.Dollar), Y: 100 * rates.Solved}
 }
 
 func policyPoints(policies []*cascade.Policy) (points plotter.XYs) {
 	for _, p := range policies {
-		points = append(points, routePoint(p.Tally))
+		points = append(points, routePoint(p.Totals))
 	}
 	return points
 }

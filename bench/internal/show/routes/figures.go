@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/measure/cascade"
 	"github.com/flowbench/flowbench/bench/internal/measure/outcomes"
 	"github.com/flowbench/flowbench/ledger"
 )
@@ -38,11 +39,18 @@ func dollars(nanos float64) string {
 	return "$" + strconv.FormatFloat(amount, 'f', places, 64)
 }
 
-func perTask(t outcomes.Tally) string {
-	if t.Count == 0 {
-		return undefined
+// figures returns the share solved, and the costs for a task and for a success. An estimate has a tilde.
+func figures(t cascade.Totals) (share, task, success string) {
+	e := t.Estimate
+	switch {
+	case e == nil && t.Count == 0:
+		return undefined, undefined, undefined
+	case e == nil:
+		return solved(t.Tally), dollars(t.Rates().Cost), perSuccess(t.Tally)
+	case e.Solved == 0:
+		return "~" + percent(0), "~" + dollars(e.Cost), undefined
 	}
-	return dollars(float64(t.Cost) / float64(t.Count))
+	return "~" + percent(e.Solved), "~" + dollars(e.Cost), "~" + dollars(e.Cost/e.Solved)
 }
 
 func perSuccess(t outcomes.Tally) string {

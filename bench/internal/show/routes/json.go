@@ -2,6 +2,7 @@ package routes
 
 import (
 	"encoding/json"
+	"math"
 
 	"github.com/flowbench/flowbench/bench/internal/measure/attribute"
 	"github.com/flowbench/flowbench/bench/internal/measure/cascade"
@@ -40,12 +41,23 @@ type totalsJSON struct {
 	Cost           ledger.Money  `json:"cost_nanousd"`
 	CostPerSuccess *ledger.Money `json:"cost_per_success_nanousd"`
 	MeetsFloor     bool          `json:"meets_floor"`
+	Estimate       *estimateJSON `json:"estimate,omitempty"`
+}
+
+type estimateJSON struct {
+	Share          float64  `json:"share_solved"`
+	Attempts       float64  `json:"attempts_per_task"`
+	Cost           float64  `json:"cost_per_task_nanousd"`
+	CostPerSuccess *float64 `json:"cost_per_success_nanousd"`
 }
 
 type policyJSON struct {
 	Models []string `json:"models"`
 	totalsJSON
-	Seconds *cascade.Seconds `json:"seconds,omitempty"`
+	Seconds  *cascade.Seconds    `json:"seconds,omitempty"`
+	Steps    []cascade.Step      `json:"steps,omitempty"`
+	Thin     *cascade.Step       `json:"too_few_recorded,omitempty"`
+	Selected []cascade.Selection `json:"selected,omitempty"`
 }
 
 type unseenJSON struct {
@@ -148,11 +160,25 @@ func (r *Routes) totalsJSON(t cascade.Totals) totalsJSON {
 		Cost:           t.Cost,
 		CostPerSuccess: t.CostPerSuccess(),
 		MeetsFloor:     t.Meets(r.Floor),
+		Estimate:       newEstimateJSON(t.Estimate),
 	}
 }
 
+func newEstimateJSON(e *cascade.Rates) *estimateJSON {
+	if e == nil {
+		return nil
+	}
+	out := &estimateJSON{Share: e.Solved, Attempts: e.Attempts, Cost: math.Round(e.Cost)}
+	if e.Solved > 0 {
+		out.CostPerSuccess = new(math.Round(e.Cost / e.Solved))
+	}
+	return out
+}
+
 func (r *Routes) policyJSON(p *cascade.Policy) policyJSON {
-	return policyJSON{Models: p.Models, totalsJSON: r.totalsJSON(p.Totals), Seconds: p.Seconds}
+	out := policyJSON{Models: p.Models, totalsJSON: r.totalsJSON(p.Totals), Seconds: p.Seconds, Steps: p.Steps, Thin: p.Thin, Selected: p.Selected}
+	out.MeetsFloor = out.MeetsFloor && p.Thin == nil
+	return out
 }
 
 func newUseJSON(u cascade.Use) useJSON {

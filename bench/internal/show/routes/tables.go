@@ -34,11 +34,14 @@ func (r *Routes) frontierSection() Section {
 		}
 	}
 	note := fmt.Sprintf("Of %d policies, no other both solves more and costs less a task.", r.Policies)
+	if r.LeftOut > 0 {
+		note = fmt.Sprintf("Of the %d policies that the table can tell of, no other both solves more and costs less a task.", r.Policies-r.LeftOut)
+	}
 	if len(shown) < len(r.Frontier) {
 		note += fmt.Sprintf(" These are %d of %d; JSON has all.", len(shown), len(r.Frontier))
 	}
 	s.Notes = []string{note}
-	if r.Best != nil && r.Best.Count > 0 {
+	if r.Best != nil && r.Best.Thin == nil {
 		legend := "* is the best."
 		if len(r.Policy) > 0 {
 			legend = "* is the policy that you gave."
@@ -96,7 +99,8 @@ func (r *Routes) policyGrid(heading string, policies []*cascade.Policy, markBest
 		g.Headings = append(g.Headings, "tasks")
 	}
 	for _, p := range policies {
-		row := []string{Name(p.Models), solved(p.Tally), perTask(p.Tally), perSuccess(p.Tally)}
+		share, task, success := figures(p.Totals)
+		row := []string{Name(p.Models) + doubt(p), share, task, success}
 		if markBest && r.IsBest(p) {
 			row[0] += " *"
 		}
@@ -109,6 +113,17 @@ func (r *Routes) policyGrid(heading string, policies []*cascade.Policy, markBest
 		g.Rows = append(g.Rows, row)
 	}
 	return g
+}
+
+// doubt marks a policy whose figures may not stand for all the tasks.
+func doubt(p *cascade.Policy) string {
+	switch {
+	case p.Thin != nil:
+		return " (too few)"
+	case len(p.Selected) > 0:
+		return " (selected)"
+	}
+	return ""
 }
 
 func times(s *cascade.Seconds) []string {
@@ -125,16 +140,18 @@ func (r *Routes) checkerSection() Section {
 	}
 	g := table.Grid{Headings: []string{"checker", "really solved", "wrong delivered", "tries a task", "a real success"}}
 	for _, c := range r.Checked {
+		mark := ""
+		if c.Estimated {
+			mark = "~"
+		}
 		cost := undefined
 		if c.CostPerSuccess != nil {
-			cost = dollars(*c.CostPerSuccess)
-		}
-		name := checker(c.Mistakes)
-		if c.Tasks != r.Best.Count {
-			name += ", on " + table.Count(c.Tasks, "task")
+			cost = mark + dollars(*c.CostPerSuccess)
 		}
 		tasks := float64(c.Tasks)
-		g.Rows = append(g.Rows, []string{name, percent(c.Solved / tasks), percent(c.Wrong / tasks), triesPerTask(c.Attempts, c.Tasks), cost})
+		g.Rows = append(g.Rows, []string{
+			checker(c.Mistakes), mark + percent(c.Solved/tasks), mark + percent(c.Wrong/tasks), mark + triesPerTask(c.Attempts, c.Tasks), cost,
+		})
 	}
 	s.Grids = []table.Grid{g}
 	s.Notes = []string{"These are expected values for " + Name(r.Best.Models) + ". All other figures take the checker to be right."}
