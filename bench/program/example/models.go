@@ -38,7 +38,7 @@ func OpenAIModel(chat *openai.ChatCompletionService, p route.Profile) route.Mode
 func AnthropicModel(messages *anthropic.MessageService, p route.Profile) route.Model[string, string] {
 	return blocking(p, func(ctx context.Context, prompt string) (string, error) {
 		reply, err := messages.New(ctx, anthropic.MessageNewParams{
-			Model:     anthropic.Model(p.Name),
+			Model:     p.Name,
 			Messages:  []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(prompt))},
 			MaxTokens: maxAnswerTokens,
 		})

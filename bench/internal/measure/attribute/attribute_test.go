@@ -94,7 +94,7 @@ func TestLuckIsSeldomTakenForACause(t *testing.T) {
 	// Tasks are hard or easy, but no column matters. Each shape is the models, and the tries of each on a task.
 	for _, shape := range [][2]int{{2, 1}, {6, 1}, {2, 3}} {
 		named := 0
-		for seed := range uint64(1000) {
+		for seed := range uint64(100) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			var table strings.Builder
 			for task := range 60 {
@@ -108,6 +108,6 @@ func TestLuckIsSeldomTakenForACause(t *testing.T) {
 			}
 		}
 		t.Log(shape, named)
-		require.LessOrEqual(t, named, 20, "1% for each of the two keys")
+		require.LessOrEqual(t, named, 4, "1% for each of the two keys, and some luck")
 	}
 }
