@@ -5,7 +5,6 @@ import (
 	"image/color"
 	"math"
 	"slices"
-	"strconv"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -13,6 +12,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/flowbench/flowbench/bench/internal/judge/trend"
+	"github.com/flowbench/flowbench/bench/internal/show/table"
 	"github.com/flowbench/flowbench/bench/internal/show/trends"
 )
 
@@ -122,7 +122,7 @@ func (u unitTicks) Ticks(low, high float64) []plot.Tick {
 	for i, tick := range ticks {
 		if !tick.IsMinor() {
 			// A tick is a round number, but for the error of floating point.
-			round, _ := strconv.ParseFloat(strconv.FormatFloat(tick.Value, 'g', 12, 64), 64)
+			round := table.Significant(tick.Value, 12)
 			ticks[i].Label = trends.InFull(round, u.unit)
 		}
 	}

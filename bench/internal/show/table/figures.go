@@ -65,9 +65,15 @@ func Figure(value float64, unit string) string {
 		return ledger.Money(math.Round(value)).String()
 	case value != math.Trunc(value):
 		// The median of 0.1 and 0.2 is 0.15000000000000002 in binary floating point.
-		value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 15, 64), 64)
+		value = Significant(value, 15)
 	}
 	return strconv.FormatFloat(value, 'f', -1, 64)
+}
+
+// Significant rounds to that many significant decimal digits.
+func Significant(x float64, digits int) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64) // it reads all that FormatFloat writes
+	return rounded
 }
 
 // Count writes a number with its noun, as in "1 task" and "2 tasks".

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/judge/trend"
@@ -50,8 +49,7 @@ func rounded(x float64) float64 {
 	if math.Abs(x) >= 1000 {
 		return math.Round(x)
 	}
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 4, 64), 64)
-	return x
+	return table.Significant(x, 4)
 }
 
 // change writes a move as a percentage. One from 0 has none, and one of an

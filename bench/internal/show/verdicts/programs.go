@@ -10,7 +10,6 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/show/table"
-	"github.com/flowbench/flowbench/ledger"
 )
 
 // writePrograms says, once for each program whose calls made it fail, what that costs and whose they are.
@@ -110,6 +109,5 @@ func meanCount(mean float64) string {
 
 // meanCost drops the digits that only averaging made.
 func meanCost(nanodollars float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(nanodollars, 'g', 4, 64), 64)
-	return ledger.Money(math.Round(rounded)).String()
+	return table.Figure(table.Significant(nanodollars, 4), samples.Cost)
 }

@@ -47,7 +47,7 @@ func percent(fraction *float64) string {
 func signed(difference float64, unit string) string {
 	size := math.Abs(difference)
 	if size < 1000 {
-		size, _ = strconv.ParseFloat(strconv.FormatFloat(size, 'g', 3, 64), 64)
+		size = table.Significant(size, 3)
 	} else {
 		size = math.Round(size)
 	}
