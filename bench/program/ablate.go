@@ -31,13 +31,13 @@ func (s *subject) ablate(b *testing.B) {
 	a := ablation{priced: s.priced()}
 	for _, agent := range agents {
 		if o := s.measureWithout(b, agent, url.PathEscape(agent)); o != nil {
-			a.agents = append(a.agents, ablated{name: agent, without: o.figures()})
+			a.agents = append(a.agents, ablated{name: agent, without: o.figures})
 		}
 	}
 	if whole == nil || len(a.agents) == 0 { // -bench chose only some
 		return
 	}
-	a.with = whole.figures()
+	a.with = whole.figures
 	a.partlyPriced = whole.lacksCosts()
 	var page table.Page
 	a.write(&page, b.Name())

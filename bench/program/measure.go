@@ -17,17 +17,14 @@ import (
 func (s *subject) measure(b *testing.B) *outcome {
 	b.Helper()
 	var first *outcome
-	var firstFigures figures
 	var differing *figures
 	runAgain := func() {
 		b.Helper()
 		o := s.mustRun(b)
-		f := o.figures()
 		if first == nil {
 			first = o
-			firstFigures = f
-		} else if f != firstFigures {
-			differing = &f
+		} else if o.figures != first.figures {
+			differing = new(o.figures) // a copy, so that the run's calls are not kept
 		}
 	}
 	if !s.realTime && os.Getenv(samples.PairedVariable) == "" {
@@ -42,7 +39,7 @@ func (s *subject) measure(b *testing.B) *outcome {
 	if cpu := cpuTime() - cpuBefore; cpu > 0 {
 		b.ReportMetric(float64(cpu.Nanoseconds()/int64(b.N)), samples.CPU)
 	}
-	for unit, value := range firstFigures.metrics(s.priced()) {
+	for unit, value := range first.figures.metrics(s.priced()) {
 		b.ReportMetric(value, unit)
 	}
 	s.announce(b, first, differing)
@@ -80,11 +77,11 @@ func (s *subject) announce(b *testing.B, o *outcome, differing *figures) {
 	b.Helper()
 	details := samples.Details{Callers: o.callers(), Warnings: s.warnings(o)}
 	if differing != nil {
-		details.Warnings = append(details.Warnings, describeDifference(o.figures(), *differing))
+		details.Warnings = append(details.Warnings, describeDifference(o.figures, *differing))
 	}
 	if _, again := announced.LoadOrStore(b.Name(), true); again {
 		if differing != nil {
-			b.Log(describeDifference(o.figures(), *differing))
+			b.Log(describeDifference(o.figures, *differing))
 		}
 		return
 	}
@@ -107,7 +104,7 @@ func (s *subject) announce(b *testing.B, o *outcome, differing *figures) {
 
 // summarize gives the chief figures in the units that people read.
 func (s *subject) summarize(o *outcome) string {
-	f := o.figures()
+	f := o.figures
 	cost := table.Known(s.priced(), table.Total(f.cost, table.Coverage{PartlyPriced: o.lacksCosts()}))
 	return fmt.Sprintf("Simulated: %s, %d failed, p95 %s, %s, cost %s, value %d.",
 		table.Count(len(o.workflows), "workflow"), f.failed, p95Of(f), table.Count(f.calls, "call"), cost, f.value)

@@ -22,6 +22,7 @@ type outcome struct {
 	asked     []string // the agents that Off was asked about
 	cutShort  bool     // the program was still calling when the run ended
 	firstDial *dial    // nil if the program stayed off the network
+	figures   figures
 }
 
 // figures are those of a run that follow from its seed.
@@ -36,7 +37,7 @@ type figures struct {
 	cost                   ledger.Money
 }
 
-func (o *outcome) figures() figures {
+func (o *outcome) sumUp() figures {
 	f := figures{calls: o.bill.Calls, refused: o.bill.Refused, tokens: o.bill.Tokens, cost: o.bill.Cost}
 	f.unsupported = int64(len(o.callsWhere(isUnsupported)))
 	f.unpriced = o.bill.Unpriced
@@ -92,7 +93,7 @@ func (o *outcome) check() error {
 		return fmt.Errorf("no workflow called the provider; workflow %d failed: %w", n, firstErr)
 	case o.bill.Calls == 0:
 		return errors.New("no workflow called the provider; give the SDK the *http.Client that start gets, in each call of start")
-	case o.figures().succeeded == 0:
+	case o.figures.succeeded == 0:
 		return fmt.Errorf("all %d workflows failed; the first: %w", len(o.workflows), firstErr)
 	}
 	unsupported := o.callsWhere(isUnsupported)

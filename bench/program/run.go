@@ -55,14 +55,16 @@ func (s *subject) runOnce() (*outcome, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return &outcome{
+	o := &outcome{
 		workflows: r.workflows,
 		calls:     r.provider.Calls(),
 		bill:      r.provider.Bill(),
 		asked:     slices.Sorted(slices.Values(r.asked)),
 		cutShort:  r.cutShort,
 		firstDial: r.network.firstDial(),
-	}, nil
+	}
+	o.figures = o.sumUp()
+	return o, nil
 }
 
 // drive is the run's first goroutine. It calls none of the program's code, and so can give up on it.

@@ -120,7 +120,7 @@ func TestTheFiguresAreThoseWorkedOutByHand(t *testing.T) {
 	require.NoError(t, o.check())
 	require.Empty(t, s.warnings(o))
 
-	metrics := o.figures().metrics(true)
+	metrics := o.figures.metrics(true)
 	for _, unit := range []string{samples.WorkflowP50, samples.WorkflowP95} {
 		require.InDelta(t, 3.25e9, metrics[unit], transit, "three calls in a row, and the database")
 		delete(metrics, unit)
@@ -141,19 +141,19 @@ func TestTheFiguresAreThoseWorkedOutByHand(t *testing.T) {
 
 func TestTwentyRunsUnderARateLimitAreIdentical(t *testing.T) {
 	s := subjectOf(t, limitedLoad, team)
-	first := outcomeOf(t, s).figures()
+	first := outcomeOf(t, s).figures
 	require.Positive(t, first.refused)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for procs := 1; procs <= 2; procs++ {
 		runtime.GOMAXPROCS(procs)
 		for range 20 {
-			require.Equal(t, first, outcomeOf(t, s).figures())
+			require.Equal(t, first, outcomeOf(t, s).figures)
 		}
 	}
 
 	t.Setenv(samples.SeedVariable, "2")
 	reseeded := subjectOf(t, limitedLoad, team)
-	require.NotEqual(t, first, outcomeOf(t, reseeded).figures())
+	require.NotEqual(t, first, outcomeOf(t, reseeded).figures)
 	require.Equal(t, s.hash, reseeded.hash, "it is the same load")
 }
 
@@ -166,7 +166,7 @@ func TestArrivalsOfOneInstantStartInOrder(t *testing.T) {
 		})
 	o := outcomeOf(t, s)
 	require.Equal(t, []int{0, 1, 2, 3}, order)
-	require.NotContains(t, o.figures().metrics(s.priced()), samples.Cost, "unknown is not 0")
+	require.NotContains(t, o.figures.metrics(s.priced()), samples.Cost, "unknown is not 0")
 }
 
 func TestAFailedWorkflowIsAResultAndKeepsItsCost(t *testing.T) {
@@ -184,7 +184,7 @@ func TestAFailedWorkflowIsAResultAndKeepsItsCost(t *testing.T) {
 	})
 	o := outcomeOf(t, s)
 	require.NoError(t, o.check())
-	metrics := o.figures().metrics(true)
+	metrics := o.figures.metrics(true)
 	require.InDelta(t, 2, metrics[samples.Failed], 0)
 	require.InDelta(t, 7, metrics[samples.Value], 0)
 	require.InDelta(t, 30_000.0/7, metrics[samples.CostPerUseful], 0.5)
@@ -236,8 +236,8 @@ func TestCallsThatOutlastTheLastWorkflowAreBilled(t *testing.T) {
 		go func() { _ = errors.Join(ask(ctx, client, "m", "hi"), ask(ctx, client, "m", "bye")) }()
 		return 1, nil
 	}))
-	require.Equal(t, int64(20), o.figures().calls)
-	require.Zero(t, o.figures().p95)
+	require.Equal(t, int64(20), o.figures.calls)
+	require.Zero(t, o.figures.p95)
 }
 
 func TestAQueueThatIsFlushedLaterIsBilledAndOneThatNeverEndsIsSaidTo(t *testing.T) {
@@ -258,7 +258,7 @@ func TestAQueueThatIsFlushedLaterIsBilledAndOneThatNeverEndsIsSaidTo(t *testing.
 		return outcomeOf(t, s)
 	}
 	few := flushing(10)
-	require.Equal(t, int64(10), few.figures().calls)
+	require.Equal(t, int64(10), few.figures.calls)
 	require.Empty(t, s.warnings(few))
 
 	endless := flushing(1000)
@@ -271,7 +271,7 @@ func TestAFunctionCanAnswer(t *testing.T) {
 	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		return 1, ask(ctx, client, "m", "hi")
 	}, answer))
-	require.Equal(t, int64(10+3+9), o.figures().tokens)
+	require.Equal(t, int64(10+3+9), o.figures.tokens)
 }
 
 func TestTheHelpersKnowWhenTheyAreOutsideARun(t *testing.T) {

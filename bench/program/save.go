@@ -29,7 +29,7 @@ func (s *subject) save(o *outcome, dir, benchmark string) error {
 		fmt.Print(samples.WarningComment(benchmark,
 			"the saved run leaves out "+table.Count(len(strays), "call")+" with no workflow's context"))
 	}
-	if f := o.figures(); f.refused > 0 && f.failed > 0 {
+	if f := o.figures; f.refused > 0 && f.failed > 0 {
 		fmt.Print(samples.WarningComment(benchmark, "the saved run lacks the calls that failed workflows never got to make, "+
 			"so it is a lighter load; to size a limit, save a run without one"))
 	}
@@ -44,9 +44,8 @@ func (s *subject) save(o *outcome, dir, benchmark string) error {
 	name := notForFileNames.ReplaceAllString(benchmark, "-")
 	recording := replay.New(s.scenario, o.workflows, o.calls)
 	err = writeScenario(recording.Whole(), dir, name)
-	f := o.figures()
 	for n, w := range o.workflows {
-		if err == nil && w.Err == nil && w.Latency() == f.p95 {
+		if err == nil && w.Err == nil && w.Latency() == o.figures.p95 {
 			return writeScenario(recording.One(n), dir, name+".p95")
 		}
 	}

@@ -27,7 +27,7 @@ func saved(t *testing.T, load string, workflow body) (f figures, whole, slow *fi
 		require.NoError(t, err)
 		return plan
 	}
-	return o.figures(), plan("BenchmarkTeam-size=1.yaml"), plan("BenchmarkTeam-size=1.p95.yaml")
+	return o.figures, plan("BenchmarkTeam-size=1.yaml"), plan("BenchmarkTeam-size=1.p95.yaml")
 }
 
 func TestASavedRunSimulatesToTheSameFigures(t *testing.T) {

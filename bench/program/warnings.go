@@ -18,7 +18,7 @@ func (s *subject) warnings(o *outcome) []string {
 
 	if n, err := o.firstFailure(); err != nil {
 		warn("%d of %d workflows failed, and are not in the percentiles; the first is %d: %s",
-			o.figures().failed, len(o.workflows), n, excerpt(err.Error()))
+			o.figures.failed, len(o.workflows), n, excerpt(err.Error()))
 	}
 	if calls := o.callsWhere(isUnsupported); len(calls) > 0 {
 		warn("%s could not be simulated, and took no time and no money; the first: %s",

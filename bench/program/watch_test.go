@@ -56,7 +56,7 @@ func TestALockHeldAcrossACallIsNamedAndRunsInRealTime(t *testing.T) {
 	at.requireIn(t, message)
 
 	const quick = "{arrivals: {times: [0s, 0s, 0s]}, models: {m: {first_token: 10ms}}}"
-	f := outcomeOf(t, subjectOf(t, quick, locking(new(sync.Mutex)), RealTime())).figures()
+	f := outcomeOf(t, subjectOf(t, quick, locking(new(sync.Mutex)), RealTime())).figures
 	require.Equal(t, int64(3), f.succeeded)
 	require.GreaterOrEqual(t, f.p95, 30*time.Millisecond, "the last waits for the other two")
 }
@@ -158,5 +158,5 @@ func TestLongWaitsAreNoHang(t *testing.T) {
 		time.Sleep(20 * time.Hour)
 		return 1, ask(ctx, client, "m", "hi")
 	}))
-	require.InDelta(t, float64(20*time.Hour+time.Second), float64(o.figures().p95), transit)
+	require.InDelta(t, float64(20*time.Hour+time.Second), float64(o.figures.p95), transit)
 }
