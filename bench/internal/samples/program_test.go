@@ -33,3 +33,12 @@ func TestAProgramsDetailsSurviveAFileWhateverItsNames(t *testing.T) {
 	require.Equal(t, written.Callers, read.Callers)
 	require.Equal(t, []string{`a "b"\nBenchmarkFake \t1\t5 ns/op\n--- FAIL`}, read.Warnings)
 }
+
+func TestAProgramDeclaresTheSharedUnitsAsOtherBenchmarksDo(t *testing.T) {
+	program, err := samples.Parse("ProgramUnitLines", []byte(samples.ProgramUnitLines))
+	require.NoError(t, err)
+	delete(program.Units, samples.Calls)
+	delete(program.Units, samples.Unmodelled)
+	require.NotEmpty(t, program.Units)
+	require.Subset(t, samples.OwnUnits(), program.Units)
+}
