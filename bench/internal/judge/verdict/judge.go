@@ -75,12 +75,12 @@ func (p Policy) newRow(m Match, unit string) *Row {
 	row.Approximate = row.InDollars() && (m.Old.Approximate() || m.New.Approximate())
 	row.Simulated = row.InDollars() && m.New.Hash != ""
 	row.gated = p.gates(row)
-	if row.Exact && !m.timingDependent() && !m.OfProgram() && (!steady(before) || !steady(after)) {
+	switch {
+	case m.OfProgram():
+		m.adaptToProgram(row)
+	case row.Exact && !m.timingDependent() && (!steady(before) || !steady(after)):
 		row.Exact = false
 		row.varies = true
-	}
-	if m.OfProgram() {
-		m.adaptToProgram(row)
 	}
 
 	// Of identical binaries there is only one cold run, whose time would mislead.

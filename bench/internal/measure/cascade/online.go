@@ -94,22 +94,13 @@ func (m *Matrix) newRouter(o Options) (*route.Router[int, bool], error) {
 		}
 		config.Models = append(config.Models, route.Func(route.Profile{Name: model.name, Prices: nanoDollarTokens}, try))
 	}
-	config.Checker.Name = m.checkerName()
+	config.Checker.Name = "checker"
 	config.Checker.Prices = nanoDollarTokens
 	config.Checker.Check = func(j flowcore.Job, _ int, right bool) (bool, error) {
 		charge(j, o.CheckCost)
 		return right, nil
 	}
 	return route.New(config)
-}
-
-// checkerName returns a name that no model has, so that their bills stay apart.
-func (m *Matrix) checkerName() string {
-	name := "checker"
-	for slices.Contains(m.modelNames(), name) {
-		name += "'"
-	}
-	return name
 }
 
 func (m *Matrix) task(trial int) route.Task {

@@ -28,11 +28,11 @@ func (t Tally) Share() float64 { return float64(t.Solved) / float64(max(t.Count,
 
 // CostPerSuccess rounds half up. It is nil if nothing was solved.
 func (t Tally) CostPerSuccess() *ledger.Money {
-	if t.Solved == 0 {
+	cost, ok := ledger.Totals{Cost: t.Cost, Completed: int64(t.Solved)}.CostPerSuccess()
+	if !ok {
 		return nil
 	}
-	solved := ledger.Money(t.Solved)
-	return new((t.Cost + solved/2) / solved)
+	return &cost
 }
 
 // An Interval holds a figure with 95% confidence.
@@ -61,8 +61,8 @@ func (s Sample) Total() (total Tally) {
 	return total
 }
 
-// Inflation says how many results are worth one independent result (Kish's design effect).
-func (s Sample) Inflation() float64 {
+// inflation says how many results are worth one independent result (Kish's design effect).
+func (s Sample) inflation() float64 {
 	total := s.Total()
 	share := total.Share()
 	if total.Solved == 0 || total.Solved == total.Count {
@@ -87,7 +87,7 @@ func (s Sample) Intervals() Intervals {
 // successInterval is Wilson's, which holds near 0% and 100% too.
 func (s Sample) successInterval() *Interval {
 	total := s.Total()
-	return wilson(total.Share(), float64(total.Count)/s.Inflation())
+	return wilson(total.Share(), float64(total.Count)/s.inflation())
 }
 
 func wilson(share, n float64) *Interval {

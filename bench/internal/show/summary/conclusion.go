@@ -124,7 +124,7 @@ func (g Group) median(unit string) float64 { return g.Results[0].Medians[unit] }
 func (g Group) hasExactBill() bool {
 	for _, r := range g.Results {
 		known := r.ranScenario() && r.has(samples.Value) && r.Medians[samples.Cost] > 0
-		exact := !r.Raw.Approximate() && !r.Raw.TimingDependent && !r.Raw.Unrepeatable
+		exact := !r.Raw.Approximate() && !r.Raw.TimingDependent
 		agrees := r.Medians[samples.Value] == g.median(samples.Value) && r.Medians[samples.Cost] == g.median(samples.Cost)
 		if !known || !exact || !agrees {
 			return false
