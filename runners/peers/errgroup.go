@@ -28,9 +28,9 @@ func (errgroupRunner) Prepare(w *runners.Work) (runners.Instance, error) {
 }
 
 func (errgroupRunner) PrepareDispatch(d *runners.Dispatch) (runners.Instance, error) {
-	var g errgroup.Group
-	g.SetLimit(d.Limit)
 	return runners.Instance{Run: func(context.Context) error {
+		var g errgroup.Group // one must not be used again for other tasks
+		g.SetLimit(d.Limit)
 		for _, i := range d.Jobs {
 			g.Go(func() error {
 				d.Job(i)
