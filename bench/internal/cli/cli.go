@@ -78,8 +78,8 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "flowbench",
 		Short: "Measure the time, cost and value of running many waiting tasks at once",
-		Long: `flowbench runs a scenario of waiting tasks over delayed sockets, under several
-runners, and reports wall time beside simulated cost and declared value.
+		Long: `flowbench measures programs that run many waiting tasks at once, such as agents and
+their model calls. It reports time beside simulated cost and declared value.
 
 Exit codes: 0 done; 1 a regression, or a runner that got the work wrong;
 2 bad usage or input, nothing could be compared, or too few samples to decide;
@@ -91,10 +91,23 @@ Exit codes: 0 done; 1 a regression, or a runner that got the work wrong;
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(
-		a.compare(), a.run(), a.ablate(), a.sweep(), a.simulate(), a.route(), a.serve(), a.importTrace(), a.schema(),
-		a.report(), a.trend(), a.rounds(), a.verify(), a.diff(), a.gate(), a.bisect(),
-	)
+	for _, question := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Did my change make anything worse?", []*cobra.Command{a.gate(), a.diff(), a.bisect(), a.trend()}},
+		{"What does a run cost, and which agent only looks busy?", []*cobra.Command{a.run(), a.ablate()}},
+		{"Which limit and which models should I use?", []*cobra.Command{a.simulate(), a.sweep(), a.route()}},
+		{"Which way of waiting is fastest here?", []*cobra.Command{a.compare(), a.rounds()}},
+		{"How do I bring my own agents?", []*cobra.Command{a.importTrace(), a.serve(), a.schema()}},
+		{"How do I keep and share a result?", []*cobra.Command{a.report(), a.verify()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: question.title, Title: question.title})
+		for _, command := range question.commands {
+			command.GroupID = question.title
+			root.AddCommand(command)
+		}
+	}
 	return root
 }
 
