@@ -85,11 +85,10 @@ func (Simulator) Run(_ context.Context, s *fixtures.Scenario, visit func(*ledger
 
 // Without implements [Engine]. Simulations do not disturb each other, so it uses every core.
 func (Simulator) Without(plan *fixtures.Plan) (RunWithout, int) {
-	removals := plan.Removals()
 	priced := plan.Scenario.Priced()
 	byWorkflow := plan.Scenario.ByWorkflow()
 	return func(_ context.Context, agent string) (Figures, error) {
-		ideal, err := removals.Without(agent)
+		ideal, err := plan.IdealWithout(agent)
 		figures := newFigures(ideal.Time, ideal.Totals, priced)
 		if byWorkflow {
 			figures.Latency = NewLatency(ideal.Latency)
