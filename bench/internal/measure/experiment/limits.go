@@ -78,7 +78,7 @@ func LimitsToTry(s *fixtures.Scenario, perSecond float64) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	meanInFlight := perSecond * busy / float64(plan.Runs)
+	meanInFlight := perSecond * busy / float64(plan.Ideal.Latency.Workflows)
 	limit := 1
 	for float64(limit) <= meanInFlight && limit < fixtures.MaxTasks {
 		limit *= 2
