@@ -55,12 +55,12 @@ func figuresOf(runs []Run) Figures {
 		P95:  latency(func(r *Run) time.Duration { return r.Latency.P95 }),
 		P99:  latency(func(r *Run) time.Duration { return r.Latency.P99 }),
 		Spent: Spent{
-			Wait:      latency(func(r *Run) time.Duration { return r.Spent.Wait }),
-			Queue:     latency(func(r *Run) time.Duration { return r.Spent.Queue }),
-			RateLimit: latency(func(r *Run) time.Duration { return r.Spent.RateLimit }),
-			Backoff:   latency(func(r *Run) time.Duration { return r.Spent.Backoff }),
-			Calls:     latency(func(r *Run) time.Duration { return r.Spent.Calls }),
-			Review:    latency(func(r *Run) time.Duration { return r.Spent.Review }),
+			Wait:      latency(func(r *Run) time.Duration { return r.Breakdown.Wait }),
+			Queue:     latency(func(r *Run) time.Duration { return r.Breakdown.Queue }),
+			RateLimit: latency(func(r *Run) time.Duration { return r.Breakdown.RateLimit }),
+			Backoff:   latency(func(r *Run) time.Duration { return r.Breakdown.Backoff }),
+			Calls:     latency(func(r *Run) time.Duration { return r.Breakdown.Calls }),
+			Review:    latency(func(r *Run) time.Duration { return r.Breakdown.Review }),
 		},
 
 		Attempts:       meanOf(counts(func(r *Run) int64 { return r.Totals.Attempts })),
