@@ -24,22 +24,22 @@ func (t *task[In, Out]) choose(ctx context.Context) (model int, choice Choice) {
 	now := time.Now()
 	deadline, timed := ctx.Deadline()
 	room := learn.Room{Tries: t.scarceTries(), Timed: timed, Time: deadline.Sub(now)}
-	choice.Options = make([]Option, len(r.profiles))
+	choice.Candidates = make([]Candidate, len(r.profiles))
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range r.profiles {
-		choice.Options[i] = Option{Model: r.profiles[i].Name, LeftOut: t.consider(i, now)}
+		choice.Candidates[i] = Candidate{Model: r.profiles[i].Name, LeftOut: t.consider(i, now)}
 	}
 	model = t.class.Choose(&t.path, t.options, room, r.random)
 	choice.Limit = money(t.class.Limit())
 	for i := range t.options {
 		if !t.options[i].Barred {
-			choice.Options[i].describe(&t.options[i], &t.class.Models[i])
+			choice.Candidates[i].describe(&t.options[i], &t.class.Models[i])
 		}
 	}
 	if model != learn.None {
-		choice.Options[model].LeftOut = ""
+		choice.Candidates[model].LeftOut = ""
 		t.class.Models[model].Pending++
 	}
 	return model, choice
@@ -79,16 +79,16 @@ func (t *task[In, Out]) consider(model int, now time.Time) string {
 	return ""
 }
 
-func (o *Option) describe(assessed *learn.Option, model *learn.Model) {
-	o.Chance = assessed.Chance * assessed.InTime
-	o.Cost = money(assessed.Cost)
-	o.Answers = assessed.Answers
-	o.Time = model.Time.Typical()
-	o.PerSuccess = money(assessed.Score)
+func (c *Candidate) describe(assessed *learn.Option, model *learn.Model) {
+	c.Chance = assessed.Chance * assessed.InTime
+	c.Cost = money(assessed.Cost)
+	c.Answers = assessed.Answers
+	c.Time = model.Time.Typical()
+	c.PerSuccess = money(assessed.Score)
 	switch {
 	case assessed.TooSlow:
-		o.LeftOut = "is too slow for the deadline"
-	case assessed.NoRoom && o.LeftOut == "":
-		o.LeftOut = "would leave no room for a surer model"
+		c.LeftOut = "is too slow for the deadline"
+	case assessed.NoRoom && c.LeftOut == "":
+		c.LeftOut = "would leave no room for a surer model"
 	}
 }

@@ -222,7 +222,7 @@ func TestTheDeadlineEndsATaskAndACancelTeachesNothing(t *testing.T) {
 		require.ErrorIs(t, err, route.ErrUnsolved)
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		require.Equal(t, time.Minute, time.Since(began))
-		require.Zero(t, result.Tries[0].Choice.Options[0].Answers)
-		require.Zero(t, result.Tries[0].Choice.Options[0].Time)
+		require.Zero(t, result.Tries[0].Choice.Candidates[0].Answers)
+		require.Zero(t, result.Tries[0].Choice.Candidates[0].Time)
 	})
 }

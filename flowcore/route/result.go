@@ -47,13 +47,13 @@ type Try struct {
 
 // A Choice is how the models stood at one step.
 type Choice struct {
-	Options []Option // in the order of [Config.Models]
+	Candidates []Candidate // in the order of [Config.Models]
 	// Limit is the most that a success was allowed to cost, after a wrong answer. It is huge if there was no limit.
 	Limit ledger.Money
 }
 
-// An Option is one model at one step. One that lacks a modality, is excepted or has been tried has no figures.
-type Option struct {
+// A Candidate is one model at one step. One that lacks a modality, is excepted or has been tried has no figures.
+type Candidate struct {
 	Model string
 	// LeftOut says why it was passed over, whatever its figures. It is "" if it was not.
 	LeftOut string
@@ -75,7 +75,7 @@ func (r Result[Out]) Explain() string {
 		try.Choice.explain(&text)
 	}
 	if r.GaveUp != nil {
-		if slices.ContainsFunc(r.GaveUp.Options, Option.wasWeighed) {
+		if slices.ContainsFunc(r.GaveUp.Candidates, Candidate.wasWeighed) {
 			fmt.Fprintf(&text, "Gave up, as a success may cost at most %v\n", rough(r.GaveUp.Limit))
 		} else {
 			text.WriteString("Gave up, as no model is left\n")
@@ -102,23 +102,23 @@ func (t *Try) price() string {
 	return (t.Cost + t.CheckCost).String()
 }
 
-func (o Option) wasWeighed() bool { return o.LeftOut == "" }
+func (c Candidate) wasWeighed() bool { return c.LeftOut == "" }
 
 func (c *Choice) explain(text *strings.Builder) {
 	const most = 3
-	var weighed []Option
+	var weighed []Candidate
 	leftOut := map[string][]string{} // by reason
-	for _, o := range c.Options {
-		if o.wasWeighed() {
-			weighed = append(weighed, o)
-		} else if o.LeftOut != tried {
-			leftOut[o.LeftOut] = append(leftOut[o.LeftOut], o.Model)
+	for _, candidate := range c.Candidates {
+		if candidate.wasWeighed() {
+			weighed = append(weighed, candidate)
+		} else if candidate.LeftOut != tried {
+			leftOut[candidate.LeftOut] = append(leftOut[candidate.LeftOut], candidate.Model)
 		}
 	}
-	slices.SortStableFunc(weighed, func(a, b Option) int { return cmp.Compare(a.PerSuccess, b.PerSuccess) })
-	for _, o := range weighed[:min(most, len(weighed))] {
+	slices.SortStableFunc(weighed, func(a, b Candidate) int { return cmp.Compare(a.PerSuccess, b.PerSuccess) })
+	for _, candidate := range weighed[:min(most, len(weighed))] {
 		fmt.Fprintf(text, "   %s: %.0f%% at %v, drawn as %v for a success (n=%.0f)\n",
-			o.Model, 100*o.Chance, rough(o.Cost), rough(o.PerSuccess), o.Answers)
+			candidate.Model, 100*candidate.Chance, rough(candidate.Cost), rough(candidate.PerSuccess), candidate.Answers)
 	}
 	for _, reason := range slices.Sorted(maps.Keys(leftOut)) {
 		fmt.Fprintf(text, "   %s: %s\n", strings.Join(leftOut[reason], ", "), reason)

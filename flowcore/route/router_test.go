@@ -159,7 +159,7 @@ func TestWhatIsLearntIsRestoredByName(t *testing.T) {
 	result, err := changed.Do(t.Context(), job{})
 	require.NoError(t, err)
 	require.Equal(t, "new", result.Model)
-	require.InDelta(t, 0.6, result.Tries[0].Choice.Options[0].Chance, 0.1)
+	require.InDelta(t, 0.6, result.Tries[0].Choice.Candidates[0].Chance, 0.1)
 }
 
 // This is a file as version 1 wrote it. It must always be read.
@@ -179,7 +179,7 @@ func TestADamagedStateIsRefusedAndNothingIsLost(t *testing.T) {
 	}
 	result, err := r.Do(t.Context(), job{})
 	require.NoError(t, err)
-	require.InDelta(t, 8, result.Tries[0].Choice.Options[0].Answers, 0)
+	require.InDelta(t, 8, result.Tries[0].Choice.Candidates[0].Answers, 0)
 }
 
 func TestBadInputNamesItsFix(t *testing.T) {
