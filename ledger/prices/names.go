@@ -74,9 +74,9 @@ func listedForms(name string) (forms []string) {
 // spelling makes claude-sonnet-4.5 and claude-sonnet-4-5 one name.
 func spelling(name string) string { return strings.ReplaceAll(name, ".", "-") }
 
-// Undated returns a model's name without its provider, region, version and date,
+// BaseName returns a model's name without its provider, region, version and date,
 // so that two records of one call can be seen to name the same model.
-func Undated(model string) string {
+func BaseName(model string) string {
 	forms := soughtForms(model)
 	return spelling(forms[len(forms)-1])
 }

@@ -48,7 +48,7 @@ func Read(r io.Reader, providers ...string) (ledger.Rates, error) {
 	if err != nil {
 		return ledger.Rates{}, err
 	}
-	if err := table.CheckProviders(providers); err != nil {
+	if err := table.CheckProviders(providers...); err != nil {
 		return ledger.Rates{}, err
 	}
 	return table.rates(providers), nil

@@ -8,7 +8,7 @@ import (
 )
 
 // CheckProviders refuses a name that is none of the table's providers.
-func (t *Table) CheckProviders(names []string) error {
+func (t *Table) CheckProviders(names ...string) error {
 	for _, name := range names {
 		if t.format == ownFormat || len(t.named(name)) > 0 {
 			continue
