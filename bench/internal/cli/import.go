@@ -234,7 +234,7 @@ func (f *importFlags) addOwnSettings(s *fixtures.Scenario, account *trace.Accoun
 	s.Rates = rates
 	s.Capacity = map[string]int{}
 	for _, m := range account.Models {
-		capacity := cmp.Or(f.own.Capacity[m.Model], f.own.Capacity[m.Listed])
+		capacity := cmp.Or(f.own.Capacity[m.Model], f.own.Capacity[m.ListedAs])
 		if capacity > 0 {
 			s.Capacity[m.Model] = capacity
 		}

@@ -184,7 +184,7 @@ func (im *Imported) writeModels(p *table.Page) {
 		row := []string{modelName(m), strconv.Itoa(m.Calls), number(input), number(cached), number(u.OutputTokens)}
 		switch {
 		case m.Rates != nil:
-			row = append(row, m.Listed, perMillion(m))
+			row = append(row, m.ListedAs, perMillion(m))
 		case im.hasFlatRate():
 			row = append(row, "per_1k_tokens")
 		default:
