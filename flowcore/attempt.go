@@ -23,8 +23,8 @@ type attempt struct {
 	inBlocking  atomic.Bool // inside Job.Blocking
 
 	attemptState
-	next *attempt // in an attemptQueue
-	attemptOnGoroutines
+	next *attempt  // in an attemptQueue
+	io   currentIO // on Goroutines
 }
 
 // attemptState is the part of an attempt that is zeroed between uses.

@@ -1,7 +1,6 @@
 package flowcore
 
 import (
-	"sync"
 	"time"
 )
 
@@ -21,7 +20,7 @@ type Driver interface {
 // scheduler, which is the same on both drivers.
 type engine interface {
 	// mutex returns the run's lock.
-	mutex() *sync.Mutex
+	mutex() *runLock
 	// unlock releases the lock, and sets going what was launched under it. Code
 	// that cannot have launched anything may unlock the mutex directly.
 	unlock()

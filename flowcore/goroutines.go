@@ -3,7 +3,6 @@ package flowcore
 import (
 	"cmp"
 	"fmt"
-	"sync"
 	"time"
 )
 
@@ -23,91 +22,66 @@ func (Goroutines) Register(conn Conn) (*Handle, error) {
 	return newHandle(conn)
 }
 
-func (Goroutines) engine() engine { return new(goroutineEngine) }
-
-// A goroutineEngine serves one run. It keeps no idle goroutines: one that has
-// ended an attempt takes over one that this let start, or else exits.
-type goroutineEngine struct {
-	mu       sync.Mutex
-	launched attemptQueue // since mu was locked; empty whenever it is not
+func (Goroutines) engine() engine {
+	e := new(goroutineEngine)
+	e.boundWork = e.work
+	return e
 }
 
-// attemptOnGoroutines is an attempt's state on this driver. It is kept when the
-// attempt is recycled.
-type attemptOnGoroutines struct {
-	// boundWork is the method value a.work. It is made once, because "go a.work()"
+// A goroutineEngine serves one run. Its workers are goroutines that execute launched
+// attempts while there are any, and then exit.
+//
+// Whenever an attempt waits for a worker, one spare is on its way. If the others block
+// or compute, the spare takes the attempt and starts the next spare, and so on until each
+// job has a goroutine. If jobs are short, the workers that there are get to them first.
+type goroutineEngine struct {
+	mu       runLock
+	launched attemptQueue
+	hasSpare bool // a worker has been started, and has yet to take the lock
+	// boundWork is the method value e.work. It is made once, because "go e.work()"
 	// would allocate it for every goroutine.
 	boundWork func()
-	io        currentIO
 }
 
-func (e *goroutineEngine) mutex() *sync.Mutex      { return &e.mu }
+func (e *goroutineEngine) mutex() *runLock         { return &e.mu }
 func (e *goroutineEngine) attach(*scheduler) error { return nil }
 func (e *goroutineEngine) detach(*scheduler)       {}
 func (e *goroutineEngine) launch(a *attempt)       { e.launched.push(a) }
 
-// unlock starts a goroutine for the first launched attempt. The others stay
-// linked to it, and each starts the next. That keeps them close to their order,
-// and lets a goroutine reuse the stack of one that has just ended.
 func (e *goroutineEngine) unlock() {
-	first := e.launched.head
-	if first == nil {
+	if e.hasSpare || e.launched.len == 0 {
 		e.mu.Unlock()
 		return
 	}
-	e.launched = attemptQueue{}
+	e.hasSpare = true
 	e.mu.Unlock()
-	first.spawn()
+	go e.boundWork()
 }
 
-func (a *attempt) spawn() {
-	if a.boundWork == nil {
-		a.boundWork = a.work
-	}
-	go a.boundWork()
-}
-
-// work is the body of a goroutine. It executes a, and then an attempt that the
-// end of a has launched, and so on while there is one.
-func (a *attempt) work() {
-	if next := a.next; next != nil {
-		a.next = nil
-		next.spawn()
-	}
-	e, _ := a.sched.engine.(*goroutineEngine)
-	current := a
+// work is the body of a worker.
+func (e *goroutineEngine) work() {
+	var current *attempt
 	defer func() {
 		if current != nil && current.goexited {
-			current.goexited = false
-			go current.work() // this goroutine is lost, so another ends the attempt
+			e.handOverAfterGoexit(current)
 		}
 	}()
-	for first := true; current != nil; first = false {
-		current.execute()
-		current = e.launched.pop()
-		if first && current != nil {
-			outgrowFirstStack(framesInFirstStack)
-		}
+	e.mu.Lock()
+	e.hasSpare = false
+	for current = e.launched.pop(); current != nil; current = e.launched.pop() {
 		e.unlock()
+		current.execute()
 	}
+	e.mu.Unlock()
 }
 
-// outgrowFirstStack makes a new goroutine's stack grow, which takes a few microseconds.
-//
-// It is called with the lock held, on purpose. That once-only pause is longer than sync.Mutex
-// spins, so a rival goroutine parks. Without it, goroutines with trivial jobs pass the lock back
-// and forth between processors, and BenchmarkDispatch takes a third longer.
-//
-//go:noinline
-func outgrowFirstStack(frames int) {
-	if frames > 0 {
-		outgrowFirstStack(frames - 1)
-	}
+// handOverAfterGoexit has another worker end an attempt whose job has cost it its own.
+func (e *goroutineEngine) handOverAfterGoexit(a *attempt) {
+	e.mu.Lock()
+	a.goexited = false
+	e.launch(a)
+	e.unlock()
 }
-
-// framesInFirstStack is more frames of outgrowFirstStack than fit in a stack of 2 KiB, and
-// fewer than in the next size, so a goroutine whose job needed a larger stack does not pause.
-const framesInFirstStack = 64
 
 // A goroutineTimer adds to a time.Timer the promise not to fire after stop. Its
 // function may have started already, and be waiting for the lock.
