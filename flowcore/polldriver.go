@@ -100,7 +100,6 @@ func (d *PollDriver) abort(err error) {
 
 func (d *PollDriver) engine() engine       { return d }
 func (d *PollDriver) mutex() *runLock      { return &d.mu }
-func (d *PollDriver) unlock()              { d.mu.Unlock() }
 func (d *PollDriver) detach(s *scheduler)  { delete(d.runs, s) }
 func (d *PollDriver) interrupt(a *attempt) { d.unpark(a) }
 
@@ -112,9 +111,16 @@ func (d *PollDriver) attach(s *scheduler) error {
 func (d *PollDriver) launch(a *attempt) {
 	d.active++
 	d.unstarted.push(a)
-	if d.state != loopRunning {
+}
+
+// unlock wakes the loop, and launch does not. A caller that pushes and then awaits so hands
+// its own thread on to the loop. Woken earlier, the loop would move to another processor,
+// wait there for the lock, and find none of the run in its cache.
+func (d *PollDriver) unlock() {
+	if d.state != loopRunning && d.unstarted.len > 0 {
 		d.wakeLoop()
 	}
+	d.mu.Unlock()
 }
 
 func (d *PollDriver) after(delay time.Duration, fire func()) timer {
