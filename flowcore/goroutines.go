@@ -3,6 +3,7 @@ package flowcore
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"time"
 )
 
@@ -66,6 +67,7 @@ func (e *goroutineEngine) work() {
 			e.handOverAfterGoexit(current)
 		}
 	}()
+	growStack()
 	e.mu.Lock()
 	e.hasSpare = false
 	for current = e.launched.pop(); current != nil; current = e.launched.pop() {
@@ -73,6 +75,15 @@ func (e *goroutineEngine) work() {
 		current.execute()
 	}
 	e.mu.Unlock()
+}
+
+// growStack takes a new goroutine's stack from 2 KiB to 4, which any job that waits needs.
+// Growing costs time for each frame that has to be moved, and now there are next to none.
+//
+//go:noinline
+func growStack() {
+	var frame [1536]byte
+	runtime.KeepAlive(&frame)
 }
 
 // handOverAfterGoexit has another worker end an attempt whose job has cost it its own.
