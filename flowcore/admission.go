@@ -101,8 +101,9 @@ func (a *attempt) admit() (bool, error) {
 		if err := a.permit.check(a.sched); err != nil {
 			return false, err
 		}
+		a.permit.wake = a.waker()
 	}
-	wake := a.waker()
+	wake := a.permit.wake
 	if !a.permit.stoodAside && !a.permit.takeSlot(wake) {
 		return false, nil
 	}

@@ -15,7 +15,8 @@ type permit struct {
 	limiter *Limiter
 	tokens  int64        // the attempt's estimate
 	slot    *quota.Claim // nil until asked for, while it stands aside, and if the limiter has no InFlight
-	turn    *quota.Turn  // nil until asked for, and once a call has taken its place
+	turn    *quota.Turn  // nil until asked for, if none is needed, and once a call has taken its place
+	wake    func()       // goes on with the attempt's admission
 
 	stoodAside bool
 	slotIsBack chan struct{} // for the running job; nil unless it has had to wait for that
@@ -57,6 +58,9 @@ func (p *permit) takeTurn(wake func()) (granted bool) {
 		return p.turn.Granted()
 	}
 	l := p.limiter
+	if l.pacer.IsIdle() {
+		return true
+	}
 	p.turn, granted = l.pacer.Ask(p.tokens, false, func() { l.wakes.Post(wake) })
 	return granted
 }

@@ -39,6 +39,16 @@ func (p *Pacer) Init(requestsPerMinute, tokensPerMinute int64, burst time.Durati
 // Holds reports whether a full bucket has that many tokens. Ask for no more than that.
 func (p *Pacer) Holds(tokens int64) bool { return p.tokens.cost(tokens) <= p.tokens.size }
 
+// IsIdle reports whether the pacer has no limits and holds nothing back. A request then needs no turn.
+func (p *Pacer) IsIdle() bool {
+	if p.requests.perMinute > 0 || p.tokens.perMinute > 0 {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.first() == nil && (p.pausedUntil.IsZero() || time.Now().After(p.pausedUntil))
+}
+
 // HasRoom reports whether Ask would be granted at once.
 func (p *Pacer) HasRoom(tokens int64) bool {
 	p.mu.Lock()
