@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"runtime"
 	"time"
+
+	"github.com/flowbench/flowbench/flowcore/internal/legs"
 )
 
 // Goroutines is the driver that gives each running job a goroutine, and waits
@@ -108,9 +110,14 @@ func (t *goroutineTimer) stop() {
 
 func (e *goroutineEngine) after(d time.Duration, fire func()) timer {
 	t := new(goroutineTimer)
-	t.timer = time.AfterFunc(d, func() {
+	start := time.Now()
+	t.timer = time.AfterFunc(legs.First(d), func() {
 		e.mu.Lock()
-		if !t.stopped {
+		switch rest := d - time.Since(start); {
+		case t.stopped:
+		case rest > 0:
+			t.timer.Reset(legs.First(rest))
+		default:
 			fire()
 		}
 		e.unlock()

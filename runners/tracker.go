@@ -36,7 +36,8 @@ func (t *Tracker) Running() bool { return t.inner().Running() }
 // Next returns an attempt to start now, or nil. It is billed from here on.
 func (t *Tracker) Next() *Attempt { return (*Attempt)(t.inner().Next()) }
 
-// Timeout returns how long the loop may wait for a reply; -1 means for ever.
+// Timeout returns how long the loop may wait for a reply; -1 means for ever. Nothing
+// need be due by then: a long wait comes in legs, since the kernel would end it late.
 func (t *Tracker) Timeout() time.Duration { return t.inner().Timeout() }
 
 // Waiting reports whether a reply is expected on the socket with that index.

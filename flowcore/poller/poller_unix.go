@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/flowbench/flowbench/flowcore/internal/legs"
 )
 
 // A waiter is the part of a poller that differs between select, poll and epoll.
@@ -77,7 +79,7 @@ func (p *unixPoller) Watch(fd int, want Ready) error {
 }
 
 func (p *unixPoller) Wait(timeout time.Duration) ([]Event, error) {
-	events, err := p.waitThroughSignals(timeout)
+	events, err := p.waitInFull(timeout)
 	if err != nil {
 		return nil, fmt.Errorf("poller: %s: %w", p.backend, err)
 	}
@@ -90,17 +92,19 @@ func (p *unixPoller) Wait(timeout time.Duration) ([]Event, error) {
 	return slices.Delete(events, wake, wake+1), nil
 }
 
-// waitThroughSignals goes on with the time that remains. Signals are common,
-// because Go's scheduler preempts with them.
-func (p *unixPoller) waitThroughSignals(timeout time.Duration) ([]Event, error) {
+// waitInFull goes on with the time that remains after a leg of a long wait, or after a
+// signal. Those are common, because Go's scheduler preempts with them.
+func (p *unixPoller) waitInFull(timeout time.Duration) ([]Event, error) {
 	var start time.Time
 	if timeout > 0 { // other waits need no clock
 		start = time.Now()
 	}
 	remaining := timeout
 	for {
-		events, err := p.waiter.wait(remaining, p.events[:0])
-		if !errors.Is(err, unix.EINTR) {
+		leg := legs.First(remaining)
+		events, err := p.waiter.wait(leg, p.events[:0])
+		legEnded := err == nil && len(events) == 0 && leg < remaining
+		if !legEnded && !errors.Is(err, unix.EINTR) {
 			return events, err
 		}
 		if timeout > 0 {

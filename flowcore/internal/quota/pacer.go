@@ -4,6 +4,8 @@ import (
 	"container/list"
 	"sync"
 	"time"
+
+	"github.com/flowbench/flowbench/flowcore/internal/legs"
 )
 
 // A Pacer holds requests back until a bucket of requests and a bucket of tokens
@@ -149,7 +151,7 @@ func (p *Pacer) serve(now time.Time) {
 	for t := p.first(); t != nil; t = p.first() {
 		wait := p.waitFor(now, t.tokens)
 		if wait > 0 {
-			p.timer = time.AfterFunc(wait, p.serveAgain)
+			p.timer = time.AfterFunc(legs.First(wait), p.serveAgain)
 			return
 		}
 		t.line.Remove(t.place)

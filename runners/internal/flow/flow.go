@@ -12,6 +12,7 @@ import (
 	"github.com/flowbench/flowbench/flowcore"
 	"github.com/flowbench/flowbench/ledger"
 	"github.com/flowbench/flowbench/runners/internal/exchange"
+	"github.com/flowbench/flowbench/runners/internal/legs"
 )
 
 // A Scheduler makes the runs of one plan on one driver.
@@ -91,6 +92,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, deadline)
 		defer cancel()
+		go legs.Sleep(ctx, deadline) // its last, short leg makes the context's timer punctual too
 	}
 	if s.plan.Scenario.Review == nil {
 		return s.runFlow(ctx, s.flow)

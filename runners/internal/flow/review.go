@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/flowcore"
+	"github.com/flowbench/flowbench/runners/internal/legs"
 )
 
 // automaticReview applies the tasks' reject keys where no person does. flowcore
@@ -62,9 +62,7 @@ func serve(ctx context.Context, plan *fixtures.Plan, queue *flowcore.Decisions[i
 		if err != nil {
 			return
 		}
-		select {
-		case <-time.After(plan.Scenario.Review.Delay):
-		case <-ctx.Done():
+		if !legs.Sleep(ctx, plan.Scenario.Review.Delay) {
 			return
 		}
 		if plan.Steps[decision.Value()].Reject {

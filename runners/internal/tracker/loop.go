@@ -5,6 +5,7 @@ import (
 
 	"github.com/flowbench/flowbench/fixtures/sockets"
 	"github.com/flowbench/flowbench/runners/internal/exchange"
+	"github.com/flowbench/flowbench/runners/internal/legs"
 )
 
 // longestIdleWait bounds a wait with no attempt in flight. An interruption
@@ -27,14 +28,14 @@ func (t *Tracker) Next() *Attempt {
 	return t.pull()
 }
 
-// Timeout returns how long the loop may wait for a reply; -1 means for ever.
+// Timeout returns how long the loop may wait for a reply; -1 means for ever. Nothing need be due by then.
 func (t *Tracker) Timeout() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.inFlight == 0 {
-		return min(t.untilDue(), longestIdleWait)
+		return legs.First(min(t.untilDue(), longestIdleWait))
 	}
-	return t.untilDue()
+	return legs.First(t.untilDue())
 }
 
 // Waiting reports whether a reply is expected on the socket with that index.

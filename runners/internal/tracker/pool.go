@@ -8,6 +8,7 @@ import (
 	"github.com/flowbench/flowbench/fixtures/sockets"
 	"github.com/flowbench/flowbench/ledger"
 	"github.com/flowbench/flowbench/runners/internal/audit"
+	"github.com/flowbench/flowbench/runners/internal/legs"
 )
 
 // UseNetpoller registers the sockets with Go's netpoller, so that a pool's
@@ -49,7 +50,7 @@ func (t *Tracker) Await() *Attempt {
 
 func (t *Tracker) setAlarm() {
 	if wait := t.untilDue(); wait >= 0 {
-		t.alarm.Reset(wait)
+		t.alarm.Reset(legs.First(wait))
 	}
 }
 
@@ -62,15 +63,7 @@ func (a *Attempt) Exchange() {
 	if a.endsAtDeadline() {
 		giveUp = a.tracker.deadline
 	}
-	// Setting a deadline fails only on a closed file, which fails the read too.
-	if giveUp > 0 {
-		left := giveUp - sockets.Now() // first, so that a pause between the two clocks cannot make it early
-		_ = file.SetReadDeadline(time.Now().Add(left))
-	}
-	status, err := a.exchange.RoundTrip(file.Write, file.Read)
-	if giveUp > 0 {
-		_ = file.SetReadDeadline(time.Time{})
-	}
+	status, err := a.exchange.RoundTrip(file.Write, func(p []byte) (int, error) { return readUntil(file, p, giveUp) })
 
 	t := a.tracker
 	t.mu.Lock()
@@ -79,6 +72,24 @@ func (a *Attempt) Exchange() {
 	select {
 	case t.changed <- struct{}{}:
 	default: // Await has a wake-up coming already
+	}
+}
+
+// readUntil reads, and at giveUp returns os.ErrDeadlineExceeded. With 0 it never does.
+func readUntil(file *os.File, p []byte, giveUp time.Duration) (int, error) {
+	if giveUp == 0 {
+		return file.Read(p)
+	}
+	// Setting a deadline fails only on a closed file, which fails the read too.
+	defer func() { _ = file.SetReadDeadline(time.Time{}) }()
+	for {
+		left := giveUp - sockets.Now() // first, so that a pause between the two clocks cannot make it early
+		leg := legs.First(left)
+		_ = file.SetReadDeadline(time.Now().Add(leg))
+		n, err := file.Read(p)
+		if leg == left || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
+		}
 	}
 }
 
