@@ -121,14 +121,14 @@ func (a *attempt) setLimiter(l *Limiter) {
 //
 // A job's runtime.Goexit cannot be stopped, and ends the goroutine. The engine
 // then sees goexited and calls execute on another, where it goes on after the job.
-func (a *attempt) execute() {
+func (a *attempt) execute(c *contender) {
 	s := a.sched
 	for {
 		if !a.jobCalled {
 			a.jobCalled = true
 			a.callJob()
 		}
-		s.mu.Lock()
+		c.lock(s.mu)
 		a.generation.Add(1)
 		if a.err != nil {
 			s.checkContext() // the error may come from a cancel that the run has not seen yet

@@ -1,6 +1,7 @@
 package flowcore
 
 import (
+	"sync"
 	"time"
 )
 
@@ -20,7 +21,7 @@ type Driver interface {
 // scheduler, which is the same on both drivers.
 type engine interface {
 	// mutex returns the run's lock.
-	mutex() *runLock
+	mutex() *sync.Mutex
 	// unlock releases the lock, and sets going what was launched under it. Code
 	// that cannot have launched anything may unlock the mutex directly.
 	unlock()

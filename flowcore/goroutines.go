@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/flowbench/flowbench/flowcore/internal/legs"
@@ -38,7 +39,7 @@ func (Goroutines) engine() engine {
 // or compute, the spare takes the attempt and starts the next spare, and so on until each
 // job has a goroutine. If jobs are short, the workers that there are get to them first.
 type goroutineEngine struct {
-	mu       runLock
+	mu       sync.Mutex
 	launched attemptQueue
 	hasSpare bool // a worker has been started, and has yet to take the lock
 	// boundWork is the method value e.work. It is made once, because "go e.work()"
@@ -46,7 +47,7 @@ type goroutineEngine struct {
 	boundWork func()
 }
 
-func (e *goroutineEngine) mutex() *runLock         { return &e.mu }
+func (e *goroutineEngine) mutex() *sync.Mutex      { return &e.mu }
 func (e *goroutineEngine) attach(*scheduler) error { return nil }
 func (e *goroutineEngine) detach(*scheduler)       {}
 func (e *goroutineEngine) launch(a *attempt)       { e.launched.push(a) }
@@ -63,6 +64,7 @@ func (e *goroutineEngine) unlock() {
 
 // work is the body of a worker.
 func (e *goroutineEngine) work() {
+	var self contender
 	var current *attempt
 	defer func() {
 		if current != nil && current.goexited {
@@ -74,7 +76,7 @@ func (e *goroutineEngine) work() {
 	e.hasSpare = false
 	for current = e.launched.pop(); current != nil; current = e.launched.pop() {
 		e.unlock()
-		current.execute()
+		current.execute(&self)
 	}
 	e.mu.Unlock()
 }

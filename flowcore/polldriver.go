@@ -20,7 +20,7 @@ type PollDriver struct {
 	// it. It is held whenever control passes between the loop and a coroutine, and
 	// released while a job's own code runs and while the loop waits. Unexported
 	// methods expect it to be held, except the engine's waits and where they say so.
-	mu runLock
+	mu sync.Mutex
 	// The loop waits in poller without the lock. So before a Watch, anyone but the
 	// loop and its coroutines must call leavePoller.
 	poller poller.Poller
@@ -32,6 +32,7 @@ type PollDriver struct {
 	active     int          // attempts that are launched and have not ended
 	startsLeft int          // how many more may start before the next poll
 	idle       []*coroutine
+	contender  contender // whichever coroutine is running; only that one uses it
 
 	timers    timerQueue
 	handles   []*Handle // by descriptor; nil where there is none
@@ -99,7 +100,7 @@ func (d *PollDriver) abort(err error) {
 // The driver is itself the engine of all its runs.
 
 func (d *PollDriver) engine() engine       { return d }
-func (d *PollDriver) mutex() *runLock      { return &d.mu }
+func (d *PollDriver) mutex() *sync.Mutex   { return &d.mu }
 func (d *PollDriver) detach(s *scheduler)  { delete(d.runs, s) }
 func (d *PollDriver) interrupt(a *attempt) { d.unpark(a) }
 

@@ -63,7 +63,7 @@ func (d *PollDriver) serve(c *coroutine) {
 		a := c.attempt
 		a.coroutine = c
 		d.mu.Unlock()
-		a.execute()
+		a.execute(&d.contender)
 		d.active--
 
 		if d.mayStartJob() { // the next job can have this coroutine without a switch

@@ -3,6 +3,7 @@ package flowcore
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/flowbench/flowbench/flowcore/internal/slab"
@@ -30,7 +31,7 @@ type scheduler struct {
 	outer     *jobContext     // the job that ctx comes from, if any
 	within    int64           // the serial of the nearest outer attempt in the same ledger, or 0
 	engine    engine
-	mu        *runLock // the engine's
+	mu        *sync.Mutex // the engine's
 	entry     anyPort
 	stages    []anyStage    // downstream first, so that room opens up before it is needed
 	room      chan struct{} // wakes one blocked Push, which in turn wakes the next

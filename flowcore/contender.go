@@ -1,0 +1,41 @@
+package flowcore
+
+import (
+	"sync"
+	"time"
+)
+
+// A contender is a goroutine that executes one job after another, and takes the run's
+// lock after each. The zero value is ready to use.
+//
+// With jobs of under a microsecond it wants the lock nearly all the time. If another goroutine
+// does too, the lock changes processors with almost every job and takes the run's state along,
+// which costs more than the jobs do. So a contender that finds itself in such a fight stands
+// back for a moment, and the other gets through dozens of jobs with that state in its cache.
+type contender struct {
+	lastWaitEnded time.Time
+}
+
+const (
+	// A contender is in a fight if it must wait for the lock again within fightWindow. So one
+	// whose jobs take longer never stands back, however busy the lock is.
+	fightWindow = 2 * time.Microsecond
+	// standBackSpins take about 10 µs. A sleep would take up to a millisecond, and a wait
+	// on the clock would never end under testing/synctest.
+	standBackSpins = 40_000
+)
+
+func (c *contender) lock(mu *sync.Mutex) {
+	if !mu.TryLock() {
+		c.waitFor(mu)
+	}
+}
+
+func (c *contender) waitFor(mu *sync.Mutex) {
+	if time.Since(c.lastWaitEnded) < fightWindow {
+		for range standBackSpins { //nolint:revive // passing time is its purpose
+		}
+	}
+	mu.Lock()
+	c.lastWaitEnded = time.Now()
+}
