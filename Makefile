@@ -43,8 +43,8 @@ load: $(FLOWBENCH) ## measure a long tail, bursts and a retry storm, replacing r
 routing: $(FLOWBENCH) ## measure always-cheap, always-dear and the router, replacing results/routing/
 	@$(FLOWBENCH) rounds ./bench/program/example --bench '^BenchmarkRouting$$' --rounds 6 --benchtime 1ms --save results/routing --replace
 
-memory: $(FLOWBENCH) ## measure flowcore's peak memory at 1 and 10 million packets [ROUNDS=1]
-	@$(FLOWBENCH) rounds ./flowcore --bench Memory --rounds "$${ROUNDS:-1}"
+memory: $(FLOWBENCH) ## measure flowcore's memory for 10 million packets, and for a million waiting jobs (7 GB) [ROUNDS=1]
+	@$(FLOWBENCH) rounds ./flowcore --bench 'Memory|Parked' --rounds "$${ROUNDS:-1}"
 
 profile: ## write CPU and allocation profiles to .out/ [RUNNER=flow-poll BENCH=Exchange]
 	@scripts/profile.sh "$${RUNNER:-flow-poll}" "$${BENCH:-Exchange}"
