@@ -8,9 +8,11 @@ out=$PWD/.out
 mkdir -p "$out"
 
 case $runner in
-errgroup | conc* | ants | pond | rill | eino) cd runners/peers ;;
-*) cd bench ;;
+errgroup | conc* | ants | pond | rill | eino) package=runners/peers ;;
+*) package=bench ;;
 esac
+case $bench in Submit | Blocking | Pipeline | Service) package=runners/peers ;; esac
+cd "$package"
 case $bench in Scale | Thanks) bench+=/ ;; esac # these have a level above the runner
 
 go test -run='^$' -bench="$bench/^runner=$runner\$" -benchtime=5s -o "$out/profile.test" \
