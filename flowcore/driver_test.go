@@ -85,3 +85,39 @@ func TestClosingOrBreakingTheDriverCancelsItsRuns(t *testing.T) {
 		})
 	}
 }
+
+// The jobs that block do so behind the driver's back, and each waits for all the others.
+func TestOnGoroutinesNoJobHoldsUpAnother(t *testing.T) {
+	const blockers = 200
+	for _, oneByOne := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			var arrived sync.WaitGroup
+			arrived.Add(blockers)
+			r := newRecorder(nil)
+			run := flowcore.New(Stage{Job: func(_ Job, n int) (int, error) {
+				switch n % 3 {
+				case 0:
+					arrived.Done()
+					arrived.Wait()
+				case 1:
+					runtime.Goexit()
+				}
+				return n, nil
+			}}).Start(t.Context(), r.Config, nil)
+
+			var batch []int
+			for n := range 3 * blockers {
+				if oneByOne {
+					_, err := run.Push(t.Context(), n)
+					require.NoError(t, err)
+				} else {
+					batch = append(batch, n)
+				}
+			}
+			require.NoError(t, run.PushAll(batch))
+			require.ErrorAs(t, run.Await(), new(*flowcore.PanicError))
+			require.EqualValues(t, 2*blockers, r.Ledger.Totals().Completed)
+			r.checkContract(t)
+		})
+	}
+}
