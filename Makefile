@@ -17,7 +17,7 @@ export $(VARIABLES)
 
 BASELINE_BENCH := ^Benchmark(Six|Thanks)$$
 
-.PHONY: help compare baseline peers scale load routing memory profile gate report check test test-example test-browser lint api $(FLOWBENCH)
+.PHONY: help compare baseline peers scale load routing memory profile gate report check test test-full test-example test-browser lint api $(FLOWBENCH)
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 14
@@ -62,7 +62,10 @@ check: $(FLOWBENCH) ## verify the committed snapshots, and diff a short run agai
 	go tool benchstat -ignore cpu,goos,goarch -row .name,/thanks,/runner baseline=results/baseline/bench.txt now=.out/check/bench.txt
 	$(FLOWBENCH) diff results/baseline .out/check
 
-test: ## run the tests: race detector, shuffled, with leak checks
+test: ## run the tests, shuffled and with leak checks, but for the gate's longest
+	@for module in $(MODULES); do (cd $$module && go test -short -vet=off -shuffle=on -count=1 -parallel=8 ./...) || exit; done
+
+test-full: ## run all of them, with the race detector, which needs a C compiler
 	@for module in $(MODULES); do (cd $$module && GORACE=atexit_sleep_ms=0 go test -race -shuffle=on -count=1 -parallel=8 ./...) || exit; done
 
 # The example is not among the MODULES: each SDK takes minutes and 3 GB to compile. So they are

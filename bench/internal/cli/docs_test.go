@@ -47,7 +47,7 @@ func asScript(t *testing.T, command string) string {
 	case "flowbench gate": // with a threshold that no noise reaches
 		return "cd $WORK/module\nexits 0 " + command + " --benchtime 1ms --threshold 100000%\ncd $WORK"
 	case "flowbench bisect":
-		return "cd $WORK/module\nexec git tag good\nreplace trial.go 'sortRounds   = 100' 'sortRounds   = 10000'\n" +
+		return "[short] skip 'it links many binaries'\ncd $WORK/module\nexec git tag good\nreplace trial.go 'sortRounds   = 100' 'sortRounds   = 10000'\n" +
 			"commit slower\nexits 0 " + command + " --benchtime 1ms --no-profile\ncd $WORK"
 	case "go test":
 		return "cd $ROOT\nexits 0 " + command + " -benchtime=1x -run=^$ -bench=Scenario/runner=poll -scenario graph\ncd $WORK"
