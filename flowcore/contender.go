@@ -33,7 +33,7 @@ func (c *contender) lock(mu *sync.Mutex) {
 
 func (c *contender) waitFor(mu *sync.Mutex) {
 	if time.Since(c.lastWaitEnded) < fightWindow {
-		for range standBackSpins { //nolint:revive // passing time is its purpose
+		for range standBackSpins {
 		}
 	}
 	mu.Lock()
