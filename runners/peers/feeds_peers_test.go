@@ -2,11 +2,12 @@ package peers_test
 
 import (
 	"context"
-	"slices"
 	"sync"
+	"time"
 
 	"github.com/alitto/pond/v2"
 	"github.com/destel/rill"
+	"github.com/panjf2000/ants/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/flowbench/flowbench/runners"
@@ -37,22 +38,34 @@ func submitToPond(pool pond.Pool, d *runners.Dispatch, jobs []int) error {
 	return nil
 }
 
-func blockingRill(d *runners.Dispatch) error {
-	return rill.ForEach(rill.FromSeq(slices.Values(d.Jobs), nil), d.Limit, func(i int) error {
+// rillSource sends the jobs one at a time through a queue of that length.
+func rillSource(queue int, jobs []int) <-chan rill.Try[int] {
+	source := make(chan rill.Try[int], queue)
+	go func() {
+		defer close(source)
+		for _, i := range jobs {
+			source <- rill.Try[int]{Value: i}
+		}
+	}()
+	return source
+}
+
+func rillSink(stream <-chan rill.Try[int], d *runners.Dispatch) error {
+	return rill.ForEach(stream, d.Limit, func(i int) error {
 		d.Job(i)
 		return nil
 	})
 }
 
+func rillBehind(queue int, d *runners.Dispatch) error { return rillSink(rillSource(queue, d.Jobs), d) }
+
+// rillPipeline has no queues between its stages, since rill.Buffer would only slow it down.
 func rillPipeline(d *runners.Dispatch) error {
-	stream := rill.Buffer(rill.FromSeq(slices.Values(d.Jobs), nil), d.Limit)
+	stream := rillSource(d.Limit, d.Jobs)
 	for range 2 {
-		stream = rill.Buffer(rill.Map(stream, d.Limit, func(i int) (int, error) { return i, nil }), d.Limit)
+		stream = rill.Map(stream, d.Limit, func(i int) (int, error) { return i, nil })
 	}
-	return rill.ForEach(stream, d.Limit, func(i int) error {
-		d.Job(i)
-		return nil
-	})
+	return rillSink(stream, d)
 }
 
 func channelPipeline(d *runners.Dispatch) error {
@@ -107,5 +120,35 @@ func pondService(d *runners.Dispatch) (runners.Instance, error) {
 			return serve(d.Jobs, func(jobs []int) error { return submitToPond(pool, d, jobs) })
 		},
 		Close: func() error { return pool.Stop().Wait() },
+	}, nil
+}
+
+func antsService(d *runners.Dispatch) (runners.Instance, error) {
+	type call struct {
+		job     int
+		request *sync.WaitGroup
+	}
+	pool, err := ants.NewPoolWithFuncGeneric(d.Limit, func(c call) {
+		d.Job(c.job)
+		c.request.Done()
+	})
+	if err != nil {
+		return runners.Instance{}, err
+	}
+	request := func(jobs []int) error {
+		var wg sync.WaitGroup
+		defer wg.Wait()
+		for _, i := range jobs {
+			wg.Add(1)
+			if err := pool.Invoke(call{i, &wg}); err != nil {
+				wg.Done()
+				return err
+			}
+		}
+		return nil
+	}
+	return runners.Instance{
+		Run:   func(context.Context) error { return serve(d.Jobs, request) },
+		Close: func() error { return pool.ReleaseTimeout(time.Minute) },
 	}, nil
 }

@@ -16,38 +16,52 @@ import (
 // In these benchmarks all are fed in the same way. The jobs and their audit are those of Dispatch, and
 // flowcore always counts its events and keeps its bill, which none of the others does.
 
-var dispatch = bench.Dispatch(10_000, 64)
-
 // BenchmarkSubmit gives the jobs one at a time to a queue with no bound.
 func BenchmarkSubmit(b *testing.B) {
-	const noQueue = "it has no queue, so its producer blocks; see BenchmarkBlocking"
-	bench.Run(b, dispatch, slices.Concat(
-		onFlowcore(oneAtATime(0)), asTheyAre("pond"), skipped(noQueue, "errgroup", "conc", "ants", "rill"),
-	)...)
+	race(b, "it has no queue for jobs", onFlowcore(oneAtATime(0)), asTheyAre("pond"), []runners.Runner{
+		fed{"rill", runOnly(func(d *runners.Dispatch) error { return rillBehind(len(d.Jobs), d) })}, // it must know how many will come
+	})
 }
 
 // BenchmarkBlocking gives the jobs one at a time, and the producer waits while all the slots are taken.
-// flowcore and pond have a queue of one job.
+// Those that can have a queue have one of one job.
 func BenchmarkBlocking(b *testing.B) {
-	bench.Run(b, dispatch, slices.Concat(
-		onFlowcore(oneAtATime(1)), asTheyAre("errgroup", "conc", "ants"),
-		[]runners.Runner{fed{"pond", blockingPond}, fed{"rill", runOnly(blockingRill)}},
-	)...)
+	race(b, "it has no limit", onFlowcore(oneAtATime(1)), asTheyAre("errgroup", "conc", "ants"), []runners.Runner{
+		fed{"pond", blockingPond},
+		fed{"rill", runOnly(func(d *runners.Dispatch) error { return rillBehind(1, d) })},
+	})
 }
 
 // BenchmarkPipeline passes each job through three stages, each with the whole limit and a queue of that length.
 // The first two only pass it on.
 func BenchmarkPipeline(b *testing.B) {
-	bench.Run(b, dispatch, append(
-		onFlowcore(flowPipeline), fed{"rill", runOnly(rillPipeline)}, fed{"channels", runOnly(channelPipeline)},
-	)...)
+	race(b, "it has no stages with limits of their own", onFlowcore(flowPipeline), []runners.Runner{
+		fed{"rill", runOnly(rillPipeline)},
+		fed{"channels", runOnly(channelPipeline)},
+	})
 }
 
 // BenchmarkService has many clients make short runs at once, all under one limit.
 func BenchmarkService(b *testing.B) {
-	bench.Run(b, dispatch, append(
-		onFlowcore(flowService), fed{"errgroup", runOnly(errgroupService)}, fed{"pond", pondService},
-	)...)
+	race(b, "it has no limit that runs can share; errgroup shows a channel as one", onFlowcore(flowService), []runners.Runner{
+		fed{"errgroup", runOnly(errgroupService)},
+		fed{"ants", antsService},
+		fed{"pond", pondService},
+	})
+}
+
+// race benchmarks the contestants, and shows the other peers as skipped for that reason.
+func race(b *testing.B, reason string, groups ...[]runners.Runner) {
+	b.Helper()
+	contestants := slices.Concat(groups...)
+	for _, peer := range peers.All() {
+		if !slices.ContainsFunc(contestants, func(r runners.Runner) bool { return r.Name() == peer.Name() }) {
+			contestants = append(contestants, fed{peer.Name(), func(*runners.Dispatch) (runners.Instance, error) {
+				return runners.Instance{}, runners.Skip("%s", reason)
+			}})
+		}
+	}
+	bench.Run(b, bench.Dispatch(10_000, 64), contestants...)
 }
 
 // A fed runner is a library in one of these benchmarks.
@@ -73,16 +87,6 @@ func runOnly(run func(*runners.Dispatch) error) func(*runners.Dispatch) (runners
 // asTheyAre returns peers whose own dispatch is fed in this way already.
 func asTheyAre(names ...string) []runners.Runner {
 	return slices.DeleteFunc(peers.All(), func(r runners.Runner) bool { return !slices.Contains(names, r.Name()) })
-}
-
-func skipped(reason string, names ...string) []runners.Runner {
-	var all []runners.Runner
-	for _, name := range names {
-		all = append(all, fed{name, func(*runners.Dispatch) (runners.Instance, error) {
-			return runners.Instance{}, runners.Skip("%s", reason)
-		}})
-	}
-	return all
 }
 
 // A service has more jobs under way than its limit allows, so some always wait.

@@ -92,7 +92,9 @@ func (s *Scheduler) Run(ctx context.Context) error {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, deadline)
 		defer cancel()
-		go legs.Sleep(ctx, deadline) // its last, short leg makes the context's timer punctual too
+		// All Go's timers share one wait in the kernel. This one ends that just before the
+		// deadline, so that the context's timer is on time.
+		go legs.Sleep(ctx, deadline)
 	}
 	if s.plan.Scenario.Review == nil {
 		return s.runFlow(ctx, s.flow)
