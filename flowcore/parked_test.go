@@ -4,19 +4,18 @@ package flowcore_test
 
 import (
 	"context"
-	"flag"
+	"fmt"
 	"runtime"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/flowbench/flowbench/flowcore"
 	"github.com/flowbench/flowbench/ledger"
 )
-
-var parkedJobs = flag.Int("parked", 1_000_000, "how many jobs BenchmarkParked has waiting at once")
 
 // A parker starts that many jobs, each of which calls waiting and then waits an hour or until
 // ctx ends. It returns when they all have.
@@ -38,15 +37,9 @@ func parkGoroutines(ctx context.Context, jobs int, waiting func()) {
 	all.Wait()
 }
 
-func parkJobs(b *testing.B, polled bool) parker {
+func parkJobs(b *testing.B, driver flowcore.Driver) parker {
 	return func(ctx context.Context, jobs int, waiting func()) {
-		config := flowcore.Config{Ledger: ledger.NewTotalsOnly(ledger.Rates{})}
-		if polled {
-			driver, err := flowcore.NewPollDriver(nil)
-			require.NoError(b, err)
-			defer driver.Close()
-			config.Driver = driver
-		}
+		config := flowcore.Config{Driver: driver, Ledger: ledger.NewTotalsOnly(ledger.Rates{})}
 		run := flowcore.New(Stage{Job: func(j Job, n int) (int, error) {
 			waiting()
 			return n, j.Delay(time.Hour)
@@ -54,31 +47,47 @@ func parkJobs(b *testing.B, polled bool) parker {
 		for n := range jobs {
 			_, _ = run.Push(ctx, n) // the cancel can come before the last push has returned
 		}
-		require.ErrorIs(b, run.Await(), context.Canceled)
-		require.EqualValues(b, jobs, config.Ledger.Totals().Cancelled)
+		assert.ErrorIs(b, run.Await(), context.Canceled)
+		assert.EqualValues(b, jobs, config.Ledger.Totals().Cancelled)
 	}
 }
 
-// BenchmarkParked has a million jobs wait at once, and then cancels them. It needs about 7 GB.
-// The size of a new stack depends on what the process ran before, so use make memory.
+// hasParked is set once this process has parked jobs. Go keeps part of every goroutine for
+// the next, so from then on they would seem to need less memory.
+var hasParked bool
+
+// BenchmarkParked has up to a million jobs wait at once, which takes 7 GB, and then cancels
+// them. Only a process's first one reports the memory for a job: use make memory.
 func BenchmarkParked(b *testing.B) {
-	for _, runner := range []string{"goroutines", "flow-go", "flow-poll"} {
-		b.Run("runner="+runner, func(b *testing.B) {
-			park := parkGoroutines
-			if runner != "goroutines" {
-				park = parkJobs(b, runner == "flow-poll")
-			}
-			var held float64
-			for b.Loop() {
-				held = memoryWhileParked(b, park)
-			}
-			b.ReportMetric(held/float64(*parkedJobs), "B/job")
+	for _, jobs := range []int{10_000, 1_000_000} {
+		if testing.Short() && jobs > 10_000 {
+			continue
+		}
+		name := fmt.Sprintf("jobs=%d/runner=", jobs)
+		b.Run(name+"goroutines", func(b *testing.B) { benchmarkParked(b, jobs, parkGoroutines) })
+		b.Run(name+"flow-go", func(b *testing.B) { benchmarkParked(b, jobs, parkJobs(b, flowcore.Goroutines{})) })
+		b.Run(name+"flow-poll", func(b *testing.B) {
+			driver, err := flowcore.NewPollDriver(nil)
+			require.NoError(b, err)
+			defer driver.Close()
+			benchmarkParked(b, jobs, parkJobs(b, driver))
 		})
 	}
 }
 
+func benchmarkParked(b *testing.B, jobs int, park parker) {
+	var held []float64
+	for b.Loop() {
+		held = append(held, memoryWhileParked(b, jobs, park))
+	}
+	if !hasParked {
+		b.ReportMetric(held[0]/float64(jobs), "B/job")
+	}
+	hasParked = true
+}
+
 // memoryWhileParked returns the bytes of heap and stack that the waiting jobs hold.
-func memoryWhileParked(b *testing.B, park parker) float64 {
+func memoryWhileParked(b *testing.B, jobs int, park parker) float64 {
 	inUse := func() float64 {
 		b.StopTimer()
 		defer b.StartTimer()
@@ -90,8 +99,8 @@ func memoryWhileParked(b *testing.B, park parker) float64 {
 	before := inUse()
 	ctx, cancel := context.WithCancel(b.Context())
 	var starting, parking sync.WaitGroup
-	starting.Add(*parkedJobs)
-	parking.Go(func() { park(ctx, *parkedJobs, starting.Done) })
+	starting.Add(jobs)
+	parking.Go(func() { park(ctx, jobs, starting.Done) })
 	starting.Wait()
 	held := inUse() - before
 	cancel()
