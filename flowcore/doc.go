@@ -81,8 +81,8 @@
 //
 // # Drivers
 //
-// The same job runs on [Goroutines], where each has a goroutine and waits on
-// Go's netpoller, and on a [PollDriver], which runs one job at a time. To suit
+// The same job runs on [Goroutines], where each has a goroutine while it runs and waits
+// on Go's netpoller, and on a [PollDriver], which runs one job at a time. To suit
 // both, a job waits only through its [Job]: Read, Write, Readable, Writable and
 // Delay, and [Job.Blocking] for every other call that can block.
 //

@@ -121,3 +121,17 @@ func TestOnGoroutinesNoJobHoldsUpAnother(t *testing.T) {
 		})
 	}
 }
+
+// On one processor, a goroutine that no run waits for would not get a turn between them.
+func TestShortRunsLeaveNoGoroutinesBehind(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	flow := flowcore.New(Stage{Job: echo})
+	before := runtime.NumGoroutine()
+	most := before
+	for range 2000 {
+		_, err := flow.Map(t.Context(), flowcore.Config{}, make([]int, 4))
+		require.NoError(t, err)
+		most = max(most, runtime.NumGoroutine())
+	}
+	require.Less(t, most-before, 50)
+}

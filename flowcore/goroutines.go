@@ -12,6 +12,9 @@ import (
 
 // Goroutines is the driver that gives each running job a goroutine, and waits
 // on Go's netpoller. Jobs run in parallel. It holds nothing, so needs no closing.
+//
+// A goroutine whose job has returned may go on to another job of that run. So a job
+// must undo what it does to its goroutine, such as locking it to its OS thread.
 type Goroutines struct{}
 
 // Name returns "goroutines".
@@ -37,9 +40,10 @@ func (Goroutines) engine() engine {
 //
 // Whenever an attempt waits for a worker, one spare is on its way. If the others block
 // or compute, the spare takes the attempt and starts the next spare, and so on until each
-// job has a goroutine. If jobs are short, the workers that there are get to them first.
+// job has a goroutine. If jobs are short, the existing workers take them first.
 type goroutineEngine struct {
 	mu       sync.Mutex
+	sched    *scheduler
 	launched attemptQueue
 	hasSpare bool // a worker has been started, and has yet to take the lock
 	// boundWork is the method value e.work. It is made once, because "go e.work()"
@@ -47,10 +51,15 @@ type goroutineEngine struct {
 	boundWork func()
 }
 
-func (e *goroutineEngine) mutex() *sync.Mutex      { return &e.mu }
-func (e *goroutineEngine) attach(*scheduler) error { return nil }
-func (e *goroutineEngine) detach(*scheduler)       {}
-func (e *goroutineEngine) launch(a *attempt)       { e.launched.push(a) }
+func (e *goroutineEngine) mutex() *sync.Mutex { return &e.mu }
+func (e *goroutineEngine) holdsRunOpen() bool { return e.hasSpare }
+func (e *goroutineEngine) detach(*scheduler)  {}
+func (e *goroutineEngine) launch(a *attempt)  { e.launched.push(a) }
+
+func (e *goroutineEngine) attach(s *scheduler) error {
+	e.sched = s
+	return nil
+}
 
 func (e *goroutineEngine) unlock() {
 	if e.hasSpare || e.launched.len == 0 {
@@ -74,6 +83,9 @@ func (e *goroutineEngine) work() {
 	growStack()
 	e.mu.Lock()
 	e.hasSpare = false
+	if e.launched.len == 0 {
+		e.sched.schedule() // the run may have been waiting only for this spare
+	}
 	for current = e.launched.pop(); current != nil; current = e.launched.pop() {
 		e.unlock()
 		current.execute(&self)
@@ -81,7 +93,7 @@ func (e *goroutineEngine) work() {
 	e.mu.Unlock()
 }
 
-// growStack takes a new goroutine's stack from 2 KiB to 4, which any job that waits needs.
+// growStack sees to it that a new goroutine has 4 KiB of stack, which any job that waits needs.
 // Growing costs time for each frame that has to be moved, and now there are next to none.
 //
 //go:noinline
@@ -129,12 +141,19 @@ func (e *goroutineEngine) after(d time.Duration, fire func()) timer {
 
 func (e *goroutineEngine) delay(j Job, d time.Duration) error {
 	ctx := j.Context()
-	t := time.NewTimer(d)
+	start := time.Now()
+	t := time.NewTimer(legs.First(d))
 	defer t.Stop()
-	select {
-	case <-t.C:
-		return nil
-	case <-ctx.Done():
+	for ctx.Err() == nil {
+		select {
+		case <-t.C:
+			rest := d - time.Since(start)
+			if rest <= 0 {
+				return nil
+			}
+			t.Reset(legs.First(rest))
+		case <-ctx.Done():
+		}
 	}
 	// The job's context can end before the attempt is interrupted. If the run's
 	// context has ended, scheduling interrupts it. Otherwise it is the timeout.

@@ -101,6 +101,7 @@ func (d *PollDriver) abort(err error) {
 
 func (d *PollDriver) engine() engine       { return d }
 func (d *PollDriver) mutex() *sync.Mutex   { return &d.mu }
+func (d *PollDriver) holdsRunOpen() bool   { return false }
 func (d *PollDriver) detach(s *scheduler)  { delete(d.runs, s) }
 func (d *PollDriver) interrupt(a *attempt) { d.unpark(a) }
 
@@ -114,9 +115,8 @@ func (d *PollDriver) launch(a *attempt) {
 	d.unstarted.push(a)
 }
 
-// unlock wakes the loop, and launch does not. A caller that pushes and then awaits so hands
-// its own thread on to the loop. Woken earlier, the loop would move to another processor,
-// wait there for the lock, and find none of the run in its cache.
+// unlock wakes the loop, which launch leaves to it. If the caller awaits next, the loop can
+// then take over its thread. Woken earlier, it would only wait for the lock on another one.
 func (d *PollDriver) unlock() {
 	if d.state != loopRunning && d.unstarted.len > 0 {
 		d.wakeLoop()

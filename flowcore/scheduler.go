@@ -180,7 +180,7 @@ func (s *scheduler) schedule() {
 		default: // a wake-up is on its way already
 		}
 	}
-	if s.awaited && s.live == 0 && s.blockedPushes == 0 {
+	if s.awaited && s.live == 0 && s.blockedPushes == 0 && !s.engine.holdsRunOpen() {
 		s.closed = true
 		close(s.done)
 	}
