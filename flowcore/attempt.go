@@ -37,6 +37,7 @@ type attemptState struct {
 	timeout time.Duration
 	hedge   time.Duration
 	trace   *trace // nil without a Tracer
+	limited bool   // its stage has a limit or a limiter
 
 	// The run's lock guards these.
 	entry    ledger.Entry

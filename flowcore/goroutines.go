@@ -13,8 +13,8 @@ import (
 // Goroutines is the driver that gives each running job a goroutine, and waits
 // on Go's netpoller. Jobs run in parallel. It holds nothing, so needs no closing.
 //
-// A goroutine whose job has returned may go on to another job of that run. So a job
-// must undo what it does to its goroutine, such as locking it to its OS thread.
+// In a stage with a limit or a limiter, a job's goroutine may go on to another job of that
+// run. Such a job must undo what it does to its goroutine, such as locking it to its OS thread.
 type Goroutines struct{}
 
 // Name returns "goroutines".
@@ -36,7 +36,8 @@ func (Goroutines) engine() engine {
 }
 
 // A goroutineEngine serves one run. Its workers are goroutines that execute launched
-// attempts while there are any, and then exit.
+// attempts while there are any, and then exit. One also exits after a job of a stage with
+// no limit, since programs rely on that, as when a job leaves its thread locked to end it.
 //
 // Whenever an attempt waits for a worker, one spare is on its way. If the others block
 // or compute, the spare takes the attempt and starts the next spare, and so on until each
@@ -86,11 +87,14 @@ func (e *goroutineEngine) work() {
 	if e.launched.len == 0 {
 		e.sched.schedule() // the run may have been waiting only for this spare
 	}
-	for current = e.launched.pop(); current != nil; current = e.launched.pop() {
+	for goesOn := true; goesOn && e.launched.len > 0; {
+		current = e.launched.pop()
+		goesOn = current.limited
 		e.unlock()
 		current.execute(&self)
+		current = nil
 	}
-	e.mu.Unlock()
+	e.unlock()
 }
 
 // growStack sees to it that a new goroutine has 4 KiB of stack, which any job that waits needs.

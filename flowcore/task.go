@@ -78,6 +78,7 @@ func (t *task[In, Out]) newAttempt() {
 	a.retries = s.Retries
 	a.timeout = s.Timeout
 	a.hedge = s.Hedge
+	a.limited = s.Strategy.limit > 0 || s.Limiter != nil
 	if s.Backoff > 0 {
 		a.backoff = s.backoffAfter(t.round())
 	}
