@@ -61,7 +61,7 @@ func New(driver *Driver, client *exchange.Client, book *ledger.Ledger) (*Schedul
 	}
 	s.stage = flowcore.Stage[int, int]{
 		Name:     "task",
-		Strategy: flowcore.MaxInFlight(plan.Scenario.Limit, flowcore.FIFO()),
+		Strategy: flowcore.MaxInFlight(plan.Width, flowcore.FIFO()), // the size that the other libraries' pools get
 		Describe: s.describe,
 		Job:      s.job,
 		Review:   automaticReview(plan),
