@@ -67,6 +67,9 @@ func (a *app) exitCode(ctx context.Context, err error) int {
 	case errors.Is(err, errVerdict):
 		return exitRegression
 	}
+	if strings.HasSuffix(err.Error(), syscall.ENOENT.Error()) { // so it names no fix of its own
+		err = fmt.Errorf("%w; check the path", err)
+	}
 	a.tell(err.Error())
 	if errors.Is(err, runners.ErrWrongWork) {
 		return exitRegression
@@ -80,6 +83,9 @@ func (a *app) root() *cobra.Command {
 		Short: "Measure the time, cost and value of running many waiting tasks at once",
 		Long: `flowbench measures programs that run many waiting tasks at once, such as agents and
 their model calls. It reports time beside simulated cost and declared value.
+
+To measure your own Go program, call Benchmark of the package
+github.com/flowbench/flowbench/bench/program from a test file, and then use gate.
 
 Exit codes: 0 done; 1 a regression, or a runner that got the work wrong;
 2 bad usage or input, nothing could be compared, or too few samples to decide;
