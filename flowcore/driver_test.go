@@ -89,12 +89,15 @@ func TestClosingOrBreakingTheDriverCancelsItsRuns(t *testing.T) {
 // The jobs that block do so behind the driver's back, and each waits for all the others.
 func TestOnGoroutinesNoJobHoldsUpAnother(t *testing.T) {
 	const blockers = 200
-	for _, oneByOne := range []bool{false, true} {
+	for _, c := range []struct {
+		oneByOne bool
+		slots    int // under a limit, workers go on to other jobs
+	}{{false, 0}, {true, 0}, {false, blockers}, {true, blockers}} {
 		synctest.Test(t, func(t *testing.T) {
 			var arrived sync.WaitGroup
 			arrived.Add(blockers)
 			r := newRecorder(nil)
-			run := flowcore.New(Stage{Job: func(_ Job, n int) (int, error) {
+			run := flowcore.New(Stage{Strategy: limit(c.slots), Job: func(_ Job, n int) (int, error) {
 				switch n % 3 {
 				case 0:
 					arrived.Done()
@@ -107,7 +110,7 @@ func TestOnGoroutinesNoJobHoldsUpAnother(t *testing.T) {
 
 			var batch []int
 			for n := range 3 * blockers {
-				if oneByOne {
+				if c.oneByOne {
 					_, err := run.Push(t.Context(), n)
 					require.NoError(t, err)
 				} else {
@@ -125,13 +128,15 @@ func TestOnGoroutinesNoJobHoldsUpAnother(t *testing.T) {
 // On one processor, a goroutine that no run waits for would not get a turn between them.
 func TestShortRunsLeaveNoGoroutinesBehind(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	flow := flowcore.New(Stage{Job: echo})
-	before := runtime.NumGoroutine()
-	most := before
-	for range 2000 {
-		_, err := flow.Map(t.Context(), flowcore.Config{}, make([]int, 4))
-		require.NoError(t, err)
-		most = max(most, runtime.NumGoroutine())
+	for _, slots := range []int{0, 4} { // only under a limit can a worker take the spare's job
+		flow := flowcore.New(Stage{Strategy: limit(slots), Job: echo})
+		before := runtime.NumGoroutine()
+		most := before
+		for range 2000 {
+			_, err := flow.Map(t.Context(), flowcore.Config{}, make([]int, 4))
+			require.NoError(t, err)
+			most = max(most, runtime.NumGoroutine())
+		}
+		require.Less(t, most-before, 50)
 	}
-	require.Less(t, most-before, 50)
 }
