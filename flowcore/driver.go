@@ -32,9 +32,6 @@ type engine interface {
 	// detach follows once the run is closed.
 	attach(s *scheduler) error
 	detach(s *scheduler)
-	// holdsRunOpen reports whether the run has a goroutine that has yet to begin, and will then
-	// schedule. If runs did not wait for those, a caller of many short ones would pile them up.
-	holdsRunOpen() bool
 	// launch has a.execute called, after the lock is released.
 	launch(a *attempt)
 	// interrupt ends the wait that a is in, if any. Its cause is set already.

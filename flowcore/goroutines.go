@@ -53,7 +53,6 @@ type goroutineEngine struct {
 }
 
 func (e *goroutineEngine) mutex() *sync.Mutex { return &e.mu }
-func (e *goroutineEngine) holdsRunOpen() bool { return e.hasSpare }
 func (e *goroutineEngine) detach(*scheduler)  {}
 func (e *goroutineEngine) launch(a *attempt)  { e.launched.push(a) }
 
@@ -68,6 +67,7 @@ func (e *goroutineEngine) unlock() {
 		return
 	}
 	e.hasSpare = true
+	e.sched.live++ // if runs did not wait for their spares, a caller of many short ones would pile them up
 	e.mu.Unlock()
 	go e.boundWork()
 }
@@ -84,6 +84,7 @@ func (e *goroutineEngine) work() {
 	growStack()
 	e.mu.Lock()
 	e.hasSpare = false
+	e.sched.live--
 	if e.launched.len == 0 {
 		e.sched.schedule() // the run may have been waiting only for this spare
 	}

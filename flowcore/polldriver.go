@@ -101,7 +101,6 @@ func (d *PollDriver) abort(err error) {
 
 func (d *PollDriver) engine() engine       { return d }
 func (d *PollDriver) mutex() *sync.Mutex   { return &d.mu }
-func (d *PollDriver) holdsRunOpen() bool   { return false }
 func (d *PollDriver) detach(s *scheduler)  { delete(d.runs, s) }
 func (d *PollDriver) interrupt(a *attempt) { d.unpark(a) }
 

@@ -42,7 +42,7 @@ type scheduler struct {
 
 	pushed         int64 // packets so far, and so the next one's id
 	branches       int64 // made so far
-	live           int   // pushed packets that have not ended
+	live           int   // what keeps the run open: pushed packets, hedges that dropped out, and a spare worker
 	blockedPushes  int   // callers of Push that wait for room
 	unpostedPushes int   // events that the ledger has yet to be told of; 0 whenever the run is unlocked
 	// awaitingLedger counts the attempts that wait for the budget. Nothing is pulled meanwhile.
@@ -180,7 +180,7 @@ func (s *scheduler) schedule() {
 		default: // a wake-up is on its way already
 		}
 	}
-	if s.awaited && s.live == 0 && s.blockedPushes == 0 && !s.engine.holdsRunOpen() {
+	if s.awaited && s.live == 0 && s.blockedPushes == 0 {
 		s.closed = true
 		close(s.done)
 	}
