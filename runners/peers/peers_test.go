@@ -1,7 +1,6 @@
 package peers_test
 
 import (
-	"context"
 	"testing"
 	"time"
 
@@ -38,7 +37,7 @@ func TestConformance(t *testing.T) {
 
 // The names are part of the benchmarks' names, which later releases must keep.
 func TestReleasedNamesStay(t *testing.T) {
-	names := []string{concIter{}.Name()}
+	names := []string{concIter.Name()}
 	for _, r := range peers.All() {
 		names = append(names, r.Name())
 	}
@@ -56,22 +55,12 @@ func BenchmarkSix(b *testing.B) {
 func BenchmarkExchange(b *testing.B) { bench.Run(b, bench.Exchange(1000), everyone()...) }
 
 func BenchmarkDispatch(b *testing.B) {
-	bench.Run(b, bench.Dispatch(10_000, 64), append(everyone(), concIter{})...)
+	bench.Run(b, bench.Dispatch(10_000, 64), append(everyone(), concIter)...)
 }
 
 // concIter is conc's loop over a slice. It has no queue and takes no further
 // jobs, so it is no scheduler, but it is the floor that one is measured against.
-type concIter struct{}
-
-func (concIter) Name() string { return "conc-iter" }
-
-func (concIter) Prepare(*runners.Work) (runners.Instance, error) {
-	return runners.Instance{}, runners.Skip("it only loops over a slice")
-}
-
-func (concIter) PrepareDispatch(d *runners.Dispatch) (runners.Instance, error) {
-	return runners.Instance{Run: func(context.Context) error {
-		iter.Iterator[int]{MaxGoroutines: d.Limit}.ForEach(d.Jobs, func(i *int) { d.Job(*i) })
-		return nil
-	}}, nil
-}
+var concIter = fed{"conc-iter", runOnly(func(d *runners.Dispatch) error {
+	iter.Iterator[int]{MaxGoroutines: d.Limit}.ForEach(d.Jobs, func(i *int) { d.Job(*i) })
+	return nil
+})}
