@@ -28,17 +28,19 @@ func (s *subject) ablate(b *testing.B) {
 		b.Fatal("there is no agent to turn off; have the workflow ask program.Off, with the context that it is given")
 	}
 
-	a := ablation{priced: s.priced()}
+	a := ablation{priced: s.priced(), values: map[int64]bool{}}
 	for _, agent := range agents {
 		if o := s.measureWithout(b, agent, url.PathEscape(agent)); o != nil {
 			a.agents = append(a.agents, ablated{name: agent, without: o.figures})
+			a.noteValues(o)
 		}
 	}
 	if whole == nil || len(a.agents) == 0 { // -bench chose only some
 		return
 	}
 	a.with = whole.figures
-	a.partlyPriced = whole.lacksCosts()
+	a.noteValues(whole)
+	a.partlyPriced = s.lacksCosts(whole)
 	var page table.Page
 	a.write(&page, b.Name())
 	for line := range strings.Lines(page.String()) {
@@ -68,6 +70,15 @@ type ablation struct {
 	with                 figures
 	agents               []ablated
 	priced, partlyPriced bool
+	values               map[int64]bool // all that a workflow returned with success, in any of the runs
+}
+
+func (a *ablation) noteValues(o *outcome) {
+	for _, w := range o.workflows {
+		if w.Err == nil {
+			a.values[w.Value] = true
+		}
+	}
 }
 
 type ablated struct {
@@ -84,12 +95,12 @@ const (
 
 func (a *ablation) verdict(agent ablated) string {
 	switch {
-	case a.with.value == 0 && agent.without.value == 0:
+	case agent.without.value < a.with.value:
+		return valuable
+	case len(a.values) == 1: // a value that never varies measures nothing
 		return unvalued
-	case agent.without.value >= a.with.value:
-		return noValue
 	}
-	return valuable
+	return noValue
 }
 
 func (a *ablation) write(p *table.Page, benchmark string) {
@@ -103,25 +114,27 @@ func (a *ablation) write(p *table.Page, benchmark string) {
 			p95Of(a.with), p95Of(agent.without),
 			fmt.Sprint(a.with.failed), fmt.Sprint(agent.without.failed),
 		))
-		if a.verdict(agent) == noValue {
-			conclusions = append(conclusions, a.describeIdle(agent))
+		switch a.verdict(agent) {
+		case noValue:
+			conclusions = append(conclusions, a.describeShare(agent, "adds no value"))
+		case unvalued:
+			conclusions = append(conclusions, a.describeShare(agent, "adds an unknown value"))
 		}
 	}
 	p.Table("agent|verdict|>value with|>without|>cost with|>without|>p95 with|>without|>failed with|>without", rows)
 	switch {
-	case len(conclusions) > 0:
-		p.Say(conclusions...)
-	case a.with.value == 0:
-		p.Say("The workflow returns no value, so there is no telling whether an agent is worth its cost.")
-	default:
-		p.Say("Each of these agents adds value.")
+	case len(conclusions) == 0:
+		conclusions = []string{"Each of these agents adds value."}
+	case len(a.values) == 1:
+		conclusions = append(conclusions, "Every workflow returns the same value, so there is no telling whether an agent is worth its cost.")
 	}
+	p.Say(conclusions...)
 }
 
 func p95Of(f figures) string { return table.Known(f.succeeded > 0, table.Time(f.p95)) }
 
-func (a *ablation) describeIdle(agent ablated) string {
-	sentence := agent.name + " adds no value"
+func (a *ablation) describeShare(agent ablated, worth string) string {
+	sentence := agent.name + " " + worth
 	saved := a.with.cost - agent.without.cost
 	switch {
 	case saved <= 0:

@@ -10,12 +10,14 @@ import (
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
 
+// mostAgents can be read, and told apart in a comment.
+const mostAgents = 40
+
 // callers adds the calls up by agent and model, in the order in which a workflow comes to them.
 // Where there are too many to read, as when each tenant is an agent, it goes by the model alone.
 func (o *outcome) callers() []samples.Caller {
-	const most = 40
 	callers := o.callersBy(func(c provider.Call) string { return c.Agent })
-	if len(callers) > most {
+	if len(callers) > mostAgents {
 		return o.callersBy(func(provider.Call) string { return "" })
 	}
 	return callers
@@ -29,9 +31,6 @@ func (o *outcome) callersBy(agentOf func(provider.Call) string) []samples.Caller
 	}
 	byKey := map[key]*sums{}
 	for _, c := range o.calls {
-		if c.Status != http.StatusOK && !c.Refused {
-			continue
-		}
 		k := key{agentOf(c), c.Model}
 		if c.Tool != "" {
 			k.model = "the tool " + c.Tool
@@ -41,8 +40,11 @@ func (o *outcome) callersBy(agentOf func(provider.Call) string) []samples.Caller
 			s = &sums{Caller: samples.Caller{Agent: k.agent, Model: k.model}}
 			byKey[k] = s
 		}
-		if c.Refused {
-			s.Refused++
+		s.Abandoned += oneIf(c.Abandoned)
+		s.Unclosed += oneIf(c.Unclosed)
+		if c.Status != http.StatusOK {
+			s.Refused += oneIf(c.Refused)
+			s.Failed += oneIf(!c.Refused)
 			continue
 		}
 		s.Answered++

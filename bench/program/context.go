@@ -3,12 +3,27 @@ package program
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
+	"time"
 
 	"github.com/flowbench/flowbench/ledger"
 )
 
 // runKey is the key under which a context holds its run.
 type runKey struct{}
+
+// firstOutputKey is the key under which it holds the time of its workflow's first output.
+type firstOutputKey struct{}
+
+// FirstOutput marks the moment at which the workflow first shows its user something, such as the
+// first word of a stream. Only the first call counts. Outside a workflow it does nothing.
+func FirstOutput(ctx context.Context) {
+	r, inRun := ctx.Value(runKey{}).(*run)
+	first, inWorkflow := ctx.Value(firstOutputKey{}).(*atomic.Pointer[time.Duration])
+	if inRun && inWorkflow && first.Load() == nil {
+		first.CompareAndSwap(nil, new(time.Since(r.began)))
+	}
+}
 
 // WithAgent returns a context whose calls are attributed to the agent. It is short for
 // [ledger.WithLabel] with [ledger.Agent], which production code can call instead.

@@ -16,7 +16,7 @@ import (
 
 const orRealTime = "Or give Benchmark the option program.RealTime(), which waits for real."
 
-func stuckError(blockers []bubble.Goroutine, dialed *dial) error {
+func stuckError(blockers []bubble.Goroutine) error {
 	slices.SortStableFunc(blockers, func(a, b bubble.Goroutine) int { return cmp.Compare(a.Wait, b.Wait) })
 	wait := blockers[0].Wait
 	blockers = slices.DeleteFunc(blockers, func(g bubble.Goroutine) bool { return g.Wait != wait })
@@ -26,11 +26,8 @@ func stuckError(blockers []bubble.Goroutine, dialed *dial) error {
 		return hangError("virtual time has stopped, as the program waits for a lock", lines,
 			"If that is held across a model call or a sleep, release it first, or use a channel of size 1 in its place. "+orRealTime)
 	case bubble.Socket:
-		if dialed != nil && dialed.line != "" {
-			lines = []string{dialed.line + ", which connects to " + dialed.host}
-		}
-		return hangError("virtual time has stopped, as the program waits for a real socket", lines,
-			"Give every SDK the client that start gets, and other services a fake that calls program.Tool. "+orRealTime)
+		return hangError("virtual time has stopped, as the program waits for a real socket or pipe", lines,
+			"Give other services and child processes a fake that calls program.Tool. "+orRealTime)
 	}
 	return hangError("virtual time has stopped, as the program waits for something that was made outside the run", lines,
 		"Make its channels, wait groups, contexts and workers inside start. "+orRealTime)

@@ -2,12 +2,16 @@ package program
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/show/table"
+	"github.com/flowbench/flowbench/fixtures"
 )
 
 // measure runs the benchmark, and returns the outcome that it reported.
@@ -27,8 +31,12 @@ func (s *subject) measure(b *testing.B) *outcome {
 			differing = new(o.figures) // a copy, so that the run's calls are not kept
 		}
 	}
-	if !s.realTime && os.Getenv(samples.PairedVariable) == "" {
-		runAgain() // so there are always two
+	if !s.realTime && !isPaired() {
+		// Chance in a program may show only now and then, so a quick one is run several times.
+		const mostChecks, checkingTime = 8, time.Second
+		for began, checks := time.Now(), 0; checks < mostChecks && differing == nil && time.Since(began) < checkingTime; checks++ {
+			runAgain()
+		}
 	}
 
 	b.ReportAllocs()
@@ -45,6 +53,9 @@ func (s *subject) measure(b *testing.B) *outcome {
 	s.announce(b, first, differing)
 	return first
 }
+
+// isPaired reports whether the gate is running the benchmark.
+func isPaired() bool { return os.Getenv(samples.PairedVariable) != "" }
 
 func (s *subject) mustRun(b *testing.B) *outcome {
 	b.Helper()
@@ -65,6 +76,10 @@ func (s *subject) priced() bool {
 	return len(s.scenario.Rates.Models) > 0 || s.scenario.Rates.Per1KTokens != 0
 }
 
+func (s *subject) timed() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.scenario.Models)), fixtures.Model.Timed)
+}
+
 var (
 	declareUnits sync.Once
 	announced    sync.Map // the names of the benchmarks that have run
@@ -75,7 +90,7 @@ var (
 // differing are the figures of a run that did not repeat the first, or nil.
 func (s *subject) announce(b *testing.B, o *outcome, differing *figures) {
 	b.Helper()
-	details := samples.Details{Callers: o.callers(), Warnings: s.warnings(o)}
+	details := samples.Details{Callers: o.callers(), Warnings: s.warnings(o), Basis: s.basis(o)}
 	if differing != nil {
 		details.Warnings = append(details.Warnings, describeDifference(o.figures, *differing))
 	}
@@ -90,7 +105,7 @@ func (s *subject) announce(b *testing.B, o *outcome, differing *figures) {
 		Program:      true,
 		Ablated:      s.without != "",
 		Unrepeatable: s.realTime || differing != nil,
-		PartlyPriced: s.priced() && o.lacksCosts(),
+		PartlyPriced: s.priced() && s.lacksCosts(o),
 	}
 	declareUnits.Do(func() { fmt.Print(samples.ProgramUnitLines) })
 	fmt.Print(workload.Comment(b.Name()), details.Comments(b.Name()))
@@ -105,7 +120,7 @@ func (s *subject) announce(b *testing.B, o *outcome, differing *figures) {
 // summarize gives the chief figures in the units that people read.
 func (s *subject) summarize(o *outcome) string {
 	f := o.figures
-	cost := table.Known(s.priced(), table.Total(f.cost, table.Coverage{PartlyPriced: o.lacksCosts()}))
+	cost := table.Known(s.priced(), table.Total(f.cost, table.Coverage{PartlyPriced: s.lacksCosts(o)}))
 	return fmt.Sprintf("Simulated: %s, %d failed, p95 %s, %s, cost %s, value %d.",
 		table.Count(len(o.workflows), "workflow"), f.failed, p95Of(f), table.Count(f.calls, "call"), cost, f.value)
 }

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -10,55 +11,79 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/program/internal/replay"
+	"github.com/flowbench/flowbench/bench/program/internal/sandbox"
 	"github.com/flowbench/flowbench/fixtures/provider"
 	"github.com/flowbench/flowbench/ledger"
 )
 
 // An outcome is the record of one run.
 type outcome struct {
-	workflows []replay.Workflow
-	calls     []provider.Call
-	bill      provider.Bill
-	asked     []string // the agents that Off was asked about
-	cutShort  bool     // the program was still calling when the run ended
-	firstDial *dial    // nil if the program stayed off the network
-	figures   figures
+	workflows    []replay.Workflow
+	calls        []provider.Call
+	bill         provider.Bill
+	asked        []string         // the agents that Off was asked about
+	firstOutputs []*time.Duration // by arrival; nil where none was marked
+	unsent       int64            // calls whose context had ended before they were made
+	ending
+	escapes  sandbox.Escapes
+	realWait time.Duration // in which virtual time stood still
+	figures  figures
 }
 
 // figures are those of a run that follow from its seed.
 type figures struct {
-	p50, p95          time.Duration // of the workflows that succeeded
-	succeeded, failed int64
-	value             int64
-	useful            int64 // the workflows that earned something
+	// These are of the workflows that succeeded. firstOutput is the p95, if any of them marked one.
+	p50, p95, mean, firstOutput time.Duration
+	succeeded, failed           int64
+	value                       int64
+	useful                      int64 // the workflows that earned something
 
-	calls, refused, tokens int64
-	unsupported, unpriced  int64
-	cost                   ledger.Money
+	calls, refused, tokens          int64
+	unmodelled, abandoned, unclosed int64
+	cost                            ledger.Money
 }
 
-func (o *outcome) sumUp() figures {
-	f := figures{calls: o.bill.Calls, refused: o.bill.Refused, tokens: o.bill.Tokens, cost: o.bill.Cost}
-	f.unsupported = int64(len(o.callsWhere(isUnsupported)))
-	f.unpriced = o.bill.Unpriced
-	var latencies []time.Duration
-	for _, w := range o.workflows {
+func (s *subject) sumUp(o *outcome) figures {
+	f := figures{calls: o.bill.Calls, refused: o.bill.Refused, tokens: o.bill.Tokens, cost: o.bill.Cost, abandoned: o.unsent}
+	// A scenario with no price or no time at all gives no such figure, and so none to leave a call out of.
+	priced := s.priced()
+	timed := s.timed()
+	for _, c := range o.calls {
+		f.unmodelled += oneIf(isUnsupported(c) || priced && s.lacksPrice(c) || timed && s.isUntimed(c))
+		f.abandoned += oneIf(c.Abandoned)
+		f.unclosed += oneIf(c.Unclosed)
+	}
+	var latencies, firstOutputs []time.Duration
+	total := 0.0 // a sum of durations could overflow
+	for n, w := range o.workflows {
 		if w.Err != nil {
 			f.failed++
 			continue
 		}
 		f.succeeded++
 		f.value += w.Value
-		if w.Value > 0 {
-			f.useful++
-		}
+		f.useful += oneIf(w.Value > 0)
 		latencies = append(latencies, w.Latency())
+		total += float64(w.Latency())
+		// One that marked no output has shown nothing before its end.
+		firstOutputs = append(firstOutputs, *cmp.Or(o.firstOutputs[n], &w.Ended)-w.Arrived)
 	}
 	if len(latencies) > 0 {
 		f.p50 = samples.Quantile(latencies, 0.5)
 		f.p95 = samples.Quantile(latencies, 0.95)
+		f.mean = time.Duration(total / float64(len(latencies)))
+	}
+	if len(latencies) > 0 && cmp.Or(o.firstOutputs...) != nil {
+		f.firstOutput = max(1, samples.Quantile(firstOutputs, 0.95))
 	}
 	return f
+}
+
+func oneIf(condition bool) int64 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // metrics leaves out what is unknown, so that it is not taken for 0.
@@ -69,15 +94,20 @@ func (f figures) metrics(priced bool) map[string]float64 {
 		samples.Failed:     float64(f.failed),
 		samples.Value:      float64(f.value),
 		samples.Tokens:     float64(f.tokens),
-		samples.Unmodelled: float64(f.unsupported),
+		samples.Unmodelled: float64(f.unmodelled),
+		samples.Abandoned:  float64(f.abandoned),
+		samples.Unclosed:   float64(f.unclosed),
 	}
 	if f.succeeded > 0 { // never 0, which benchstat would put in a table of its own
 		metrics[samples.WorkflowP50] = float64(max(1, f.p50))
 		metrics[samples.WorkflowP95] = float64(max(1, f.p95))
+		metrics[samples.WorkflowMean] = float64(max(1, f.mean))
+	}
+	if f.firstOutput > 0 {
+		metrics[samples.FirstOutputP95] = float64(f.firstOutput)
 	}
 	if priced {
 		metrics[samples.Cost] = float64(f.cost)
-		metrics[samples.Unmodelled] += float64(f.unpriced)
 	}
 	if priced && f.useful > 0 {
 		metrics[samples.CostPerUseful] = math.Round(float64(f.cost) / float64(f.useful))
@@ -89,6 +119,9 @@ func (f figures) metrics(priced bool) map[string]float64 {
 func (o *outcome) check() error {
 	n, firstErr := o.firstFailure()
 	switch {
+	case o.escapes.Blocked.Count > 0 && (o.bill.Calls == 0 || o.figures.succeeded == 0):
+		gap := blockedGap(o.escapes.Blocked)
+		return errors.New("nothing was measured, as " + gap.What + "; " + gap.Fix)
 	case o.bill.Calls == 0 && firstErr != nil:
 		return fmt.Errorf("no workflow called the provider; workflow %d failed: %w", n, firstErr)
 	case o.bill.Calls == 0:
@@ -113,9 +146,13 @@ func (o *outcome) firstFailure() (n int, err error) {
 }
 
 func isUnsupported(c provider.Call) bool { return c.Problem != "" }
-func isUnpriced(c provider.Call) bool    { return c.Unpriced }
 func isUnscripted(c provider.Call) bool  { return c.Unscripted }
 func isAnswered(c provider.Call) bool    { return c.Tool == "" && c.Status == http.StatusOK }
+
+// isUntimed reports whether a call was answered by a model that has no time.
+func (s *subject) isUntimed(c provider.Call) bool {
+	return isAnswered(c) && !s.scenario.Models[c.Model].Timed()
+}
 
 func (o *outcome) callsWhere(test func(provider.Call) bool) []provider.Call {
 	var calls []provider.Call
@@ -128,6 +165,7 @@ func (o *outcome) callsWhere(test func(provider.Call) bool) []provider.Call {
 }
 
 // lacksCosts reports whether the bill is only a lower bound.
-func (o *outcome) lacksCosts() bool {
-	return o.cutShort || slices.ContainsFunc(o.calls, func(c provider.Call) bool { return c.Unpriced || isUnsupported(c) && c.Tool == "" })
+func (s *subject) lacksCosts(o *outcome) bool {
+	return o.cutShort || o.escapes.Blocked.Count > 0 ||
+		slices.ContainsFunc(o.calls, func(c provider.Call) bool { return s.lacksPrice(c) || isUnsupported(c) && c.Tool == "" })
 }

@@ -1,8 +1,9 @@
 // Package program benchmarks your own agent program, with its real SDK, against a simulated
 // provider. It needs no key, and runs in virtual time, so that minutes of traffic take a second.
 //
-// The program is unchanged but for the [http.Client] that it is given. Its replies are scripted
-// and its tokens are approximate, so the figures describe how it orchestrates its calls, and not
+// Most programs need no change: during a run, [http.DefaultTransport] is the provider, the keys in
+// the environment are dummies, and other ways to the network are stopped. Replies are scripted and
+// tokens are approximate, so the figures describe how a program orchestrates its calls, and not
 // how good its answers are. "flowbench gate" judges these benchmarks with no set-up.
 //
 // Two environment variables change a run. FLOWBENCH_SEED replaces the file's seed, and
@@ -21,8 +22,8 @@ import (
 // A Workflow serves arrival n, counted from 0, and returns what its result is worth. Each is
 // called on a goroutine of its own. One that returns an error has failed, and earns nothing.
 //
-// Pass ctx on to the model calls. It ties them to the arrival, so that they keep their luck
-// when the program changes.
+// Pass ctx on to the model calls. It ties them to the arrival, so that they keep their random
+// latencies when the program changes.
 type Workflow func(ctx context.Context, n int) (value int64, err error)
 
 // Benchmark runs the arrivals of a scenario file through a workflow, and reports the latency,
@@ -30,7 +31,7 @@ type Workflow func(ctx context.Context, n int) (value int64, err error)
 //
 // start builds the program, once for each run. Its context ends when the run does, and so must
 // every goroutine that it starts. Whatever host the client is pointed at, it reaches only the
-// simulated provider.
+// simulated provider. So does the default client.
 //
 // The benchmark fails if every workflow does, if none calls the provider, or if the program
 // keeps virtual time from moving on.
@@ -60,7 +61,7 @@ type settings struct {
 }
 
 // RealTime runs the program on the real clock, for one that cannot run in virtual time.
-// A run then takes as long as its traffic does, and its figures vary.
+// A run then takes as long as its traffic does, and its figures vary. It may use services on this machine.
 func RealTime() Option {
 	return func(s *settings) { s.realTime = true }
 }

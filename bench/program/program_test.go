@@ -22,6 +22,13 @@ func BenchmarkAblated(b *testing.B) {
 	Benchmark(b, writeLoad(b, fixedLoad), body(team).start, Ablate())
 }
 
+func BenchmarkConstant(b *testing.B) {
+	Benchmark(b, writeLoad(b, fixedLoad), body(func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		_, err := team(ctx, client, n)
+		return 1, err
+	}).start, Ablate())
+}
+
 func BenchmarkUnrepeatable(b *testing.B) {
 	var workflows atomic.Int64
 	Benchmark(b, writeLoad(b, fixedLoad), body(func(ctx context.Context, client *http.Client, _ int) (int64, error) {
@@ -84,14 +91,14 @@ func TestTheFiguresDoNotDependOnBenchtime(t *testing.T) {
 			require.Equal(t, []float64{values[0], values[0]}, thrice.Benchmarks[0].Values[unit], unit)
 		}
 	}
-	require.Equal(t, 10, seeded)
+	require.Equal(t, 13, seeded)
 }
 
 func TestRunsThatDifferAreSaidTo(t *testing.T) {
 	set, _ := results(t, "Unrepeatable", "-test.benchtime=1x")
 	require.True(t, set.Benchmarks[0].Unrepeatable)
 	require.Len(t, set.Benchmarks[0].Warnings, 1)
-	require.Contains(t, set.Benchmarks[0].Warnings[0], "two runs of one seed differ (p50-ns/workflow is 1005")
+	require.Contains(t, set.Benchmarks[0].Warnings[0], "two runs of one seed differ (mean-ns/workflow is 1005")
 }
 
 func TestAnAblationShowsWhoOnlyLooksBusy(t *testing.T) {
@@ -110,4 +117,11 @@ func TestAnAblationShowsWhoOnlyLooksBusy(t *testing.T) {
 	output, err := benchmark(t, "MisspelledAgent", "-test.benchtime=1x")
 	require.Error(t, err)
 	require.Contains(t, output, `never asked program.Off about "thnaks"`)
+}
+
+func TestAConstantValueCallsNoAgentWorthless(t *testing.T) {
+	_, output := results(t, "Constant", "-test.benchtime=1x")
+	require.Regexp(t, `# worker +unvalued +10 +10 +\$0.00015 +\$0.00006 `, output)
+	require.Contains(t, output, "# thanks adds an unknown value, and $0.00003 to the bill (20% of it)")
+	require.NotContains(t, output, "no-value")
 }

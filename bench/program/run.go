@@ -4,45 +4,60 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/http/httptrace"
+	"runtime/pprof"
 	"slices"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing/synctest"
 	"time"
 
 	"github.com/flowbench/flowbench/bench/program/internal/replay"
+	"github.com/flowbench/flowbench/bench/program/internal/sandbox"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
 
-const (
-	// After the last workflow, a run goes on until there has been no call for quietTime, or for lingerTime.
-	quietTime  = 5 * time.Minute
-	lingerTime = time.Hour
-	// realTimeShare is by how much those two are cut where they are really waited for.
-	realTimeShare = 150
-	// shutdownTime is how long the program's goroutines get to end, once its context has. It is
-	// above the SDKs' timeouts, whose timers can keep a goroutine.
-	shutdownTime = 15 * time.Minute
-)
+// shutdownTime is how long the program's goroutines get to end, once its context has. It is
+// above the SDKs' timeouts, whose timers can keep a goroutine.
+const shutdownTime = 15 * time.Minute
 
 // A run sends all the arrivals through one instance of the program.
 type run struct {
 	*subject
 	pulse
-	network network
+	id        string // the value of its goroutines' labels
+	sandbox   *sandbox.Sandbox
+	cpuBefore time.Duration
 
-	provider  *provider.Provider
-	began     time.Time         // the provider's time 0
-	workflows []replay.Workflow // by arrival; each is written by its own goroutine
-	cutShort  bool              // the program was still calling when the run ended
+	provider     *provider.Provider
+	began        time.Time                       // the provider's time 0
+	workflows    []replay.Workflow               // by arrival; each is written by its own goroutine
+	firstOutputs []atomic.Pointer[time.Duration] // by arrival, on the provider's clock
+	unsent       atomic.Int64                    // calls whose context had ended before they were made
+	ending       ending
 
 	mu    sync.Mutex
 	asked []string // the agents that Off was asked about
 }
 
+// Goroutines inherit the profiler's labels, which thus tell whose they are.
+const (
+	runLabel      = "flowbench-run"
+	workflowLabel = "flowbench-workflow"
+)
+
+var runs atomic.Int64
+
 // runOnce returns the outcome of a new run, or why it did not come to its end.
 func (s *subject) runOnce() (*outcome, error) {
-	r := &run{subject: s, workflows: make([]replay.Workflow, len(s.arrivals))}
+	r := &run{
+		subject:      s,
+		cpuBefore:    cpuTime(),
+		id:           strconv.FormatInt(runs.Add(1), 10),
+		workflows:    make([]replay.Workflow, len(s.arrivals)),
+		firstOutputs: make([]atomic.Pointer[time.Duration], len(s.arrivals)),
+	}
+	r.sandbox = sandbox.Enter(r, s.realTime)
 	var err error
 	if s.realTime {
 		err = r.drive()
@@ -50,6 +65,7 @@ func (s *subject) runOnce() (*outcome, error) {
 		err = r.driveInVirtualTime()
 	}
 	r.over.Store(true)
+	escapes := r.sandbox.Leave(err != nil || s.realTime && r.leavesGoroutines())
 	if err != nil {
 		return nil, err
 	}
@@ -60,10 +76,18 @@ func (s *subject) runOnce() (*outcome, error) {
 		calls:     r.provider.Calls(),
 		bill:      r.provider.Bill(),
 		asked:     slices.Sorted(slices.Values(r.asked)),
-		cutShort:  r.cutShort,
-		firstDial: r.network.firstDial(),
+		unsent:    r.unsent.Load(),
+		ending:    r.ending,
+		escapes:   escapes,
+		realWait:  time.Duration(r.realWait.Load()),
 	}
-	o.figures = o.sumUp()
+	for n := range r.firstOutputs {
+		o.firstOutputs = append(o.firstOutputs, r.firstOutputs[n].Load())
+	}
+	for _, i := range r.ending.unclosed { // ending the run may have closed them
+		o.calls[i].Unclosed = true
+	}
+	o.figures = s.sumUp(o)
 	return o, nil
 }
 
@@ -75,30 +99,24 @@ func (r *run) drive() error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(r.context())
+	ctx, cancel := context.WithCancel(r.sandbox.Guard(context.WithValue(context.Background(), runKey{}, r)))
 	fed := make(chan error, 1)
-	go func() {
+	go pprof.Do(ctx, pprof.Labels(runLabel, r.id), func(ctx context.Context) {
 		err := errors.New("start did not return")
 		defer func() { fed <- err }() // also after runtime.Goexit, as in b.Fatal
 		err = r.feed(ctx)
-	}()
+	})
 	err = r.await(fed)
 	if err == nil {
-		r.cutShort = !r.linger()
+		r.ending = r.linger()
 	}
+	r.stopping.Store(true)
 	cancel()
 	if !r.realTime && !r.over.Load() {
 		time.Sleep(shutdownTime)
 	}
+	r.sandbox.ClosePipes()
 	return err
-}
-
-func (r *run) context() context.Context {
-	ctx := context.WithValue(context.Background(), runKey{}, r)
-	if r.realTime {
-		return ctx
-	}
-	return httptrace.WithClientTrace(ctx, r.network.trace())
 }
 
 // feed builds the program, starts each workflow at its time, and waits for them all.
@@ -145,30 +163,8 @@ func (r *run) serve(ctx context.Context, workflow Workflow, n int) {
 		r.turn()
 	}()
 	w.Err = errExited
-	w.Value, w.Err = workflow(provider.WithArrival(ctx, n), n)
-}
-
-// linger waits for the calls that workflows left to the background, such as those of a queue
-// that is flushed now and then. It reports whether they came to an end.
-func (r *run) linger() bool {
-	quiet := quietTime
-	longest := lingerTime
-	if r.realTime {
-		quiet /= realTimeShare
-		longest /= realTimeShare
-	}
-	for deadline := time.Now().Add(longest); time.Now().Before(deadline); {
-		calls := r.provider.Bill().Calls
-		busyUntil := time.Since(r.began)
-		for _, call := range r.provider.Calls() {
-			busyUntil = max(busyUntil, call.Ended)
-		}
-		time.Sleep(min(time.Until(r.began.Add(busyUntil)), longest) + quiet)
-		if r.provider.Bill().Calls == calls {
-			return true
-		}
-	}
-	return false
+	ctx = context.WithValue(provider.WithArrival(ctx, n), firstOutputKey{}, &r.firstOutputs[n])
+	pprof.Do(ctx, pprof.Labels(workflowLabel, r.id), func(ctx context.Context) { w.Value, w.Err = workflow(ctx, n) })
 }
 
 var errRunOver = errors.New("the run that this client belongs to is over; build the program anew in each call of start")
@@ -181,7 +177,7 @@ func (r *run) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		return nil, errRunOver
 	}
-	r.events.Add(1)
+	r.noteCall(request.Context(), request.ContentLength)
 	return r.provider.RoundTrip(request)
 }
 
@@ -189,8 +185,17 @@ func (r *run) useTool(ctx context.Context, name, input string) error {
 	if r.over.Load() {
 		return errRunOver
 	}
-	r.events.Add(1)
+	r.noteCall(ctx, 0)
 	return r.provider.UseTool(ctx, name, input)
+}
+
+// noteCall counts a call as work. One whose time has run out never reaches the provider, but it is abandoned all the same.
+func (r *run) noteCall(ctx context.Context, bytes int64) {
+	r.events.Add(1)
+	r.work.Add(callWork + max(0, bytes))
+	if ctx.Err() != nil && !r.stopping.Load() {
+		r.unsent.Add(1)
+	}
 }
 
 func (r *run) isOff(agent string) bool {

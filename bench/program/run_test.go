@@ -121,13 +121,13 @@ func TestTheFiguresAreThoseWorkedOutByHand(t *testing.T) {
 	require.Empty(t, s.warnings(o))
 
 	metrics := o.figures.metrics(true)
-	for _, unit := range []string{samples.WorkflowP50, samples.WorkflowP95} {
+	for _, unit := range []string{samples.WorkflowP50, samples.WorkflowP95, samples.WorkflowMean} {
 		require.InDelta(t, 3.25e9, metrics[unit], transit, "three calls in a row, and the database")
 		delete(metrics, unit)
 	}
 	require.Equal(t, map[string]float64{
 		samples.Calls: 50, samples.Refused: 0, samples.Unmodelled: 0, samples.Failed: 0, samples.Tokens: 100,
-		samples.Value: 50, samples.Cost: 150_000, samples.CostPerUseful: 15_000,
+		samples.Value: 50, samples.Cost: 150_000, samples.CostPerUseful: 15_000, samples.Abandoned: 0, samples.Unclosed: 0,
 	}, metrics)
 
 	callers := o.callers()
@@ -188,7 +188,7 @@ func TestAFailedWorkflowIsAResultAndKeepsItsCost(t *testing.T) {
 	require.InDelta(t, 2, metrics[samples.Failed], 0)
 	require.InDelta(t, 7, metrics[samples.Value], 0)
 	require.InDelta(t, 30_000.0/7, metrics[samples.CostPerUseful], 0.5)
-	require.Equal(t, []string{"2 of 10 workflows failed, and are not in the percentiles; the first is 3: no good"}, s.warnings(o))
+	require.Equal(t, []string{"2 of 10 workflows failed, and are not in the latencies; the first is 3: no good"}, s.warnings(o))
 }
 
 func TestARunThatMeasuredNothingIsAnError(t *testing.T) {
@@ -221,14 +221,15 @@ replies: [{contains: Make a plan, text: plan}, {model: m, text: okay}]
 		return 1, errors.Join(ask(ctx, client, "m", "hi"), ask(ctx, client, "free", "hi"))
 	})
 	o := outcomeOf(t, s)
-	require.True(t, o.lacksCosts())
+	require.True(t, s.lacksCosts(o))
 	warnings := s.warnings(o)
-	require.Len(t, warnings, 5)
+	require.Len(t, warnings, 6)
 	require.Regexp(t, `^2 calls could not be simulated.*misspelled`, warnings[0])
 	require.Regexp(t, `^the cost leaves out 2 calls.*"free"`, warnings[1])
-	require.Regexp(t, `^2 calls matched none of the replies.*"free"`, warnings[2])
-	require.Regexp(t, `^no call matched these replies.*: number 1 \("Make a plan"\)$`, warnings[3])
-	require.Regexp(t, `^the file has limit, `, warnings[4])
+	require.Regexp(t, `^the latency leaves out 2 calls.*"m"`, warnings[2])
+	require.Regexp(t, `^2 calls matched none of the replies.*"free"`, warnings[3])
+	require.Regexp(t, `^no call matched these replies.*: number 1 \("Make a plan"\)$`, warnings[4])
+	require.Regexp(t, `^the file has limit, `, warnings[5])
 }
 
 func TestCallsThatOutlastTheLastWorkflowAreBilled(t *testing.T) {
@@ -262,8 +263,71 @@ func TestAQueueThatIsFlushedLaterIsBilledAndOneThatNeverEndsIsSaidTo(t *testing.
 	require.Empty(t, s.warnings(few))
 
 	endless := flushing(1000)
-	require.True(t, endless.lacksCosts())
+	require.True(t, s.lacksCosts(endless))
 	require.Contains(t, s.warnings(endless)[0], "still coming")
+}
+
+func TestACallHoursAfterItsWorkflowIsBilledAndWorkThatStillWaitsIsSaidTo(t *testing.T) {
+	after := func(wait time.Duration) (*subject, *outcome) {
+		s := subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+			go func() {
+				select {
+				case <-time.After(wait):
+					_ = ask(ctx, client, "m", "follow up")
+				case <-ctx.Done():
+				}
+			}()
+			return 1, ask(ctx, client, "m", "hi")
+		})
+		return s, outcomeOf(t, s)
+	}
+	s, o := after(3 * time.Hour)
+	require.Equal(t, int64(20), o.figures.calls)
+	require.Empty(t, s.warnings(o))
+
+	s, o = after(1000 * time.Hour)
+	require.Equal(t, int64(10), o.figures.calls)
+	require.Contains(t, s.warnings(o)[0], "workflows left 10 goroutines still waiting")
+}
+
+func TestTheMeanAndTheFirstOutputShowWhatPercentilesDoNot(t *testing.T) {
+	f := outcomeOf(t, subjectOf(t, "{arrivals: {rate: 1/s, count: 100}, models: {m: {first_token: 1s}}}",
+		func(ctx context.Context, client *http.Client, n int) (int64, error) {
+			err := ask(ctx, client, "m", "hi")
+			FirstOutput(ctx)
+			time.Sleep(time.Second)
+			FirstOutput(ctx)
+			if n == 50 {
+				time.Sleep(time.Hour)
+			}
+			return 1, err
+		})).figures
+	require.InDelta(t, 2e9, float64(f.p95), transit)
+	require.InDelta(t, 38e9, float64(f.mean), transit)
+	require.InDelta(t, 1e9, float64(f.firstOutput), transit)
+}
+
+func TestAWorkflowThatMarksNoOutputShowsItAtItsEnd(t *testing.T) {
+	f := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		if n == 0 {
+			FirstOutput(ctx)
+		}
+		return 1, ask(ctx, client, "m", "hi")
+	})).figures
+	require.InDelta(t, 1e9, float64(f.firstOutput), transit)
+}
+
+func TestCallsThatATimeoutDropsAreAbandonedWhetherOrNotTheyWereSent(t *testing.T) {
+	f := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		ctx, cancel := context.WithTimeout(ctx, 1500*time.Millisecond)
+		defer cancel()
+		for range 3 {
+			_ = ask(ctx, client, "m", "hi")
+		}
+		return 1, nil
+	})).figures
+	require.Equal(t, int64(20), f.calls)
+	require.Equal(t, int64(20), f.abandoned)
 }
 
 func TestAFunctionCanAnswer(t *testing.T) {
@@ -276,6 +340,7 @@ func TestAFunctionCanAnswer(t *testing.T) {
 
 func TestTheHelpersKnowWhenTheyAreOutsideARun(t *testing.T) {
 	require.False(t, Off(t.Context(), "thanks"))
+	require.NotPanics(t, func() { FirstOutput(t.Context()) })
 	require.ErrorContains(t, Tool(t.Context(), "db", ""), "outside a benchmark")
 }
 

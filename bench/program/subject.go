@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"os"
 	"strconv"
@@ -19,6 +18,7 @@ import (
 type subject struct {
 	settings
 	start    func(context.Context, *http.Client) Workflow
+	file     string
 	scenario *fixtures.Scenario
 	arrivals []time.Duration
 	hash     string
@@ -35,7 +35,7 @@ func newSubject(file string, start func(context.Context, *http.Client) Workflow,
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{start: start, scenario: scenario, hash: loadHash(*scenario), pollInterval: defaultPollInterval}
+	s := &subject{start: start, file: file, scenario: scenario, hash: loadHash(*scenario), pollInterval: defaultPollInterval}
 	for _, option := range options {
 		option(&s.settings)
 	}
@@ -47,9 +47,9 @@ func newSubject(file string, start func(context.Context, *http.Client) Workflow,
 		if err != nil {
 			return nil, fmt.Errorf("%s is %q; set it to a whole number, 0 or more", samples.SeedVariable, text)
 		}
-		scenario.Seed = new(int64(seed))
+		s.scenario.Seed = new(int64(seed))
 	}
-	s.arrivals, err = scenario.ArrivalTimes()
+	s.arrivals, err = s.scenario.ArrivalTimes()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
@@ -63,8 +63,7 @@ func loadHash(s fixtures.Scenario) string {
 	return s.Hash()
 }
 
-// shareLoad lets the gate run the old program under the new one's load. The old one keeps
-// its replies, and the models and tools that the new one no longer has.
+// shareLoad lets the gate run two versions of the program under one load. Each keeps its own replies.
 func (s *subject) shareLoad() error {
 	if path := os.Getenv(samples.WriteLoadVariable); path != "" {
 		return os.WriteFile(path, s.scenario.YAML(), 0o600)
@@ -78,32 +77,9 @@ func (s *subject) shareLoad() error {
 		return err
 	}
 	s.hash = loadHash(*load)
-	own := s.scenario
-	listed := func(model string) bool {
-		_, hasPrices := load.Rates.Models[model]
-		_, hasBehaviour := load.Models[model]
-		return hasPrices || hasBehaviour || load.Capacity[model] > 0
-	}
-	own.Arrivals = load.Arrivals
-	own.Rates.Per1KTokens = load.Rates.Per1KTokens
-	own.Rates.Models = overlay(own.Rates.Models, load.Rates.Models, listed)
-	own.Rates.Tiers = overlay(own.Rates.Tiers, load.Rates.Tiers, listed)
-	own.Models = overlay(own.Models, load.Models, listed)
-	own.Capacity = overlay(own.Capacity, load.Capacity, listed)
-	own.Tools = overlay(own.Tools, load.Tools, func(tool string) bool { return load.Tools[tool] != nil })
+	load.Replies = s.scenario.Replies
+	s.scenario = load
 	return nil
-}
-
-// overlay returns the newer entries, and the older ones whose names are not replaced.
-func overlay[V any](older, newer map[string]V, replaced func(name string) bool) map[string]V {
-	all := map[string]V{}
-	for name, value := range older {
-		if !replaced(name) {
-			all[name] = value
-		}
-	}
-	maps.Copy(all, newer)
-	return all
 }
 
 // ignoredKeys lists the keys of the file that only tasks obey.

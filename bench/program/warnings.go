@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/show/table"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
@@ -17,31 +18,25 @@ func (s *subject) warnings(o *outcome) []string {
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 
 	if n, err := o.firstFailure(); err != nil {
-		warn("%d of %d workflows failed, and are not in the percentiles; the first is %d: %s",
+		warn("%d of %d workflows failed, and are not in the latencies; the first is %d: %s",
 			o.figures.failed, len(o.workflows), n, excerpt(err.Error()))
 	}
-	if calls := o.callsWhere(isUnsupported); len(calls) > 0 {
-		warn("%s could not be simulated, and took no time and no money; the first: %s",
-			table.Count(len(calls), "call"), excerpt(calls[0].Problem))
+	for _, gap := range s.gaps(o) {
+		// A scenario with no price or no time at all is meant to do without.
+		meant := gap.Kind == samples.NoPrice && !s.priced() || gap.Kind == samples.NoTime && !s.timed()
+		if !meant && !gap.Ambient {
+			warn("%s; %s", gap.What, gap.Fix)
+		}
 	}
-	if calls := o.callsWhere(isUnpriced); len(calls) > 0 && s.priced() {
-		warn("the cost leaves out %s with no price; give the model %q one", table.Count(len(calls), "call"), calls[0].Model)
-	}
-	if calls := o.callsWhere(isUnscripted); len(calls) > 0 {
-		warn("%s matched none of the replies, and got the default answer; the first is %s",
-			table.Count(len(calls), "call"), describeCall(calls[0]))
+	warnings = slices.Compact(warnings) // a gap may be measured in several ways
+	if o.figures.firstOutput == 0 && slices.ContainsFunc(o.calls, func(c provider.Call) bool { return c.Streamed }) {
+		warn("the time to the first output is unknown; where a stream's first words are shown, call program.FirstOutput")
 	}
 	if calls := o.callsWhere(func(c provider.Call) bool { return s.without != "" && c.Agent == s.without }); len(calls) > 0 {
 		warn("%q is off, and still made %s", s.without, table.Count(len(calls), "call"))
 	}
 	if unused := s.unusedRules(o); len(unused) > 0 && s.without == "" {
 		warn("no call matched these replies, so a prompt or a name may have changed: %s", table.List(unused, "; "))
-	}
-	if o.cutShort {
-		warn("calls were still coming long after the last workflow; the figures have them only until the run was ended")
-	}
-	if d := o.firstDial; d != nil {
-		warn("a request went to the real %s, and took no virtual time; it was made at %s", d.host, d.line)
 	}
 	if keys := s.ignoredKeys(); keys != "" {
 		warn("the file has %s, which only tasks obey; a program sets its own", keys)
@@ -58,18 +53,11 @@ func (s *subject) unusedRules(o *outcome) []string {
 	var unused []string
 	for i, rule := range s.scenario.Replies {
 		// A rule that matches all is a fallback, and is meant to be spare.
-		if matches := cmp.Or(rule.Contains, rule.Agent, rule.Model); matches != "" && !used[i+1] {
-			unused = append(unused, fmt.Sprintf("number %d (%.40q)", i+1, matches))
+		if cmp.Or(rule.Contains, rule.Agent, rule.Model) != "" && !used[i+1] {
+			unused = append(unused, describeRule(i+1, &rule))
 		}
 	}
 	return unused
-}
-
-func describeCall(c provider.Call) string {
-	if c.Agent == "" {
-		return fmt.Sprintf("to %q", c.Model)
-	}
-	return fmt.Sprintf("from %q to %q", c.Agent, c.Model)
 }
 
 // excerpt makes one short line of an error, which may hold a whole reply.

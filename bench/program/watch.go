@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -15,26 +16,42 @@ import (
 const (
 	longestVirtualSilence = 24 * time.Hour
 	longestRealSilence    = 5 * time.Minute
-	// endlessAfter is how long calls may go on while no workflow arrives or ends.
-	endlessAfter = 10 * time.Minute
+	// These are how long calls may go on while no workflow arrives or ends.
+	longestVirtualTurn = 7 * 24 * time.Hour
+	longestRealTurn    = 10 * time.Minute
+)
+
+// The limits on the calls that are made while no workflow arrives or ends. They count work and not
+// real time, so that a program is endless on every machine or on none.
+const (
+	// callWork is the work of a call, beside the bytes of its request.
+	callWork = 100_000
+	mostWork = 50_000 * callWork
+	// mostWorkEach is for each workflow that is under way, where that comes to more.
+	mostWorkEach = 2_000 * callWork
 )
 
 // The watchdog's limits are counts of its polls, so that a machine that stalls does not trip them.
 const (
-	stuckPolls   = 8   // with every goroutine blocked
-	busyPolls    = 40  // with no call; and the least before a run is called endless
-	longestPolls = 480 // with no workflow that arrives or ends, whatever else happens
+	stuckPolls = 8   // with every goroutine blocked
+	busyPolls  = 40  // with no call
+	startPolls = 480 // with no call, while start builds the program
 )
 
 const defaultPollInterval = 250 * time.Millisecond
 
+// glanceInterval is how often the run is checked for a real wait. That stops nothing, and takes microseconds.
+const glanceInterval = 5 * time.Millisecond
+
 // A pulse is what can be seen of a run from outside.
 type pulse struct {
-	turns   atomic.Int64 // workflows that arrived or ended
-	events  atomic.Int64 // those, calls and uses of tools
-	open    atomic.Int64 // workflows that are under way, and start
-	clock   atomic.Int64 // the run's own time, to a beat
-	started atomic.Bool  // start has returned
+	turns    atomic.Int64 // workflows that arrived or ended
+	events   atomic.Int64 // those, calls and uses of tools
+	open     atomic.Int64 // workflows that are under way, and start
+	work     atomic.Int64 // since the last turn
+	started  atomic.Bool  // start has returned
+	stopping atomic.Bool  // the program's context has ended
+	realWait atomic.Int64 // the real time for which the program has waited for something real
 	// over is set from outside when the run has ended or is given up. A channel could not be shared with the bubble.
 	over atomic.Bool
 }
@@ -43,14 +60,17 @@ var errGivenUp = errors.New("the run was given up")
 
 func (p *pulse) turn() {
 	p.turns.Add(1)
+	p.work.Store(0)
 	p.events.Add(1)
 }
 
 // await returns what the feeder does, unless the program goes silent or goes on without end.
 func (r *run) await(fed <-chan error) error {
 	longestSilence := longestVirtualSilence
+	longestTurn := longestVirtualTurn
 	if r.realTime {
 		longestSilence = longestRealSilence
+		longestTurn = longestRealTurn
 	}
 	const beat = 10 * time.Second
 	beats := time.NewTicker(beat)
@@ -62,14 +82,13 @@ func (r *run) await(fed <-chan error) error {
 			return err
 		case <-beats.C:
 		}
-		r.clock.Add(int64(beat))
 		silentFor := beat * time.Duration(silence.observe(r.events.Load()))
 		endlessFor := beat * time.Duration(sinceTurn.observe(r.turns.Load()))
 		switch {
 		case r.open.Load() == 0: // it is only a long way to the next arrival
 		case silentFor >= longestSilence:
 			return silentError(longestSilence, bubble.Peers())
-		case r.realTime && endlessFor >= endlessAfter:
+		case endlessFor >= longestTurn:
 			return endlessError(bubble.Peers())
 		}
 	}
@@ -82,7 +101,9 @@ func (r *run) driveInVirtualTime() error {
 	b := bubble.Start(func() { err = r.drive() })
 	polls := time.NewTicker(r.pollInterval)
 	defer polls.Stop()
-	dog := watchdog{pulse: &r.pulse, network: &r.network, interval: r.pollInterval, goroutines: b.Goroutines}
+	glances := time.NewTicker(glanceInterval)
+	defer glances.Stop()
+	dog := watchdog{pulse: &r.pulse, arrivals: int64(len(r.arrivals)), interval: r.pollInterval, goroutines: b.Goroutines}
 	for {
 		select {
 		case <-b.Done():
@@ -92,43 +113,30 @@ func (r *run) driveInVirtualTime() error {
 			return errors.Join(err, b.Err())
 		case <-polls.C:
 			if err := dog.poll(); err != nil {
-				r.giveUp(b)
 				return err
 			}
-		}
-	}
-}
-
-// giveUp lets a run with real connections wind down. If they stayed in a transport's pool, closing
-// that, as httptest.Server.Close does, would touch the bubble from outside and crash the process.
-func (r *run) giveUp(b *bubble.Bubble) {
-	r.over.Store(true)
-	if r.network.close() {
-		select {
-		case <-b.Done():
-		case <-time.After(time.Second):
+		case <-glances.C:
+			if r.started.Load() && !r.stopping.Load() && bubble.Idle() {
+				r.realWait.Add(int64(glanceInterval))
+			}
 		}
 	}
 }
 
 type watchdog struct {
 	*pulse
-	network    *network
+	arrivals   int64
 	interval   time.Duration
 	goroutines func() []bubble.Goroutine
 
-	silence, sinceTurn stillness
-	clockAtTurn        int64
-	wasStuck           bool
+	silence  stillness
+	wasStuck bool
 }
 
 func (w *watchdog) poll() error {
 	silent := w.silence.observe(w.events.Load())
-	sinceTurn := w.sinceTurn.observe(w.turns.Load())
-	if sinceTurn == 0 {
-		w.clockAtTurn = w.clock.Load()
-	}
-	passed := time.Duration(w.clock.Load() - w.clockAtTurn)
+	// After the last workflow, any of them may have left the work.
+	workflows := cmp.Or(w.open.Load(), w.arrivals)
 
 	// A look at the goroutines stops the world, so it is rare. One look may catch a short wait.
 	if silent%(stuckPolls/2) == 0 {
@@ -137,14 +145,14 @@ func (w *watchdog) poll() error {
 			blockers = bubble.Blockers(w.goroutines())
 		}
 		if len(blockers) > 0 && w.wasStuck {
-			return stuckError(blockers, w.network.firstDial())
+			return stuckError(blockers)
 		}
 		w.wasStuck = len(blockers) > 0
 	}
 	switch {
-	case silent >= busyPolls && w.started.Load() || silent >= longestPolls:
+	case silent >= busyPolls && w.started.Load() || silent >= startPolls:
 		return busyError(time.Duration(silent)*w.interval, w.goroutines())
-	case sinceTurn >= busyPolls && passed >= endlessAfter || sinceTurn >= longestPolls:
+	case w.work.Load() >= max(mostWork, workflows*mostWorkEach):
 		return endlessError(w.goroutines())
 	}
 	return nil

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
+	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -61,34 +61,18 @@ func TestALockHeldAcrossACallIsNamedAndRunsInRealTime(t *testing.T) {
 	require.GreaterOrEqual(t, f.p95, 30*time.Millisecond, "the last waits for the other two")
 }
 
-func TestARealSocketIsNamedByTheLineThatUsedIt(t *testing.T) {
-	server := httptest.NewServer(http.NotFoundHandler())
-	defer server.Close()
+func TestARealPipeIsNamed(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	defer writer.Close()
 	var at place
-	fetching := func(transport *http.Transport) body {
-		return func(ctx context.Context, _ *http.Client, _ int) (int64, error) {
-			request, _ := http.NewRequestWithContext(ctx, http.MethodHead, server.URL, nil)
-			at.is(nextLine())
-			response, err := (&http.Client{Transport: transport}).Do(request)
-			if err != nil {
-				return 0, err
-			}
-			return 1, response.Body.Close()
-		}
-	}
-	pool := &http.Transport{}
-	message := hangOf(t, fetching(pool))
-	pool.CloseIdleConnections() // this would be fatal if the run had left one there
-	require.Contains(t, message, "waits for a real socket")
-	require.Contains(t, message, server.Listener.Addr().String())
+	message := hangOf(t, func(context.Context, *http.Client, int) (int64, error) {
+		at.is(nextLine())
+		_, err := reader.Read(make([]byte, 1))
+		return 0, err
+	})
+	require.Contains(t, message, "waits for a real socket or pipe")
 	at.requireIn(t, message)
-
-	// A connection that is closed at once does not stop time, but its own time is missing.
-	s := subjectOf(t, fixedLoad, fetching(&http.Transport{DisableKeepAlives: true}))
-	warnings := s.warnings(outcomeOf(t, s))
-	require.Len(t, warnings, 1)
-	require.Contains(t, warnings[0], "took no virtual time")
-	at.requireIn(t, warnings[0])
 }
 
 func TestAChannelFromOutsideIsNamed(t *testing.T) {
@@ -150,6 +134,20 @@ func TestALoopOfCallsWithNoEndIsStopped(t *testing.T) {
 		}
 	})
 	require.Contains(t, message, "no workflow ends")
+}
+
+func TestLongConversationsAreNoEndlessLoopHoweverSlowTheMachine(t *testing.T) {
+	s := subjectOf(t, "{arrivals: {rate: 10/s, count: 200}, models: {m: {first_token: 10s}}}",
+		func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+			for range 200 {
+				if err := ask(ctx, client, "m", "go on"); err != nil {
+					return 0, err
+				}
+			}
+			return 1, nil
+		})
+	s.pollInterval = 10 * time.Millisecond // as if the machine were 25 times slower
+	require.Equal(t, int64(40_000), outcomeOf(t, s).figures.calls)
 }
 
 func TestLongWaitsAreNoHang(t *testing.T) {

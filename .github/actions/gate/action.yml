@@ -37,7 +37,7 @@ runs:
         GATE_DIRECTORY: ${{ inputs.working-directory }}
         EVENT_PULL_BASE: ${{ github.event.pull_request.base.sha }}
         EVENT_PULL_HEAD: ${{ github.event.pull_request.head.sha }}
-        EVENT_QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
+        EVENT_QUEUE_BASE: ${{ github.event.merge_group.base_ref }}
         EVENT_BEFORE: ${{ github.event.before }}
         EVENT_DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
       run: bash "$GITHUB_ACTION_PATH/gate.sh"

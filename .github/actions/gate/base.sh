@@ -56,7 +56,8 @@ choose_base() {
   else
     case $GITHUB_EVENT_NAME in
       pull_request) choose_for_pull_request ;;
-      merge_group) use_commit "$EVENT_QUEUE_BASE" ;;
+      # The group is built on the entry before it, and merges that too. So all that the target lacks is judged.
+      merge_group) use_merge_base "${EVENT_QUEUE_BASE/#refs\/heads\//origin/}" ;;
       push) choose_for_push "$head" ;;
       *) fail "a $GITHUB_EVENT_NAME event does not say what to compare with; set the input base" ;;
     esac

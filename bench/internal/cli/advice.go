@@ -22,10 +22,13 @@ func reproduceCommand(cmd *cobra.Command, base string, result *gate.Result, test
 	const most = 3
 	var patterns, packages []string
 	for _, row := range result.Report.WorstFirst() {
-		if (row.Fails || row.TooFewSamples && result.Report.Undecided) && len(patterns) < most {
+		if (row.Fails || row.Undecided() && result.Report.Undecided) && len(patterns) < most {
 			patterns = appendNew(patterns, result.Selectors[row].Bench)
 			packages = appendNew(packages, result.Selectors[row].Package)
 		}
+	}
+	if len(patterns) == 0 {
+		return ""
 	}
 	words := slices.Concat(
 		[]string{"flowbench", "gate", "--base", base[:12], "--bench", strings.Join(patterns, "|")},
@@ -38,18 +41,25 @@ func reproduceCommand(cmd *cobra.Command, base string, result *gate.Result, test
 	return shellLine(words...)
 }
 
+// acceptable returns the rows that keep a report from passing, and that a user may answer for.
+func acceptable(report *verdict.Report) []*verdict.Row {
+	return slices.DeleteFunc(report.WorstFirst(), func(row *verdict.Row) bool {
+		return row.Verdict == verdict.OverCeiling || !row.Fails && (row.TooFewSamples || !row.Undecided())
+	})
+}
+
 // acceptCommand returns the command that makes an empty commit, with a trailer for each row.
 // Where they are many, it names whole Benchmark functions.
 func acceptCommand(report *verdict.Report) string {
 	const mostRows = 6
-	failing := report.Failing()
+	failing := acceptable(report)
 	if len(failing) == 0 {
 		return ""
 	}
 	lines := []string{"git commit --allow-empty --only -m 'Accept the change in benchmarks'"}
 	for _, row := range failing {
 		name := strings.TrimSpace(row.Benchmark + " " + row.Unit)
-		if len(failing) > mostRows {
+		if len(failing) > mostRows && len(report.Failing()) > mostRows { // or it would accept regressions that nobody has seen
 			name, _, _ = strings.Cut(row.Benchmark, "/")
 		}
 		if report.SpansPackages() { // another may have a benchmark of the same name

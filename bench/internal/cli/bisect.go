@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flowbench/flowbench/bench/internal/judge/bisect"
-	"github.com/flowbench/flowbench/bench/internal/judge/gate"
 	"github.com/flowbench/flowbench/bench/internal/measure/gitrepo"
 	"github.com/flowbench/flowbench/bench/internal/show/verdicts"
 )
@@ -71,7 +70,7 @@ func (f *bisectFlags) run(a *app, cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	repository, err := gate.Open(ctx, search.Checkout)
+	repository, err := openRepository(ctx, search.Checkout)
 	if err != nil {
 		return err
 	}

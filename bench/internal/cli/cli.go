@@ -42,9 +42,10 @@ type app struct {
 
 // Main runs the command and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
 	defer stop()
-	context.AfterFunc(ctx, stop) // so that a second Ctrl-C ends it at once
+	// A second Ctrl-C ends it at once. Other signals must not, as a closed terminal sends two.
+	defer context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })()
 
 	a := &app{args: args, stdin: stdin, stdout: stdout, stderr: stderr, format: formatText}
 	root := a.root()
@@ -54,6 +55,15 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	err := root.ExecuteContext(ctx)
 	a.bar.clear()
 	return a.exitCode(ctx, err)
+}
+
+// endingSignals are those that would end the process before it has removed its files and stopped its children.
+func endingSignals() []os.Signal {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGABRT}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signals
 }
 
 // exitCode also prints the error, unless the output has said it all.
@@ -88,7 +98,7 @@ To measure your own Go program, call Benchmark of the package
 github.com/flowbench/flowbench/bench/program from a test file, and then use gate.
 
 Exit codes: 0 done; 1 a regression, or a runner that got the work wrong;
-2 bad usage or input, nothing could be compared, or too few samples to decide;
+2 bad usage or input, nothing could be compared, or the gate cannot tell;
 130 interrupted.`,
 		Version:       version(),
 		SilenceErrors: true,

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -60,7 +61,7 @@ func (f *diffFlags) run(a *app, cmd *cobra.Command, oldPath, newPath string) err
 	if err != nil {
 		return err
 	}
-	if failing := report.Failing(); len(failing) > 0 {
+	if failing := acceptable(report); len(failing) > 0 {
 		words := slices.Concat([]string{"flowbench", "diff", oldPath, newPath}, givenFlags(cmd, "accept", "format", "all"))
 		report.Accept = shellLine(append(words, "--accept", acceptPattern(f.accept, failing))...)
 	}
@@ -76,9 +77,12 @@ func (a *app) loadSide(path string) (verdict.Side, error) {
 		}
 		return verdict.Side{Name: path, Samples: s.Samples, Kernel: s.Manifest.Kernel}, nil
 	}
-	data, err := os.ReadFile(path)
+	data, err := samples.ReadFile(path)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		err = fmt.Errorf("%w; give a snapshot folder or a file of go test -bench output", err)
+	}
 	if err != nil {
-		return verdict.Side{}, fmt.Errorf("%w; give a snapshot folder or a file of go test -bench output", err)
+		return verdict.Side{}, err
 	}
 	set, err := samples.Parse(path, data)
 	return verdict.Side{Name: path, Samples: set}, err

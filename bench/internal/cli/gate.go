@@ -36,7 +36,8 @@ as for go test.
 
 A timing regresses only if the change is significant, after correcting for the
 number of comparisons, and above the threshold. Exact metrics are compared exactly.
-Each regression is profiled, to name the functions that grew.
+Each regression is profiled, to name the functions that grew. If the two sides differ
+in something that the figures cannot show, the verdict is "Cannot tell", which names it.
 
 Settings may be kept in .flowbench.yaml. A commit accepts an intended change with
 the trailer "Flowbench-Accept: BENCHMARK [UNIT]", and a new name with
@@ -76,7 +77,7 @@ func (f *gateFlags) run(a *app, cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	repository, err := gate.Open(ctx, checkout)
+	repository, err := openRepository(ctx, checkout)
 	if err != nil {
 		return err
 	}

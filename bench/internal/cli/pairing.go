@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -77,6 +80,12 @@ func (f *pairingFlags) options(a *app, p *policyFlags, policy verdict.Policy, pa
 		o.ExcludePackages = append(o.ExcludePackages, pattern)
 	}
 	return o, nil
+}
+
+// openRepository also makes a write to a closed pipe fail, where it would end the process and leave the copies behind.
+func openRepository(ctx context.Context, checkout *gitrepo.Checkout) (*gate.Repository, error) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return gate.Open(ctx, checkout)
 }
 
 func revision(ctx context.Context, checkout *gitrepo.Checkout, ref string) (gate.Revision, error) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -41,7 +42,7 @@ func (f *policyFlags) policy(cmd *cobra.Command) (policy verdict.Policy, err err
 	if err != nil {
 		return policy, err
 	}
-	policy = verdict.Policy{Rules: f.config.Rules, Exclude: f.config.Exclude, GateMemory: f.allocsOnly}
+	policy = verdict.Policy{Rules: f.config.Rules, Ceilings: f.config.Ceilings, Exclude: f.config.Exclude, GateMemory: f.allocsOnly}
 	policy.Threshold, err = config.ParseThreshold("--threshold", f.threshold)
 	if f.config.Threshold != nil && !cmd.Flags().Changed("threshold") {
 		policy.Threshold = *f.config.Threshold
@@ -80,7 +81,8 @@ func (f *verdictFlags) policy(cmd *cobra.Command) (verdict.Policy, error) {
 	return policy, nil
 }
 
-// printVerdict returns errVerdict for a failure, and an error with the remedy if there were too few samples.
+// printVerdict returns errVerdict for a failure, and an error that says why if there is no verdict.
+// The remedy is for too few samples.
 func (f *verdictFlags) printVerdict(a *app, report *verdict.Report, remedy string) error {
 	excluded := slices.Clone(f.config.ExcludePackages)
 	for _, pattern := range f.config.Exclude {
@@ -94,10 +96,28 @@ func (f *verdictFlags) printVerdict(a *app, report *verdict.Report, remedy strin
 	}
 	switch {
 	case report.Undecided:
-		rows := slices.DeleteFunc(slices.Clone(report.Rows), func(row *verdict.Row) bool { return !row.TooFewSamples })
-		return fmt.Errorf("there are too few samples to decide %s; %s", table.Count(len(rows), "row"), remedy)
+		return whyUndecided(report, remedy)
 	case !report.Passed:
 		return errVerdict
 	}
 	return nil
+}
+
+func whyUndecided(report *verdict.Report, remedy string) error {
+	var doubts []string
+	tooFew := 0
+	for _, row := range report.Rows {
+		if row.TooFewSamples {
+			tooFew++
+		} else if row.Undecided() {
+			doubts = appendNew(doubts, row.Unit)
+		}
+	}
+	switch {
+	case len(doubts) > 0:
+		return fmt.Errorf("the two sides differ in what the figures cannot show (%s); settle that, or accept it", table.List(doubts, ", "))
+	case tooFew > 0:
+		return fmt.Errorf("there are too few samples to decide %s; %s", table.Count(tooFew, "row"), remedy)
+	}
+	return errors.New("nothing was judged, as no unit says which way is better; declare one")
 }

@@ -17,8 +17,8 @@ import (
 const (
 	// SeedVariable replaces the scenario's seed.
 	SeedVariable = "FLOWBENCH_SEED"
-	// PairedVariable says that the sample is one of a pair. The run that only checks
-	// whether the figures repeat is then left out, as the pairs show that too.
+	// PairedVariable says that the sample is one of a pair. The runs that only check
+	// whether the figures repeat are then left out, as the pairs show that too.
 	PairedVariable = "FLOWBENCH_PAIRED"
 	// WriteLoadVariable names a file to which the benchmark writes its scenario. ReadLoadVariable names
 	// such a file, whose arrivals, models and tools replace the benchmark's own.
@@ -32,6 +32,11 @@ const (
 	// Unmodelled counts the calls and uses of tools whose time or price is unknown. If it
 	// were not judged, a change could pass as a gain by making a cost unknown.
 	Unmodelled = "unmodelled/op"
+	Abandoned  = "abandoned/op" // calls and uses of tools that the program left before their end
+	Unclosed   = "unclosed/op"  // answers whose bodies it never closed
+
+	WorkflowMean   = "mean-ns/workflow" // which, unlike a percentile, shows the slowest few
+	FirstOutputP95 = "p95-ns/first-output"
 )
 
 // ProgramUnitLines declares the units of a program's benchmark. [Calls] is not among
@@ -39,7 +44,11 @@ const (
 const ProgramUnitLines = `Unit cpu-ns/op better=lower
 Unit p50-ns/workflow better=lower
 Unit p95-ns/workflow better=lower
+Unit mean-ns/workflow better=lower
+Unit p95-ns/first-output better=lower
 Unit calls/op assume=exact better=lower
+Unit abandoned/op assume=exact better=lower
+Unit unclosed/op assume=exact better=lower
 Unit refused/op assume=exact better=lower
 Unit unmodelled/op assume=exact better=lower
 Unit failed/op assume=exact better=lower
@@ -49,7 +58,10 @@ Unit nanousd/op assume=exact better=lower
 Unit nanousd/useful assume=exact better=lower
 `
 
-var seededUnits = []string{WorkflowP50, WorkflowP95, Calls, Refused, Unmodelled, Failed, Value, Tokens, Cost, CostPerUseful}
+var seededUnits = []string{
+	WorkflowP50, WorkflowP95, WorkflowMean, FirstOutputP95,
+	Calls, Refused, Unmodelled, Abandoned, Unclosed, Failed, Value, Tokens, Cost, CostPerUseful,
+}
 
 // Seeded reports whether the unit's figures follow from the program and the seed, on any machine.
 func (w Workload) Seeded(unit string) bool { return w.Program && slices.Contains(seededUnits, unit) }
@@ -63,19 +75,25 @@ type Caller struct {
 	Cost                  ledger.Money
 	// These are means over those calls. Start counts from the workflow's arrival.
 	Start, Took time.Duration
+	// Failed counts the calls that got an error other than a refusal.
+	Failed, Abandoned, Unclosed int64
 }
 
 const (
 	callerPrefix  = "# calls "   // then the benchmark and a callerFormat
 	warningPrefix = "# warning " // then the benchmark and the warning
 
-	callerFormat = "agent=%q model=%q answered=%d refused=%d input=%d cached=%d output=%d nanousd=%d start-ns=%d took-ns=%d"
+	callerFormat = "agent=%q model=%q answered=%d refused=%d input=%d cached=%d output=%d nanousd=%d start-ns=%d took-ns=%d" +
+		" failed=%d abandoned=%d unclosed=%d"
+	// leastCallerFields is how many of those every stored result has.
+	leastCallerFields = 10
 )
 
 // Details are what a program's benchmark says beside its figures.
 type Details struct {
 	Callers  []Caller
 	Warnings []string
+	Basis    *Basis // nil if the benchmark did not give one
 }
 
 // Comments returns the lines that tie the details to a benchmark.
@@ -83,8 +101,10 @@ func (d Details) Comments(benchmark string) string {
 	var text strings.Builder
 	for _, c := range d.Callers {
 		fmt.Fprintf(&text, callerPrefix+"%s "+callerFormat+"\n",
-			benchmark, c.Agent, c.Model, c.Answered, c.Refused, c.Input, c.Cached, c.Output, c.Cost, c.Start, c.Took)
+			benchmark, c.Agent, c.Model, c.Answered, c.Refused, c.Input, c.Cached, c.Output, c.Cost, c.Start, c.Took,
+			c.Failed, c.Abandoned, c.Unclosed)
 	}
+	text.WriteString(d.Basis.comment(benchmark))
 	for _, warning := range d.Warnings {
 		text.WriteString(WarningComment(benchmark, warning))
 	}
@@ -106,7 +126,8 @@ func cutComment(line, prefix string) (benchmark, rest string, ok bool) {
 }
 
 func parseCaller(text string) (c Caller, ok bool) {
-	_, err := fmt.Sscanf(text, callerFormat,
-		&c.Agent, &c.Model, &c.Answered, &c.Refused, &c.Input, &c.Cached, &c.Output, &c.Cost, &c.Start, &c.Took)
-	return c, err == nil
+	fields, _ := fmt.Sscanf(text, callerFormat,
+		&c.Agent, &c.Model, &c.Answered, &c.Refused, &c.Input, &c.Cached, &c.Output, &c.Cost, &c.Start, &c.Took,
+		&c.Failed, &c.Abandoned, &c.Unclosed)
+	return c, fields >= leastCallerFields
 }

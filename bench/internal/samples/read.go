@@ -4,12 +4,31 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
+	"io"
 	"math"
+	"os"
 	"slices"
 	"strings"
 
 	"golang.org/x/perf/benchfmt"
 )
+
+// MaxFileSize bounds a file of results, which is held in memory several times over.
+const MaxFileSize = 128 << 20
+
+// ReadFile returns a file or a pipe that is within [MaxFileSize].
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	if len(data) > MaxFileSize {
+		return nil, fmt.Errorf("%s is over the limit of %d MB for results; keep only the part with the benchmarks", path, MaxFileSize>>20)
+	}
+	return data, err
+}
 
 // Parse reads the output of go test -bench, plain or -json, by itself or in a
 // CI log. The file name is for messages. It refuses output that reports a
@@ -63,7 +82,13 @@ func (p *parser) parse(data []byte) error {
 
 func (p *parser) readComment(text string) {
 	if benchmark, workload, ok := parseWorkloadComment(text); ok {
+		if earlier := p.comments[benchmark]; earlier != nil && earlier.Unrepeatable {
+			workload.Unrepeatable = true // one of a file's runs that shows it is enough
+		}
 		p.comments[benchmark] = &commented{Workload: workload}
+	}
+	if benchmark, rest, ok := cutComment(text, basisPrefix); ok && p.isProgram(benchmark) {
+		p.comments[benchmark].Basis = parseBasis(rest)
 	}
 	if benchmark, rest, ok := cutComment(text, callerPrefix); ok && p.isProgram(benchmark) {
 		if caller, ok := parseCaller(rest); ok {

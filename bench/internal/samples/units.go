@@ -104,6 +104,9 @@ func DescribesResponder(unit string) bool {
 
 // IsTime reports whether a unit is in nanoseconds.
 func IsTime(unit string) bool {
-	quantity := strings.TrimSuffix(strings.TrimSuffix(unit, "/op"), "/workflow")
+	quantity := unit
+	for _, per := range []string{"/op", "/workflow", "/first-output"} {
+		quantity = strings.TrimSuffix(quantity, per)
+	}
 	return quantity == "ns" || strings.HasSuffix(quantity, "-ns")
 }

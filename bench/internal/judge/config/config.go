@@ -11,9 +11,11 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // FileName is the name under which the file is found.
@@ -24,6 +26,7 @@ type File struct {
 	Path      string
 	Threshold *float64
 	Rules     []verdict.Rule
+	Ceilings  []verdict.Ceiling
 	Exclude   []samples.Pattern
 	// ExcludePackages are folders beside the file, each of which may end in "/...".
 	ExcludePackages []string
@@ -64,6 +67,32 @@ func Load(path string) (File, error) {
 		return File{}, err
 	}
 	return parse(path, data)
+}
+
+// parseFigure reads a figure in a unit: dollars with their sign, a duration with its unit, or else a number.
+// A bare number would be nano-dollars or nanoseconds there, which nobody means.
+func parseFigure(text, unit string) (float64, error) {
+	example := "1000"
+	figure, err := strconv.ParseFloat(text, 64)
+	switch {
+	case unit == samples.Cost || unit == samples.CostPerUseful:
+		example = "$0.35"
+		dollars, hasSign := strings.CutPrefix(text, "$")
+		figure, err = strconv.ParseFloat(dollars, 64)
+		figure = math.Round(figure * float64(ledger.Dollar))
+		if !hasSign {
+			figure = -1
+		}
+	case samples.IsTime(unit):
+		example = "8s"
+		var duration time.Duration
+		duration, err = time.ParseDuration(strings.ReplaceAll(text, " ", ""))
+		figure = float64(duration)
+	}
+	if err != nil || figure < 0 || math.IsNaN(figure) || math.IsInf(figure, 0) {
+		return 0, fmt.Errorf("max is %q; for %s, write one such as %s", text, unit, example)
+	}
+	return figure, nil
 }
 
 // ParseThreshold returns a percentage as a fraction. The sign may be left out,

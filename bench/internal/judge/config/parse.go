@@ -50,6 +50,7 @@ func (f *File) readKeys(node *yaml.Node) error {
 	return mapping(map[string]reader{
 		"threshold":        text(f.setThreshold),
 		"thresholds":       list(f.addRule),
+		"ceilings":         list(f.addCeiling),
 		"exclude":          list(text(f.addExclusion)),
 		"exclude_packages": list(text(f.addExcludedPackage)),
 		"flags":            f.setFlags,
@@ -67,14 +68,8 @@ func (f *File) addRule(node *yaml.Node) error {
 	var rule verdict.Rule
 	hasThreshold := false
 	err := mapping(map[string]reader{
-		"bench": text(func(value string) (err error) {
-			rule.Benchmark, err = samples.ParsePattern(value)
-			return err
-		}),
-		"unit": text(func(value string) error {
-			rule.Unit = value
-			return nil
-		}),
+		"bench": patternInto(&rule.Benchmark),
+		"unit":  textInto(&rule.Unit),
 		"threshold": text(func(value string) (err error) {
 			hasThreshold = true
 			rule.Off = value == "off"
@@ -88,6 +83,21 @@ func (f *File) addRule(node *yaml.Node) error {
 		return errors.New("this rule has no threshold; add one such as threshold: 10%, or threshold: off")
 	}
 	f.Rules = append(f.Rules, rule)
+	return err
+}
+
+func (f *File) addCeiling(node *yaml.Node) error {
+	var ceiling verdict.Ceiling
+	var most string
+	err := mapping(map[string]reader{"bench": patternInto(&ceiling.Benchmark), "unit": textInto(&ceiling.Unit), "max": textInto(&most)})(node)
+	if err != nil {
+		return err
+	}
+	if ceiling.Unit == "" || most == "" {
+		return errors.New("a ceiling needs a unit and a max, as in {unit: nanousd/op, max: $0.35}")
+	}
+	ceiling.Max, err = parseFigure(most, ceiling.Unit)
+	f.Ceilings = append(f.Ceilings, ceiling)
 	return err
 }
 
@@ -190,4 +200,18 @@ func text(set func(string) error) reader {
 		}
 		return set(node.Value)
 	}
+}
+
+func textInto(field *string) reader {
+	return text(func(value string) error {
+		*field = value
+		return nil
+	})
+}
+
+func patternInto(field *samples.Pattern) reader {
+	return text(func(value string) (err error) {
+		*field, err = samples.ParsePattern(value)
+		return err
+	})
 }

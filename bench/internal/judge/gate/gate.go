@@ -12,6 +12,8 @@
 //	sampler.go     takes one sample
 //	pairs.go       decides which benchmark gets the next pair, and when to stop
 //	program.go     what differs for the benchmark of a user's program
+//	scenario.go    gives both sides of a program one load
+//	recount.go     checks a change of one allocation
 //	explain.go     profiles what has regressed
 //
 // Package verdict does the judging.
@@ -123,7 +125,7 @@ func (r *Repository) compare(ctx context.Context, o Options) (*Result, error) {
 	if err := o.takePairs(ctx, j.comparisons, deadline); err != nil {
 		return nil, err
 	}
-	if err := j.conclude(); err != nil {
+	if err := j.conclude(ctx); err != nil {
 		return nil, err
 	}
 	if o.Explain {
@@ -145,14 +147,23 @@ func (j *job) addRows(m verdict.Match, selector Selector, rows ...*verdict.Row) 
 	}
 }
 
-func (j *job) conclude() error {
+func (j *job) conclude(ctx context.Context) error {
 	report := j.result.Report
 	for _, c := range j.comparisons {
-		j.addRows(c.Match, c.selector, c.rows...)
+		if c.auxiliary {
+			continue
+		}
+		if err := j.recount(ctx, c); err != nil {
+			return err
+		}
+		j.addRows(c.Match, c.selector, slices.Concat(c.rows, j.scenarioRows(c))...)
+		if !c.redefined {
+			j.addRows(c.Match, c.selector, j.CeilingRows(c.Match)...)
+		}
 	}
 	report.Conclude(j.Policy)
 	cameOrWent := func(row *verdict.Row) bool { return row.Verdict == verdict.Added || row.Verdict == verdict.Removed }
-	if !report.Compared() && !slices.ContainsFunc(report.Rows, cameOrWent) {
+	if !report.Compared() && !report.Undecided && !slices.ContainsFunc(report.Rows, cameOrWent) {
 		return j.nothingCompared()
 	}
 

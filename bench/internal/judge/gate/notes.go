@@ -21,7 +21,7 @@ const (
 	noteUnblended   = "The change edited %s, and the new benchmark does not work with the old code. Each side ran its own."
 	noteTestsOnly   = "The change edited %s. There is no other code in its package, so each side ran its own."
 	noteProgram     = "The change edited %s, which may hold part of the program. Each side ran its own."
-	noteProgramData = "The change edited %s. Both programs had the new arrivals, models and tools, and each had its own replies and other files."
+	noteScenario    = "The change edited %s. Both sides had the same arrivals, models and tools. Each had its own replies, unless they are one program."
 	noteAblated     = "Of %s, only the run with all its agents is judged."
 	noteDataBlended = "The change edited %s, which the benchmarks use. Both sides had the new version."
 	noteDataOwn     = "The change edited %s, which the benchmarks use. Each side had its own, so their work may differ."
@@ -77,35 +77,40 @@ func (j *job) noteSuite(n notes, s *suite) {
 	}
 }
 
-// noteEdits says what the change did to a benchmark of both versions. It reports
-// whether the suite that was chosen for the old side does other work than the new one.
-func (j *job) noteEdits(n notes, s suites, chosen *suite, current gobench.Result) (differs bool) {
+// edits are what a change did to a benchmark of both versions.
+type edits struct {
+	blended bool // the old side has the new benchmark or its data, and so is not what it was
+	differs bool // the old side does other work than the new one
+	ownCode bool // the benchmark is all the code there is, so its edit is the change under test
+}
+
+// noteEdits says what they are, given the suite that was chosen for the old side.
+func (j *job) noteEdits(n notes, s suites, chosen *suite, current gobench.Result) (e edits) {
+	note := func(sentence, name string, effect *bool) {
+		n.add(sentence, name)
+		*effect = true
+	}
 	function := functionOf(current.ID.Name)
-	if !source.SameBenchmark(s.old.tests(), s.current.tests(), function) {
-		switch {
-		case chosen == s.blended:
-			n.add(noteBlended, function)
-		case current.Sample.Program:
-			n.add(noteProgram, function)
-			differs = true
-		case s.current.testsOtherCode():
-			n.add(noteUnblended, function)
-			differs = true
-		default:
-			n.add(noteTestsOnly, function)
-		}
+	switch {
+	case source.SameBenchmark(s.old.tests(), s.current.tests(), function):
+	case chosen == s.blended:
+		note(noteBlended, function, &e.blended)
+	case current.Sample.Program:
+		note(noteProgram, function, &e.differs)
+	case s.current.testsOtherCode():
+		note(noteUnblended, function, &e.differs)
+	default:
+		note(noteTestsOnly, function, &e.ownCode)
 	}
 	for _, file := range j.editedData(s.old, s.current) {
 		switch {
-		case current.Sample.Program:
-			n.add(noteProgramData, file)
-			differs = true
+		case file == s.current.scenarioFile(current.Sample):
+			n.add(noteScenario, file)
 		case slices.Contains(chosen.version.changes, file):
-			n.add(noteDataOwn, file)
-			differs = true
+			note(noteDataOwn, file, &e.differs)
 		default:
-			n.add(noteDataBlended, file)
+			note(noteDataBlended, file, &e.blended)
 		}
 	}
-	return differs
+	return e
 }

@@ -33,20 +33,40 @@ type comparison struct {
 	sampler  *sampler
 	sample   func(ctx context.Context, layout int) (verdict.Pair, error)
 
+	// auxiliary is set if it is only evidence about another comparison, and its rows are not reported.
+	auxiliary bool
+	// redefined is set if it times a benchmark that was edited against what it was.
+	redefined bool
+	// These are for a program whose scenario was edited; see scenario.go.
+	underOldLoad *comparison
+	lost         []*verdict.Row // for what only the old scenario gives
+
 	rows            []*verdict.Row // by the samples so far
 	decided         bool
 	stopped         bool // it gets no more pairs, though it is not decided
 	spent, lastPair time.Duration
 }
 
+func newComparison(m verdict.Match, selector Selector, s *sampler) *comparison {
+	return &comparison{Match: m, selector: selector, sampler: s, sample: s.samplePair}
+}
+
+func (o *Options) judge(c *comparison, look verdict.Look) []*verdict.Row {
+	if c.redefined {
+		return []*verdict.Row{c.Redefinition()}
+	}
+	return o.Judge(c.Match, look)
+}
+
 // takePairs samples until every comparison is decided or the deadline is near, and leaves each with its rows.
 func (o *Options) takePairs(ctx context.Context, comparisons []*comparison, deadline time.Time) error {
 	// Each benchmark gets an equal part of the error rate. Half of that goes to
 	// its final look, and the early looks divide the other half.
-	final := verdict.Look{Alpha: verdict.Alpha / 2 / float64(len(comparisons))}
+	judged := slices.DeleteFunc(slices.Clone(comparisons), func(c *comparison) bool { return c.redefined })
+	final := verdict.Look{Alpha: verdict.Alpha / 2 / float64(max(1, len(judged)))}
 	early := verdict.Look{Alpha: final.Alpha / float64(len(earlyLooks)), Early: true}
 	for _, c := range comparisons {
-		c.rows = o.Judge(c.Match, early)
+		c.rows = o.judge(c, early)
 	}
 
 	began := time.Now()
@@ -60,17 +80,20 @@ func (o *Options) takePairs(ctx context.Context, comparisons []*comparison, dead
 		case errors.Is(err, errOldFails):
 			c.rows = []*verdict.Row{c.Row(verdict.Added, failedBefore)}
 			c.decided = true
+		case errors.Is(err, errFailsOnLoad):
+			c.rows = []*verdict.Row{o.ScenarioDoubt(c.Match, err.Error())}
+			c.decided = true
 		case err != nil:
 			return err
 		default:
-			c.rows = o.Judge(c.Match, early)
+			c.rows = o.judge(c, early)
 			c.decided = slices.Contains(earlyLooks, len(c.Pairs)) && !slices.ContainsFunc(c.rows, (*verdict.Row).Pending)
 			c.stopped = c.OfProgram() && o.hasEnoughSeeds(c)
 		}
 	}
 	for _, c := range comparisons {
 		if !c.decided {
-			c.rows = o.Judge(c.Match, final)
+			c.rows = o.judge(c, final)
 		}
 	}
 	return nil
@@ -140,7 +163,8 @@ func (c *comparison) takePair(ctx context.Context) error {
 
 // nextLayout returns the one with the fewest pairs, of those that this many pairs may use.
 func (c *comparison) nextLayout() int {
-	if c.OfProgram() { // linking an SDK takes longer than a run, and changes no seeded figure
+	// Linking an SDK takes longer than a run, and changes no seeded figure. A redefinition needs only a rough one.
+	if c.OfProgram() || c.redefined {
 		return 0
 	}
 	counts := make([]int, min(mostLayouts, verdict.EnoughLayouts+len(c.Pairs)/pairsForANewLayout))

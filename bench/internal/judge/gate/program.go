@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -18,21 +17,24 @@ const (
 	mostSeeds   = 256
 )
 
-// programEnv returns what one side of a program's next pair is told.
-func (sm *sampler) programEnv(s side) []string {
-	env := []string{fmt.Sprintf("%s=%d", samples.SeedVariable, sm.pairs+1), samples.PairedVariable + "=1"}
-	if s == before && sm.newLoad != "" {
-		env = append(env, samples.ReadLoadVariable+"="+sm.newLoad)
+const programPackage = "github.com/flowbench/flowbench/bench/program"
+
+// programEnv is for a binary that may benchmark a program. Its keys are dummies from the start,
+// as a package may read one before any benchmark can replace it.
+func (s *suite) programEnv() []string {
+	if !slices.ContainsFunc(s.inputs, func(p *gobench.Package) bool { return gobench.PlainPath(p.ImportPath) == programPackage }) {
+		return nil
+	}
+	env := []string{samples.PairedVariable + "=1"}
+	for _, name := range samples.KeyVariables() {
+		env = append(env, name+"="+samples.DummyKey)
 	}
 	return env
 }
 
-// fetchNewLoad has the new side write its load, for the old side to run under.
-func (sm *sampler) fetchNewLoad(ctx context.Context) error {
-	path := sm.suites[after].version.Scratch("yaml")
-	_, err := sm.run(ctx, after, 0, gobench.Run{Benchtime: "1x", Env: []string{samples.WriteLoadVariable + "=" + path}})
-	sm.newLoad = path
-	return err
+// pairEnv returns what both sides of a program's next pair are told.
+func (sm *sampler) pairEnv() []string {
+	return []string{fmt.Sprintf("%s=%d", samples.SeedVariable, sm.pairs+1), samples.ReadLoadVariable + "=" + sm.load}
 }
 
 // hasEnoughSeeds reports whether more pairs are unlikely to change the outcome.

@@ -21,12 +21,12 @@ import (
 // A Repository is the one that the current folder is in. Its comparisons share a
 // stage, so that the go command's cache serves them all.
 type Repository struct {
-	checkout  *gitrepo.Checkout // nil without git
-	stage     *stage.Stage
-	here      string // the current folder, from the top
-	files     *gitrepo.Files
-	extras    []stage.Extra
-	workspace stage.Workspace
+	checkout           *gitrepo.Checkout // nil without git
+	stage              *stage.Stage
+	here               string // the current folder, from the top
+	files              *gitrepo.Files
+	ignored, untracked []stage.Extra
+	workspace          stage.Workspace
 }
 
 // Open prepares to compare versions. With no checkout, only the current module's files can be, with themselves.
@@ -51,9 +51,8 @@ func Open(ctx context.Context, checkout *gitrepo.Checkout) (*Repository, error) 
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range r.files.Ignored {
-		r.extras = append(r.extras, r.stage.Extra(name))
-	}
+	r.ignored = r.stage.Extras(r.files.Ignored)
+	r.untracked = r.stage.Extras(r.files.Untracked)
 	return r, nil
 }
 
@@ -66,7 +65,7 @@ func (r *Repository) listFiles(ctx context.Context) (top string, err error) {
 		r.files, err = r.checkout.Files(ctx)
 		return r.checkout.Top(), err
 	}
-	r.files = &gitrepo.Files{Untracked: []string{"."}}
+	r.files = &gitrepo.Files{Tracked: []string{"."}}
 	goMod, err := gobench.Toolchain{}.Getenv(ctx, "GOMOD")
 	if err != nil {
 		return "", err
@@ -121,7 +120,7 @@ func (j *job) stageVersions(ctx context.Context) (err error) {
 
 func (j *job) stageVersion(ctx context.Context, v *version) (err error) {
 	if v.Commit == "" {
-		v.Tree, err = j.stage.Copy(ctx, slices.Concat(j.files.Tracked, j.files.Untracked))
+		v.Tree, err = j.stage.Copy(ctx, j.files.Tracked)
 	} else {
 		v.Tree, err = j.stage.Export(ctx, j.checkout, v.Commit)
 	}
@@ -137,13 +136,20 @@ func (j *job) stageVersion(ctx context.Context, v *version) (err error) {
 	return j.setUp(ctx, v)
 }
 
-// addExtras gives a version the files that git ignores, as they are part of the
-// machine and not of the change. With a set-up command, each version makes its own.
+// addExtras gives the working tree its new files. It gives every version those that git ignores, as
+// they are part of the machine and not of the change. With a set-up command, each version makes its own.
 func (j *job) addExtras(ctx context.Context, v *version) error {
+	if v.Commit == "" {
+		for _, extra := range j.untracked {
+			if err := v.Add(ctx, extra); err != nil {
+				return err
+			}
+		}
+	}
 	if j.Setup != "" {
 		return nil
 	}
-	for _, extra := range j.extras {
+	for _, extra := range j.ignored {
 		if extra.Code && v.Commit != "" {
 			v.lacks = append(v.lacks, extra.Name)
 			continue
@@ -174,7 +180,11 @@ func (j *job) setUp(ctx context.Context, v *version) error {
 	timeout := cmp.Or(j.Flags.Timeout, gobench.DefaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	output, err := command.CombinedOutput(limited)
+	var output string
+	err := v.Supplying(ctx, func() (err error) {
+		output, err = command.CombinedOutput(limited)
+		return err
+	})
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return ctx.Err()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
@@ -18,16 +19,19 @@ import (
 // errOldFails reports a benchmark that got through its first run on the old code, but fails in a later one.
 var errOldFails = errors.New("the benchmark fails on the old code")
 
+// errFailsOnLoad reports a program that fails under a scenario that is not its own.
+var errFailsOnLoad = errors.New("fails under the scenario that both sides must share")
+
 // A sampler runs one benchmark on both sides, and logs each sample.
 type sampler struct {
 	job     *job
 	suites  [sides]*suite
 	ids     [sides]gobench.ID
-	entries [sides]*samples.Entry
+	entries [sides]*samples.Entry // nil for samples that are not logged
 
 	// These are for a program. Each of its pairs gets a seed of its own.
-	seeded, loadChanged bool
-	newLoad             string // a file, once the first pair is taken
+	seeded bool
+	load   string // the file of the scenario that both sides run under, or "" for each its own
 
 	// iterations is the same for both sides, so that set-up is spread alike.
 	// It is 0 until the first pair.
@@ -80,11 +84,19 @@ func (sm *sampler) run(ctx context.Context, s side, layout int, run gobench.Run)
 		return gobench.Result{}, err
 	}
 	if sm.seeded {
-		run.Env = append(sm.programEnv(s), run.Env...)
+		run.Env = append(sm.pairEnv(), run.Env...)
 	}
-	result, err := binary.Sample(ctx, sm.ids[s], run)
+	var result gobench.Result
+	err = sm.suites[s].version.Supplying(ctx, func() (err error) {
+		result, err = binary.Sample(ctx, sm.ids[s], run)
+		return err
+	})
+	_, failed := errors.AsType[*gobench.FailureError](err)
+	switch {
+	case failed && sm.load != "":
+		return result, fmt.Errorf("%s %w (%.300s)", sm.suites[s].version.Name, errFailsOnLoad, strings.Join(strings.Fields(err.Error()), " "))
 	// A failure after many good runs is chance, and no reason to forget what they showed.
-	if _, failed := errors.AsType[*gobench.FailureError](err); failed && s == before && sm.pairs == 0 {
+	case failed && s == before && sm.pairs == 0 && !sm.seeded:
 		return result, errOldFails
 	}
 	if err != nil {
@@ -100,9 +112,6 @@ func (sm *sampler) calibrate(ctx context.Context) error {
 	}
 	if sm.seeded {
 		sm.iterations = 1 // more would only repeat it
-		if sm.loadChanged {
-			return sm.fetchNewLoad(ctx)
-		}
 		return nil
 	}
 	run := gobench.Run{Benchtime: cmp.Or(sm.job.Flags.Benchtime, sm.job.Benchtime.String())}
@@ -124,7 +133,9 @@ func (sm *sampler) calibrate(ctx context.Context) error {
 func (sm *sampler) record(results [sides]gobench.Result) {
 	sm.pairs++
 	for s, result := range results {
-		sm.entries[s].Add(result.Sample)
+		if sm.entries[s] != nil {
+			sm.entries[s].Add(result.Sample)
+		}
 		if sm.pairs <= verdict.EnoughLayouts {
 			sm.first[s].Wall += result.Usage.Wall
 			sm.first[s].CPU += result.Usage.CPU

@@ -19,10 +19,11 @@ import (
 // A suite is one package of one version, compiled.
 type suite struct {
 	*pkg
-	version *version
-	linker  gobench.Linker
-	inputs  []*gobench.Package
-	layouts map[int]*gobench.Binary
+	version  *version
+	linker   gobench.Linker
+	inputs   []*gobench.Package
+	readOnly *process.ReadOnly // the checkout, where that can be done
+	layouts  map[int]*gobench.Binary
 
 	parsedTests *source.Tests // see [suite.tests]
 
@@ -33,8 +34,8 @@ type suite struct {
 	read []string
 	// support is [job.editedSupport], for a suite of the new version.
 	support []string
-	// identical is set if it has the new suite's binary, and reads the same data.
-	identical bool
+	// sameBinary is set if it has the new suite's binary, and identical if it also reads the same data.
+	sameBinary, identical bool
 }
 
 // A buildError is a fault in the code itself, and not in its surroundings.
@@ -42,7 +43,7 @@ type buildError struct{ error }
 
 // build compiles the first layout.
 func (j *job) build(ctx context.Context, v *version, p *pkg, linker gobench.Linker) (*suite, error) {
-	s := &suite{pkg: p, version: v, linker: linker, layouts: map[int]*gobench.Binary{}}
+	s := &suite{pkg: p, version: v, linker: linker, readOnly: j.stage.ReadOnly(), layouts: map[int]*gobench.Binary{}}
 	if err := v.Mount(); err != nil {
 		return nil, err
 	}
@@ -50,6 +51,12 @@ func (j *job) build(ctx context.Context, v *version, p *pkg, linker gobench.Link
 	s.inputs, err = p.module.toolchain.Inputs(ctx, p.Package)
 	if err != nil {
 		return nil, err
+	}
+	if embedded := j.embeddedPlaceholder(s); embedded != "" {
+		if err := v.Supply(ctx, embedded); err != nil {
+			return nil, err
+		}
+		return j.build(ctx, v, p, linker)
 	}
 	if err := j.checkIsolated(s); err != nil {
 		return nil, err
@@ -60,6 +67,24 @@ func (j *job) build(ctx context.Context, v *version, p *pkg, linker gobench.Link
 		return nil, buildError{err}
 	}
 	return s, err
+}
+
+// embeddedPlaceholder returns one that the suite may embed, or "". The go command does not
+// follow a link there, so the stage cannot see that it is needed.
+func (j *job) embeddedPlaceholder(s *suite) string {
+	for _, name := range s.version.Placeholders() {
+		for _, input := range s.inputs {
+			below, inFolder := strings.CutPrefix(j.stage.Path(name), input.Dir+"/")
+			top, _, _ := strings.Cut(below, "/")
+			for _, pattern := range slices.Concat(input.EmbedPatterns, input.TestEmbedPatterns, input.XTestEmbedPatterns) {
+				first, _, _ := strings.Cut(strings.TrimPrefix(pattern, "all:"), "/")
+				if matches, _ := filepath.Match(first, top); inFolder && matches {
+					return name
+				}
+			}
+		}
+	}
+	return ""
 }
 
 // checkIsolated catches any way into the working tree that the stage does not know of.
@@ -88,7 +113,8 @@ func (s *suite) binary(ctx context.Context, layout int) (*gobench.Binary, error)
 	if s.layouts[layout] == nil {
 		toolchain := s.module.toolchain
 		b := &gobench.Binary{
-			Package: s.ImportPath, Dir: s.Dir, Path: s.version.Scratch("test"), Env: toolchain.Env, Flags: toolchain.Flags,
+			Package: s.ImportPath, Dir: s.Dir, Path: s.version.Scratch("test"), Flags: toolchain.Flags,
+			Env: slices.Concat(toolchain.Env, s.programEnv()), ReadOnly: s.readOnly,
 		}
 		if err := toolchain.Compile(ctx, s.Package, b.Path, s.linker.Layout(layout)...); err != nil {
 			return nil, err
@@ -104,9 +130,11 @@ func (j *job) discover(ctx context.Context, s *suite, bench string, watched []st
 	if err != nil {
 		return err
 	}
-	s.read, err = s.version.Reads(watched, func() (err error) {
-		s.found, err = binary.Discover(ctx, bench, j.skips(s.failing)...)
-		return err
+	s.read, err = s.version.Reads(watched, func() error {
+		return s.version.Supplying(ctx, func() (err error) {
+			s.found, err = binary.Discover(ctx, bench, j.skips(s.failing)...)
+			return err
+		})
 	})
 	return err
 }
@@ -149,8 +177,8 @@ func (j *job) acquit(ctx context.Context, old, current *suite) error {
 // discoverOld is discover for a suite with old code. It runs nothing if the new suite has shown all there is.
 func (j *job) discoverOld(ctx context.Context, old, current *suite) error {
 	changes := old.version.changes
-	sameBinary := current != nil && !j.selfCheck() && sameBytes(old.layouts[0].Path, current.layouts[0].Path)
-	mayBeIdentical := sameBinary && !j.dependsOn(current, changes)
+	old.sameBinary = current != nil && !j.selfCheck() && sameBytes(old.layouts[0].Path, current.layouts[0].Path)
+	mayBeIdentical := old.sameBinary && !j.dependsOn(current, changes)
 	// The new suite cannot have read a file that it lacks.
 	lostFiles := slices.ContainsFunc(changes, func(name string) bool { return !j.versions[after].Has(name) })
 	if mayBeIdentical && !lostFiles {

@@ -38,7 +38,9 @@ func (j *job) survey(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		j.addPresent(s, notes)
+		if err := j.addPresent(ctx, s, notes); err != nil {
+			return err
+		}
 		j.addRemoved(s)
 	}
 	j.noteUnusedRenames(notes)
@@ -110,64 +112,84 @@ func (j *job) watchedInNew() []string {
 }
 
 // addPresent deals with the benchmarks that run in the new version.
-func (j *job) addPresent(s suites, notes notes) {
+func (j *job) addPresent(ctx context.Context, s suites, notes notes) error {
 	if s.current == nil {
-		return
+		return nil
 	}
 	j.logs[after].Learn(s.current.found.Set)
 	j.noteSuite(notes, s.current)
 	for _, result := range s.current.found.Results {
 		if result.Sample.Ablated {
 			notes.add(noteAblated, functionOf(result.ID.Name))
-			continue
+		} else if err := j.addBenchmark(ctx, s, result, notes); err != nil {
+			return err
 		}
-		ids := [sides]gobench.ID{before: result.ID, after: result.ID}
-		ids[before].Name = j.oldName(result.ID.Name)
-		m := verdict.Match{Package: s.current.ImportPath, Name: j.nameOf(result.ID), New: result.Sample, Paired: true}
-		selector := j.selector(s.current, result.ID)
-
-		original := s.old.result(ids[before])
-		isNew := original == nil
-		if isNew {
-			j.addRows(m, selector, m.Row(verdict.Added, s.whyNew(ids[before].Name)))
-		}
-		old := s.old
-		if s.blended.result(result.ID) != nil && blends(result) {
-			old = s.blended
-			ids[before] = result.ID
-		} else if isNew {
-			j.logs[after].Add(m.Package, m.Name).Add(m.New)
-			continue
-		}
-
-		j.logs[before].Learn(old.found.Set)
-		m.Old = old.result(ids[before])
-		m.Units = samples.KnownUnits(cmp.Or(s.old, old).found.Set, old.found.Set, s.current.found.Set)
-		m.Identical = old.identical
-		if !isNew {
-			m.Edited = j.noteEdits(notes, s, old, result)
-			j.addRows(m, selector, m.DroppedMetrics(original)...)
-		}
-		j.addComparison(m, selector, [sides]*suite{old, s.current}, ids)
 	}
+	return nil
 }
 
-func (j *job) addComparison(m verdict.Match, selector Selector, suites [sides]*suite, ids [sides]gobench.ID) {
-	entries := [sides]*samples.Entry{j.logs[before].Add(m.Package, m.Name), j.logs[after].Add(m.Package, m.Name)}
-	if m.Identical {
-		entries[before].Add(m.Old)
-		entries[after].Add(m.New)
-		j.addRows(m, selector, j.Judge(m, verdict.Look{})...)
-		return
+// addBenchmark finds what a benchmark is compared with, and lists that comparison unless it needs no samples.
+func (j *job) addBenchmark(ctx context.Context, s suites, result gobench.Result, notes notes) error {
+	oldID := gobench.ID{Name: j.oldName(result.ID.Name), CPU: result.ID.CPU}
+	m := verdict.Match{Package: s.current.ImportPath, Name: j.nameOf(result.ID), New: result.Sample, Paired: true}
+	m.Units = samples.KnownUnits(s.current.found.Set)
+	selector := j.selector(s.current, result.ID)
+	own := sampler{job: j, suites: [sides]*suite{s.old, s.current}, ids: [sides]gobench.ID{oldID, result.ID}}
+
+	original := s.old.result(oldID)
+	if original == nil {
+		j.addRows(m, selector, m.Row(verdict.Added, s.whyNew(oldID.Name)))
 	}
-	s := &sampler{job: j, suites: suites, ids: ids, entries: entries, seeded: m.OfProgram()}
-	if s.seeded && m.Old.Hash != m.New.Hash {
-		s.loadChanged = true
-		underNewLoad := *m.Old
-		underNewLoad.Hash = m.New.Hash
-		m.Old = &underNewLoad
+	chosen := own
+	if s.blended.result(result.ID) != nil && blends(result) {
+		chosen.suites[before] = s.blended
+		chosen.ids[before] = result.ID
+	} else if original == nil {
+		j.logs[after].Add(m.Package, m.Name).Add(m.New)
+		j.addRows(m, selector, j.CeilingRows(m)...)
+		return nil
 	}
-	j.comparisons = append(j.comparisons, &comparison{Match: m, selector: selector, sampler: s, sample: s.samplePair})
+	old := chosen.suites[before]
+	j.logs[before].Learn(old.found.Set)
+	m.Old = old.result(chosen.ids[before])
+	m.Units = samples.KnownUnits(cmp.Or(s.old, old).found.Set, old.found.Set, s.current.found.Set)
+	m.Identical = old.identical
+
+	var e edits
+	if original != nil {
+		e = j.noteEdits(notes, s, old, result)
+		j.addRows(m, selector, m.DroppedMetrics(original)...)
+	}
+	m.Edited = e.differs
+	m.Redefined = e.blended
+	m.OwnBenchmarks = e.differs || e.ownCode
+	if err := j.addComparison(ctx, newComparison(m, selector, &chosen)); err != nil || !e.blended {
+		return err
+	}
+	m.Old = original
+	redefinition := newComparison(m, selector, &own)
+	redefinition.redefined = true
+	j.comparisons = append(j.comparisons, redefinition)
+	return nil
+}
+
+func (j *job) addComparison(ctx context.Context, c *comparison) error {
+	s := c.sampler
+	s.seeded = c.OfProgram()
+	s.entries = [sides]*samples.Entry{j.logs[before].Add(c.Package, c.Name), j.logs[after].Add(c.Package, c.Name)}
+	if s.seeded && !c.Identical {
+		if err := j.shareScenario(ctx, c); err != nil {
+			return err
+		}
+	}
+	if c.Identical && !j.HasCeiling(c.Match) {
+		s.entries[before].Add(c.Old)
+		s.entries[after].Add(c.New)
+		j.addRows(c.Match, c.selector, append(j.Judge(c.Match, verdict.Look{}), c.lost...)...)
+	} else {
+		j.comparisons = append(j.comparisons, c)
+	}
+	return nil
 }
 
 func (s suites) whyNew(name string) string {

@@ -27,24 +27,30 @@ type CallerFigure string
 
 // The figures of a caller. The tokens and the times are those of one call.
 const (
-	CallerCalls   CallerFigure = "calls"
-	CallerRefused CallerFigure = "refused"
-	CallerInput   CallerFigure = "input_tokens"
-	CallerOutput  CallerFigure = "output_tokens"
-	CallerCached  CallerFigure = "cached_share"
-	CallerCost    CallerFigure = "cost_nanousd"
-	CallerStart   CallerFigure = "start_ns" // from the workflow's arrival
-	CallerTook    CallerFigure = "took_ns"
+	CallerCalls     CallerFigure = "calls"
+	CallerRefused   CallerFigure = "refused"
+	CallerFailed    CallerFigure = "failed"
+	CallerAbandoned CallerFigure = "abandoned"
+	CallerUnclosed  CallerFigure = "unclosed"
+	CallerInput     CallerFigure = "input_tokens"
+	CallerOutput    CallerFigure = "output_tokens"
+	CallerCached    CallerFigure = "cached_share"
+	CallerCost      CallerFigure = "cost_nanousd"
+	CallerStart     CallerFigure = "start_ns" // from the workflow's arrival
+	CallerTook      CallerFigure = "took_ns"
 )
 
 // callerSums add up one caller on one side. The times are summed over its calls.
-type callerSums struct{ calls, refused, input, cached, output, cost, start, took float64 }
+type callerSums struct{ calls, refused, failed, abandoned, unclosed, input, cached, output, cost, start, took float64 }
 
 // add takes in one of that many runs.
 func (s *callerSums) add(c samples.Caller, runs float64) {
 	calls := float64(c.Answered) / runs
 	s.calls += calls
 	s.refused += float64(c.Refused) / runs
+	s.failed += float64(c.Failed) / runs
+	s.abandoned += float64(c.Abandoned) / runs
+	s.unclosed += float64(c.Unclosed) / runs
 	s.input += float64(c.Input) / runs
 	s.cached += float64(c.Cached) / runs
 	s.output += float64(c.Output) / runs
@@ -92,10 +98,7 @@ func (m Match) callers() []*callerSides {
 		}
 		return callers[at]
 	}
-	pairs := m.Pairs
-	if len(pairs) == 0 {
-		pairs = []Pair{{Old: m.Old, New: m.New}}
-	}
+	pairs := m.pairsOrWhole()
 	for _, pair := range pairs {
 		for _, c := range pair.Old.Callers {
 			find(c).before.add(c, float64(len(pairs)))
@@ -120,6 +123,9 @@ func (c *callerSides) changedFigures(threshold, latency float64) []FigureChange 
 	a := c.after
 	add(CallerCalls, b.calls, a.calls, b.calls)
 	add(CallerRefused, b.refused, a.refused, b.calls+b.refused)
+	add(CallerFailed, b.failed, a.failed, b.calls+b.failed)
+	add(CallerAbandoned, b.abandoned, a.abandoned, b.abandoned)
+	add(CallerUnclosed, b.unclosed, a.unclosed, b.unclosed)
 	if b.calls > 0 && a.calls > 0 {
 		add(CallerInput, b.input/b.calls, a.input/a.calls, b.input/b.calls)
 		add(CallerOutput, b.output/b.calls, a.output/a.calls, b.output/b.calls)

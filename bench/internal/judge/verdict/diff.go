@@ -36,22 +36,20 @@ func Diff(before, after Side, p Policy) (*Report, error) {
 
 	r.addStored(before.Samples, after.Samples, p)
 	r.Conclude(p)
-	if err := r.checkStored(p); err != nil {
+	if err := r.checkStored(p, before.Samples, after.Samples); err != nil {
 		return nil, err
 	}
 	if !p.GateTime && r.has(func(row *Row) bool { return !row.gated }) {
 		r.Remark(notGated(p))
 	}
-	if !r.Passed && r.WorkloadChanged {
+	if !r.Passed && !r.Undecided && r.WorkloadChanged {
 		r.Remark("If the change of workload is intended, accept it with a new baseline: make baseline.")
 	}
 	return r, nil
 }
 
 func (r *Report) addStored(before, after *samples.Set, p Policy) {
-	all := slices.DeleteFunc(matches(before, after), func(m Match) bool {
-		return p.excludes(m.Name) || cmp.Or(m.New, m.Old).Ablated
-	})
+	all := slices.DeleteFunc(matches(before, after), func(m Match) bool { return !p.judges(m) })
 	onBothSides := 0
 	for _, m := range all {
 		if m.Old != nil && m.New != nil {
@@ -66,16 +64,15 @@ func (r *Report) addStored(before, after *samples.Set, p Policy) {
 			// Another machine may well lack a runner, and that is no fault of the code.
 			r.Add(m, m.Row(Inconclusive, "skipped: "+reason))
 		} else {
-			r.Add(m, p.Judge(m, look)...)
+			r.Add(m, append(p.Judge(m, look), p.CeilingRows(m)...)...)
 		}
 	}
 }
 
 // checkStored refuses to pass results in which there was nothing to gate.
-func (r *Report) checkStored(p Policy) error {
-	if !r.Compared() {
-		return fmt.Errorf("nothing could be compared, as %s and %s have no benchmark and workload in common; "+
-			"check the names and --bench", r.Old, r.New)
+func (r *Report) checkStored(p Policy, before, after *samples.Set) error {
+	if !r.Compared() && !r.NothingJudged() {
+		return fmt.Errorf("nothing could be compared, as %s", r.whyNothing(p, before, after))
 	}
 	hasMemory := r.has(func(row *Row) bool { return IsMemory(row.Unit) && row.Samples > 0 })
 	if p.GateMemory && !p.GateTime && !hasMemory {
@@ -83,6 +80,24 @@ func (r *Report) checkStored(p Policy) error {
 	}
 	return nil
 }
+
+func (r *Report) whyNothing(p Policy, before, after *samples.Set) string {
+	shared := slices.DeleteFunc(matches(before, after), func(m Match) bool { return m.Old == nil || m.New == nil })
+	both := r.Old + " and " + r.New
+	switch {
+	case len(shared) == 0:
+		return both + " have no benchmark in common; check the names, the packages and --bench"
+	case !slices.ContainsFunc(shared, p.judges):
+		return "the benchmarks that " + both + " have in common are all excluded, or are runs with an agent turned off"
+	case r.WorkloadChanged:
+		return both + " are of different workloads, with no exact metric in common; measure both on one scenario"
+	case slices.ContainsFunc(shared, Match.timingDependent):
+		return "the metrics that " + both + " have in common depend on timing"
+	}
+	return both + " have benchmarks in common, but no unit; report the same metrics in both"
+}
+
+func (p Policy) judges(m Match) bool { return !p.excludes(m.Name) && !cmp.Or(m.New, m.Old).Ablated }
 
 func notGated(p Policy) string {
 	if p.GateMemory {

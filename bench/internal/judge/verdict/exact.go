@@ -56,8 +56,8 @@ var costUnits = []string{samples.Cost, samples.CostPerUseful, samples.Events, sa
 // weighAgainstValue excuses a rise in a cost if value rose by as large a share.
 func (m Match) weighAgainstValue(row *Row) {
 	oldValue, valued := m.Old.Median(samples.Value)
-	isCost := slices.Contains(costUnits, row.Unit) || row.seeded && row.Unit == samples.Calls
-	if row.Verdict != Regressed || !valued || !isCost {
+	mayRise := slices.Contains(costUnits, row.Unit) || row.seeded && row.Unit == samples.Calls
+	if row.Verdict != Regressed || !valued || !mayRise {
 		return
 	}
 	newValue, _ := m.New.Median(samples.Value)
@@ -68,6 +68,8 @@ func (m Match) weighAgainstValue(row *Row) {
 	switch {
 	case newValue <= oldValue:
 		row.Note = "value did not rise"
+	case m.twoJudges():
+		row.Note = "value rose, but by an edited benchmark"
 	case inProportion:
 		row.Excuse = PaidFor
 		row.Note = "passes, as value rose too, " + values

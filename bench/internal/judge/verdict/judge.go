@@ -28,7 +28,7 @@ func (p Policy) Judge(m Match, look Look) []*Row {
 		return []*Row{m.Row(Removed, "")}
 	}
 	var rows []*Row
-	if m.workloadChanged() {
+	if m.workloadChanged() && !m.OfProgram() {
 		rows = append(rows, m.Row(Inconclusive, "the workload changed, so its timings cannot be compared"))
 	}
 	look.Alpha /= float64(max(1, m.chancesOfError()))
@@ -36,14 +36,42 @@ func (p Policy) Judge(m Match, look Look) []*Row {
 		if m.workloadChanged() && !m.Units[unit].Exact() && !m.New.Seeded(unit) {
 			continue
 		}
+		if m.Identical && m.Redefined && unit == samples.Wall {
+			continue // its time is not unchanged, which [Match.Redefinition] shows
+		}
 		row := p.newRow(m, unit)
 		m.judge(row, look)
+		rows = append(rows, row)
+	}
+	rows = p.applyDoubts(m, rows)
+	for _, row := range rows {
+		switch {
+		case m.Edited && row.Verdict == Improved:
+			row.inconclusive("the gain may come from the edit to the benchmark or its data")
+		case m.Edited && row.Verdict == Regressed:
+			row.addNote("the benchmark or its data was edited")
+		}
 		if row.seeded && row.Verdict == Regressed {
 			row.Callers = m.changedCallers(p.Threshold)
 		}
-		rows = append(rows, row)
 	}
 	return rows
+}
+
+// Redefinition returns the row that compares the time of a benchmark that was edited with what it was.
+func (m Match) Redefinition() *Row {
+	row := m.Row(Redefined, "it is another benchmark now")
+	row.Unit = samples.Wall
+	row.gated = false
+	before, hasOld := m.Old.Median(row.Unit)
+	after, hasNew := m.New.Median(row.Unit)
+	if hasOld && hasNew {
+		row.Old = &before
+		row.New = &after
+		row.Samples = len(m.Pairs)
+		row.compareMedians()
+	}
+	return row
 }
 
 // chancesOfError counts the metrics that share the benchmark's error rate. One
@@ -102,6 +130,9 @@ func (m Match) judge(row *Row, look Look) {
 	case m.Identical:
 		row.Verdict = Unchanged
 		row.Note = "same binary and data"
+		if m.NewScenario {
+			row.Note = "same program, on the new scenario"
+		}
 		row.compared = true
 	case row.Exact:
 		m.judgeExact(row)
@@ -113,7 +144,8 @@ func (m Match) judge(row *Row, look Look) {
 	case row.New == nil && (row.varies || row.seeded):
 		row.Verdict = Removed
 	case row.New == nil:
-		row.inconclusive("only the old side reports it")
+		row.Verdict = CannotTell
+		row.Reason = "only the old side reports it"
 	default:
 		m.judgeMeasured(row, look)
 	}
@@ -121,11 +153,19 @@ func (m Match) judge(row *Row, look Look) {
 	if row.OfProgram && !row.seeded && row.Verdict == Unchanged && row.Worsening() > layoutEffect && m.growthInCalls() > 1 {
 		row.addNote("in step with the calls")
 	}
+	row.markIfSlight()
+}
 
-	if m.Edited && row.Verdict == Improved {
-		row.inconclusive("the gain may come from the edit to the benchmark or its data")
-	} else if m.Edited && row.Verdict == Regressed {
-		row.addNote("the benchmark or its data was edited")
+// markIfSlight shows a change that is proven and too small to count, since several of them add up.
+func (row *Row) markIfSlight() {
+	const least = 0.001                    // a smaller one is written as 0.0%
+	isReal := row.OfProgram && !row.seeded // one layout proves nothing of those
+	if row.Verdict != Unchanged || row.Change == nil || math.Abs(*row.Change) < least || isReal {
+		return
+	}
+	if row.Exact || row.Low != nil && (*row.Low > 0 || *row.High < 0) {
+		row.Slight = true
+		row.addNote(map[bool]string{true: "worse", false: "better"}[row.Worsening() > 0] + ", within the threshold")
 	}
 }
 

@@ -18,8 +18,14 @@ type Match struct {
 	Pairs  []Pair
 	// Identical is set where both sides have the same binary and data.
 	Identical bool
-	// Edited is set where the two sides did not run the same benchmark.
+	// NewScenario is set with it where they are one program, and both were given the new version of its scenario.
+	NewScenario bool
+	// Edited is set where the two sides did not run the same benchmark, on the same data.
 	Edited bool
+	// OwnBenchmarks is set with Edited, and also where the benchmark is itself all the code under test.
+	OwnBenchmarks bool
+	// Redefined is set where both sides ran the new version of a benchmark that was edited.
+	Redefined bool
 }
 
 // A Pair is one sample of each side, taken back to back.
@@ -31,12 +37,20 @@ type Pair struct {
 // AddPair adds a pair's samples. The first pair displaces any that were not taken in pairs.
 func (m *Match) AddPair(p Pair) {
 	if len(m.Pairs) == 0 {
-		m.Old = &samples.Benchmark{Workload: m.Old.Workload, Details: m.Old.Details}
-		m.New = &samples.Benchmark{Workload: m.New.Workload, Details: m.New.Details}
+		m.Old = &samples.Benchmark{Workload: p.Old.Workload, Details: p.Old.Details}
+		m.New = &samples.Benchmark{Workload: p.New.Workload, Details: p.New.Details}
 	}
 	m.Pairs = append(m.Pairs, p)
 	addSample(m.Old, p.Old)
 	addSample(m.New, p.New)
+}
+
+// pairsOrWhole makes one pair of results that were not taken in pairs.
+func (m Match) pairsOrWhole() []Pair {
+	if len(m.Pairs) == 0 {
+		return []Pair{{Old: m.Old, New: m.New}}
+	}
+	return m.Pairs
 }
 
 func addSample(all, sample *samples.Benchmark) {

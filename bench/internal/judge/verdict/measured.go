@@ -56,7 +56,7 @@ func (m Match) judgeMeasured(row *Row, look Look) {
 	row.Verdict = look.verdict(change, row)
 	row.Note = ""
 	row.open = row.Verdict == Inconclusive
-	row.TooFewSamples = row.open && (m.Paired && max(row.Layouts, row.Seeds) < EnoughLayouts || row.LooksGross())
+	row.TooFewSamples = row.open && (m.Paired && max(row.Layouts, row.Seeds) < EnoughLayouts || row.LooksGross() || row.looksRegressed())
 	row.risk = riskOf(row, shift.StandardError)
 	if row.open && row.Change != nil {
 		row.Detectable = new(max(row.threshold, (change.High-change.Low)/2))
@@ -65,6 +65,32 @@ func (m Match) judgeMeasured(row *Row, look Look) {
 	if row.TooFewSamples {
 		row.Note = "too few samples to decide"
 	}
+	// With stored results there is no counting again, but one more byte is too little for a whole allocation.
+	if !m.Paired && row.MayBeRounding() && m.differenceIn(samples.Bytes) == *row.New-*row.Old {
+		row.inconclusive("may be rounding: go test drops the fraction")
+	}
+}
+
+func (m Match) differenceIn(unit string) float64 {
+	before, _ := m.Old.Median(unit)
+	after, _ := m.New.Median(unit)
+	return after - before
+}
+
+// MayBeRounding reports whether the row's change could be from 9.999 allocations to 10, which go test prints as 9 and 10.
+func (row *Row) MayBeRounding() bool {
+	return row.Unit == samples.Allocs && (row.Verdict == Regressed || row.Verdict == Improved) && math.Abs(*row.New-*row.Old) <= 1
+}
+
+// Recount takes a bound on the true change in a row that may be rounding.
+func (row *Row) Recount(mostChange float64) {
+	if mostChange > row.threshold*max(1, *row.Old) {
+		return
+	}
+	row.Verdict = Unchanged
+	row.Note = "only go test's rounding"
+	row.Change, row.Low, row.High = nil, nil, nil
+	row.Difference, row.DifferenceLow, row.DifferenceHigh = nil, nil, nil
 }
 
 // LooksGross reports whether the figures so far suggest a gross regression.

@@ -18,12 +18,15 @@ func (r *Report) rank(row *Row) int {
 	kinds := []bool{
 		row.Fails && row.Verdict == Regressed,
 		row.Fails,
+		row.Undecided() && !row.TooFewSamples,
 		row.TooFewSamples,
+		row.Verdict == Redefined,
 		row.Excuse != "",
 		row.Verdict == NotJudged && size(row) > r.Threshold,
 		row.Verdict == Inconclusive && !row.open, // more samples would not help, and its note says why
 		row.Verdict == Added,
 		row.Verdict == Improved,
+		row.Slight,
 		row.Verdict == Inconclusive,
 		true,
 	}
@@ -36,7 +39,9 @@ func size(row *Row) float64 {
 	case Improved, NotJudged:
 		return math.Abs(row.Worsening())
 	case Unchanged:
-		return 0 // they keep their order
+		if !row.Slight {
+			return 0 // they keep their order
+		}
 	}
 	return row.Worsening()
 }

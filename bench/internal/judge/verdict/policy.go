@@ -15,6 +15,7 @@ const DefaultThreshold = 0.03
 type Policy struct {
 	Threshold float64
 	Rules     []Rule // the last that applies wins
+	Ceilings  []Ceiling
 	Exclude   []samples.Pattern
 	Strict    bool // inconclusive fails too
 	// Exact metrics can always fail. These say which measured ones can.

@@ -25,9 +25,35 @@ func (m Match) adaptToProgram(row *Row) {
 	}
 	row.seeded = true
 	row.gated = true // it does not depend on the machine
-	repeats := !m.Old.Unrepeatable && !m.New.Unrepeatable && steady(m.Old.Values[row.Unit]) && steady(m.New.Values[row.Unit])
-	row.Exact = m.Identical || repeats && !m.Paired
+	row.Exact = m.Identical || !m.Paired && m.chanceInProgram() == ""
 }
+
+// chanceInProgram returns why stored results of a program may differ by chance, or "" if nothing shows that they can.
+func (m Match) chanceInProgram() string {
+	varies := false
+	differs := false
+	for _, unit := range slices.DeleteFunc(m.metrics(), func(unit string) bool { return !m.New.Seeded(unit) }) {
+		varies = varies || !steady(m.Old.Values[unit]) || !steady(m.New.Values[unit])
+		differs = differs || m.differenceIn(unit) != 0
+	}
+	before := m.Old.Basis
+	after := m.New.Basis
+	switch {
+	case m.Old.Unrepeatable || m.New.Unrepeatable || varies:
+		return "its runs differ from each other"
+	case before == nil || after == nil || m.workloadChanged():
+		return ""
+	case before.Seed != after.Seed:
+		return "the two results are of different seeds"
+	case differs && before.Binary != 0 && before.Binary == after.Binary:
+		return "one binary gave both results"
+	}
+	return ""
+}
+
+// looksRegressed reports whether a simulated figure is estimated to be past its threshold. More seeds
+// can always decide that, so unlike a timing on a noisy machine it does not pass as inconclusive.
+func (row *Row) looksRegressed() bool { return row.seeded && row.Worsening() > row.threshold }
 
 // programThreshold returns the threshold of a row that no rule names by its unit.
 func (m Match) programThreshold(row *Row) float64 {
@@ -84,12 +110,18 @@ func (m Match) seededShift(row *Row, scale scale, alpha float64) stats.Shift {
 	return shift
 }
 
-// Suspect reports whether the row is pending, and either cannot pass yet or is likely to have regressed.
-func (row *Row) Suspect() bool { return row.Pending() && (row.TooFewSamples || row.risk > 0.8) }
+// Suspect reports whether the row is pending, and either cannot pass yet or may well have regressed.
+func (row *Row) Suspect() bool {
+	likely := 0.8
+	if row.seeded {
+		likely = 0.3
+	}
+	return row.Pending() && (row.TooFewSamples || row.risk > likely)
+}
 
 // Fails reports whether any of the rows would fail the comparison as a regression.
 func (p Policy) Fails(rows []*Row) bool {
 	return slices.ContainsFunc(rows, func(row *Row) bool {
-		return row.Verdict == Regressed && row.CanFail() && p.acceptor(row) == ""
+		return row.Verdict == Regressed && p.stands(row)
 	})
 }

@@ -11,7 +11,7 @@ type Report struct {
 	Old    string `json:"old"`
 	New    string `json:"new"`
 	Passed bool   `json:"passed"`
-	// Undecided is set where nothing fails, but some row has too few samples to pass.
+	// Undecided is set where nothing fails, but some row cannot tell or has too few samples, or none was judged.
 	Undecided       bool     `json:"undecided,omitempty"`
 	Threshold       float64  `json:"threshold"`
 	WorkloadChanged bool     `json:"workload_changed"`
@@ -24,6 +24,8 @@ type Report struct {
 	// These are shell commands for a failure.
 	Reproduce string `json:"reproduce,omitempty"`
 	Accept    string `json:"accept,omitempty"`
+
+	measured []Match // those with a new side
 }
 
 // Remark adds a sentence that is shown under the rows, unless it is there already.
@@ -36,6 +38,9 @@ func (r *Report) Remark(sentence string) {
 // Add adds a benchmark's rows, and says if a cost on either side is not the whole, exact bill.
 func (r *Report) Add(m Match, rows ...*Row) {
 	r.Rows = append(r.Rows, rows...)
+	if m.New != nil {
+		r.measured = append(r.measured, m)
+	}
 	if m.Old == nil || m.New == nil {
 		return
 	}
@@ -51,6 +56,23 @@ func (r *Report) Add(m Match, rows ...*Row) {
 	for _, warning := range m.New.Warnings {
 		r.Remark("Warning: " + m.Name + ": " + warning + ".")
 	}
+	if m.OfProgram() && !m.Identical {
+		r.remarkOnProgram(m)
+	}
+}
+
+func (r *Report) remarkOnProgram(m Match) {
+	before := m.Old.Basis
+	after := m.New.Basis
+	switch {
+	case before == nil || after == nil:
+		r.Remark("Warning: " + m.Name + ": a result does not say what its figures leave out, so changed settings and replies cannot be seen.")
+	case before.Prompts != after.Prompts:
+		r.Remark("The prompts changed. How a real model would answer them cannot be simulated, and is not judged.")
+	}
+	if chance := m.chanceInProgram(); chance != "" && !m.Paired {
+		r.Remark(m.Name + " is judged as measured, since " + chance + ".")
+	}
 }
 
 // Conclude decides which rows fail, and so whether the comparison passes.
@@ -60,28 +82,29 @@ func (r *Report) Conclude(p Policy) {
 		p.conclude(row)
 	}
 	failed := len(r.Failing()) > 0
-	r.Undecided = !failed && r.has(func(row *Row) bool { return row.TooFewSamples })
+	r.Undecided = !failed && (r.has((*Row).Undecided) || r.NothingJudged())
 	r.Passed = !failed && !r.Undecided
 
 	r.remarkOnUnits()
 	r.remarkOnAcceptances(p)
+	r.remarkOnCeilings(p)
 }
 
 func (p Policy) conclude(row *Row) {
 	worse := row.Verdict == Regressed || row.Verdict == Removed
-	objectionable := worse || row.Verdict == Inconclusive && p.Strict
-	if row.Excuse != "" || !objectionable && !row.TooFewSamples {
+	objectionable := worse || row.Verdict == OverCeiling || row.Verdict == Inconclusive && p.Strict
+	if row.Excuse != "" || !objectionable && !row.Undecided() {
 		return
 	}
 	acceptor := p.acceptor(row)
 	switch {
 	case !row.gated:
 		row.TooFewSamples = false
-		if objectionable {
+		if objectionable || row.Verdict == CannotTell {
 			row.Excuse = NotGated
 			row.addNote("not gated")
 		}
-	case acceptor != "":
+	case acceptor != "" && row.Verdict != OverCeiling: // or the next change would fail in its place
 		row.TooFewSamples = false
 		row.Excuse = Accepted
 		row.addNote("accepted by " + acceptor)
@@ -123,6 +146,19 @@ func (r *Report) remarkOnAcceptances(p Policy) {
 				trailer.Commit, strings.TrimSpace(trailer.Benchmark+" "+trailer.Unit)))
 		}
 	}
+}
+
+func (r *Report) remarkOnCeilings(p Policy) {
+	for _, ceiling := range p.Ceilings {
+		if !slices.ContainsFunc(r.measured, Policy{Ceilings: []Ceiling{ceiling}}.HasCeiling) {
+			r.Remark("Warning: the ceiling on " + ceiling.Unit + " matches nothing that was measured.")
+		}
+	}
+}
+
+// NothingJudged reports whether the only metrics that both sides have are of unknown direction.
+func (r *Report) NothingJudged() bool {
+	return !r.Compared() && r.has(func(row *Row) bool { return row.Verdict == NotJudged && row.Old != nil && row.New != nil })
 }
 
 // Compared reports whether any metric was on both sides. If none was, that must not look like a pass.

@@ -6,10 +6,7 @@
 // decides which rows fail. [Diff] does all three for stored results.
 package verdict
 
-import (
-	"math"
-	"strings"
-)
+import "math"
 
 // A Verdict is what became of one metric of one benchmark.
 type Verdict string
@@ -23,6 +20,11 @@ const (
 	Added        Verdict = "added"
 	Removed      Verdict = "removed"
 	NotJudged    Verdict = "not judged" // nothing says which way is better
+	// CannotTell is a difference that could change a figure, and that the figures do not show.
+	CannotTell  Verdict = "cannot tell"
+	OverCeiling Verdict = "over ceiling"
+	// Redefined compares a benchmark that was edited with what it was. That says nothing of the code under test.
+	Redefined Verdict = "redefined"
 )
 
 // An Excuse is why a row passes that would otherwise fail.
@@ -60,10 +62,18 @@ type Row struct {
 	Verdict Verdict `json:"verdict"`
 	Fails   bool    `json:"fails"`
 	// TooFewSamples marks an inconclusive row that could hide a gross regression, and so cannot pass.
-	TooFewSamples bool    `json:"too_few_samples,omitempty"`
-	Excuse        Excuse  `json:"excuse,omitempty"`
-	Note          string  `json:"note,omitempty"`
-	Causes        []Cause `json:"causes,omitempty"`
+	TooFewSamples bool   `json:"too_few_samples,omitempty"`
+	Excuse        Excuse `json:"excuse,omitempty"`
+	Note          string `json:"note,omitempty"`
+	// Slight marks an unchanged row that is proven to have moved, by less than its threshold.
+	Slight bool `json:"slight,omitempty"`
+	// Doubted marks an inconclusive row whose change may come from what another row cannot tell.
+	Doubted bool `json:"doubted,omitempty"`
+	// Reason says why a row cannot tell, and Remedy how to settle that, other than by accepting it.
+	Reason  string   `json:"reason,omitempty"`
+	Remedy  string   `json:"remedy,omitempty"`
+	Ceiling *float64 `json:"ceiling,omitempty"`
+	Causes  []Cause  `json:"causes,omitempty"`
 	// Callers stand in for the causes in a program.
 	Callers []CallerChange `json:"callers,omitempty"`
 
@@ -101,13 +111,18 @@ type Cause struct {
 }
 
 // InDollars reports whether the row's figures are money.
-func (row *Row) InDollars() bool { return strings.HasPrefix(row.Unit, "nanousd") }
+func (row *Row) InDollars() bool { return isCost(row.Unit) }
 
 // Threshold returns the smallest change that counts in this row.
 func (row *Row) Threshold() float64 { return row.threshold }
 
 // CanFail reports whether the policy gates the row.
 func (row *Row) CanFail() bool { return row.gated && row.Excuse == "" }
+
+// Undecided reports whether the row keeps a comparison from passing, without failing it.
+func (row *Row) Undecided() bool {
+	return row.TooFewSamples || row.Verdict == CannotTell && row.Excuse == ""
+}
 
 // Pending reports whether the row can fail, and more samples could decide it.
 func (row *Row) Pending() bool { return row.open && row.gated }

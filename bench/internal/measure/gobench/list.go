@@ -24,16 +24,17 @@ type Package struct {
 
 	Imports []string // of its code; of a variant, its tests' too
 
-	GoFiles, CgoFiles               []string
-	TestGoFiles, XTestGoFiles       []string
-	EmbedFiles                      []string
-	TestEmbedFiles, XTestEmbedFiles []string
+	GoFiles, CgoFiles                                    []string
+	TestGoFiles, XTestGoFiles                            []string
+	EmbedFiles                                           []string
+	TestEmbedFiles, XTestEmbedFiles                      []string
+	EmbedPatterns, TestEmbedPatterns, XTestEmbedPatterns []string
 
 	Error *struct{ Err string }
 }
 
 const listedFields = "ImportPath,Name,Dir,Standard,Module,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles," +
-	"EmbedFiles,TestEmbedFiles,XTestEmbedFiles,Imports,Error"
+	"EmbedFiles,TestEmbedFiles,XTestEmbedFiles,EmbedPatterns,TestEmbedPatterns,XTestEmbedPatterns,Imports,Error"
 
 // List returns the packages that match the patterns. One that cannot be loaded has an Error.
 func (t Toolchain) List(ctx context.Context, patterns ...string) ([]*Package, error) {

@@ -21,10 +21,11 @@ const DefaultTimeout = 10 * time.Minute
 
 // A Binary is one package's compiled tests.
 type Binary struct {
-	Package string
-	Dir     string // the package's folder, where go test would run it
-	Path    string
-	Env     []string
+	Package  string
+	Dir      string // the package's folder, where go test would run it
+	Path     string
+	Env      []string
+	ReadOnly *process.ReadOnly // may be nil
 	// Flags.Timeout bounds each run, which go test's own -timeout does not do for benchmarks.
 	Flags Flags
 }
@@ -168,5 +169,6 @@ func (b *Binary) command(r Run) process.Command {
 		Dir:       b.Dir,
 		Env:       slices.Concat([]string{"GOMAXPROCS=" + strconv.Itoa(cmp.Or(r.CPU, Procs()))}, b.Env, r.Env),
 		Processor: r.Processor,
+		ReadOnly:  b.ReadOnly,
 	}
 }

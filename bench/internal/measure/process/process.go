@@ -29,6 +29,14 @@ type Command struct {
 	Env  []string // added to this process's environment, which it overrides
 	// Processor keeps the program on one of the [Processors], if it is not nil.
 	Processor *int
+	// ReadOnly may be nil. Give only one that [ReadOnly.Works].
+	ReadOnly *ReadOnly
+}
+
+// ReadOnly keeps a program and its children from writing to a folder, by whatever path.
+type ReadOnly struct {
+	Dir    string
+	Except string // a folder in it, or ""
 }
 
 // Usage is how long a program ran for, and how much processor time it and its children used.
@@ -81,6 +89,9 @@ func (c Command) run(ctx context.Context, stdout, stderr io.Writer) (Usage, erro
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	dieWithParent(cmd.SysProcAttr)
+	if c.ReadOnly != nil {
+		c.ReadOnly.apply(cmd)
+	}
 
 	began := time.Now()
 	if err := start(cmd, c.Processor); err != nil {

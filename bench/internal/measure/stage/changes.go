@@ -15,7 +15,7 @@ import (
 // Changes returns the files that differ between two trees, or that only one has.
 func Changes(a, b *Tree) ([]string, error) {
 	changed := map[string]bool{}
-	err := a.walk(func(name string, entry fs.DirEntry) error {
+	err := a.walk(".", func(name string, entry fs.DirEntry) error {
 		if !b.Has(name) || !bytes.Equal(a.content(name, entry), b.content(name, entry)) {
 			changed[name] = true
 		}
@@ -24,7 +24,7 @@ func Changes(a, b *Tree) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = b.walk(func(name string, _ fs.DirEntry) error {
+	err = b.walk(".", func(name string, _ fs.DirEntry) error {
 		if !a.Has(name) {
 			changed[name] = true
 		}

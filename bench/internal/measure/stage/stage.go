@@ -10,10 +10,12 @@ package stage
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/measure/process"
 )
 
 // A Stage is a scratch folder with a mirror of the path to a checkout. Beside
@@ -22,45 +24,57 @@ import (
 type Stage struct {
 	top     string // the checkout
 	scratch string
+	lock    *os.File // see [sweep]
 	mounted *Tree
 	made    int // counts the paths that were handed out
 
 	seesReads bool // the file system records when a file is read
+	readOnly  *process.ReadOnly
 }
 
 // New makes a stage for the checkout at top, whose path has no symbolic links.
 func New(top string) (*Stage, error) {
+	sweep()
 	scratch, err := makeScratch(top)
 	if err != nil {
 		return nil, err
 	}
 	s := &Stage{top: top}
+	s.lock, _ = lock(scratch) // on a file system with no locks, nothing is swept either
 	s.scratch, err = Physical(scratch)
 	if err == nil {
 		err = s.mirrorAncestors()
 	}
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(scratch))
+		return nil, errors.Join(err, os.RemoveAll(scratch), s.lock.Close())
 	}
 	s.seesReads = recordsReads(s.Scratch("probe"))
+	readOnly := &process.ReadOnly{Dir: top}
+	if _, inCheckout := within(top, s.scratch); inCheckout {
+		readOnly.Except = filepath.Dir(s.scratch)
+	}
+	if readOnly.Works() {
+		s.readOnly = readOnly
+	}
 	return s, nil
 }
 
-// makeScratch makes a new folder, under the same name as last time if that is free. The folder
-// is part of the build cache's keys, so under a new name all of the checkout is compiled again.
-func makeScratch(top string) (string, error) {
-	const usualNames = 4 // another gate may have one, or have been killed and left it
-	for i := range uint32(usualNames) {
-		path := filepath.Join(os.TempDir(), fmt.Sprintf("flowbench-%010d", crc32.ChecksumIEEE([]byte(top))+i))
-		if os.Mkdir(path, 0o700) == nil {
-			return path, nil
+// Close removes all that the stage holds.
+func (s *Stage) Close() error {
+	defer s.lock.Close()
+	// A process that is killed now leaves a folder that the next will know, as the mirror goes last.
+	entries, _ := os.ReadDir(s.scratch)
+	for _, entry := range entries {
+		if entry.Name() != mirrorName {
+			_ = removeAll(filepath.Join(s.scratch, entry.Name())) // it is tried again below
 		}
 	}
-	return os.MkdirTemp("", "flowbench-")
+	return removeAll(s.scratch)
 }
 
-// Close removes all that the stage holds.
-func (s *Stage) Close() error { return os.RemoveAll(s.scratch) }
+// ReadOnly returns what keeps a program from writing to the checkout even by its real path, or nil
+// if this system has no way to.
+func (s *Stage) ReadOnly() *process.ReadOnly { return s.readOnly }
 
 // Top returns the checkout's folder.
 func (s *Stage) Top() string { return s.top }
@@ -82,13 +96,13 @@ func (s *Stage) Name(path string) (name string, inTree bool) { return within(s.R
 
 // InCheckout reports whether a path leads into the user's checkout, and so past the stage.
 func (s *Stage) InCheckout(path string) bool {
-	path, err := Physical(path)
+	path = resolved(path)
 	_, inCheckout := within(s.top, path)
 	_, staged := within(s.scratch, path) // TMPDIR may be in the checkout
-	return err == nil && inCheckout && !staged
+	return inCheckout && !staged
 }
 
-func (s *Stage) counterpart(path string) string { return filepath.Join(s.scratch, "mirror", path) }
+func (s *Stage) counterpart(path string) string { return filepath.Join(s.scratch, mirrorName, path) }
 
 func (s *Stage) mirrorAncestors() error {
 	if err := os.MkdirAll(filepath.Dir(s.Root()), 0o700); err != nil {
@@ -102,7 +116,11 @@ func (s *Stage) mirrorAncestors() error {
 			if path == dir || sibling.Name() == ".git" {
 				continue
 			}
-			if err := os.Symlink(path, s.counterpart(path)); err != nil {
+			target := path
+			if sibling.Type() == fs.ModeSymlink && s.InCheckout(path) {
+				target = s.redirect(path)
+			}
+			if err := os.Symlink(target, s.counterpart(path)); err != nil {
 				return err
 			}
 		}
@@ -115,11 +133,16 @@ func (s *Stage) redirect(path string) string {
 	if !filepath.IsAbs(path) {
 		return path
 	}
-	resolved, err := Physical(path)
-	if err != nil { // only an earlier version has it
-		resolved = path
+	return s.counterpart(resolved(path))
+}
+
+// resolved is [Physical] as far as the path exists. The rest may be in another version, or be about to be written.
+func resolved(path string) string {
+	physical, err := Physical(path)
+	if err == nil || path == filepath.Dir(path) {
+		return physical
 	}
-	return s.counterpart(resolved)
+	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
 // Physical returns the absolute path with no symbolic links.

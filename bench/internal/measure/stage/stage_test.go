@@ -1,11 +1,14 @@
 package stage
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/flowbench/flowbench/bench/internal/measure/process"
 )
 
 // checkout makes a folder with the files, and a stage for it.
@@ -61,18 +64,86 @@ func TestTreesTakeTurnsAtOnePathBesideTheCheckoutsSiblings(t *testing.T) {
 	require.Equal(t, "outside", read(t, filepath.Join(top, "../sibling/b")))
 }
 
-func TestNothingIsWrittenThroughALinkToTheCheckout(t *testing.T) {
-	top, s := checkout(t, map[string]string{"big/file": "mine", "big/huge": ""})
-	require.NoError(t, os.Truncate(filepath.Join(top, "big/huge"), mostCopiedBytes+1))
+// withData returns a mounted tree with the checkout's extras, of which the named files are made that large.
+func withData(t *testing.T, top string, s *Stage, sizes map[string]int64) *Tree {
+	t.Helper()
+	for name, bytes := range sizes {
+		require.NoError(t, os.Truncate(filepath.Join(top, name), bytes))
+	}
+	entries, err := os.ReadDir(top)
+	require.NoError(t, err)
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
 	tree, err := s.Copy(t.Context(), nil)
 	require.NoError(t, err)
-	require.NoError(t, tree.Add(t.Context(), s.Extra("big")))
+	for _, extra := range s.Extras(names) {
+		require.NoError(t, tree.Add(t.Context(), extra))
+	}
 	require.NoError(t, tree.Prepare(Workspace{}))
-	require.Equal(t, "mine", string(tree.Read("big/file")))
+	require.NoError(t, tree.Mount())
+	return tree
+}
 
-	require.NoError(t, tree.Write("big/file", []byte("the stage's")))
-	require.NoError(t, tree.Remove())
+func TestLargeDataIsCopiedOnlyIfItIsUsedAndIsNeverWrittenTo(t *testing.T) {
+	top, s := checkout(t, map[string]string{".env": "key", "a": "", "b": "", "big/file": "mine", "big/huge": ""})
+	require.NoError(t, os.Symlink(filepath.Join(top, "new"), filepath.Join(top, "big/link")))
+	tree := withData(t, top, s, map[string]int64{"a": 40 << 20, "b": 41 << 20, "big/huge": 65 << 20})
+	require.Equal(t, []string{"b", "big"}, tree.Placeholders(), "the limit is on the total")
+
+	require.NoError(t, tree.Supplying(t.Context(), func() error {
+		return errors.Join(os.WriteFile(s.Path("big/file"), []byte("the stage's"), 0o600), os.WriteFile(s.Path("big/link"), nil, 0o600))
+	}))
+	require.Equal(t, "the stage's", string(tree.Read("big/file")))
 	require.Equal(t, "mine", read(t, filepath.Join(top, "big/file")))
+	require.NoFileExists(t, filepath.Join(top, "new"))
+	if s.SeesReads() {
+		require.Equal(t, []string{"b"}, tree.Placeholders())
+	}
+}
+
+func TestDataPastTheLimitIsLinkedToOnlyIfTheCheckoutIsReadOnly(t *testing.T) {
+	top, s := checkout(t, map[string]string{"big/file": "mine", "big/huge": ""})
+	sizes := map[string]int64{"big/huge": mostCopied.bytes + 1}
+	if readOnly := s.ReadOnly(); readOnly != nil {
+		require.NoError(t, withData(t, top, s, sizes).Supply(t.Context(), "big"))
+		shell := process.Command{Name: "sh", Args: []string{"-c", `cat big/file; echo >big/file; echo >"$0/new"`, top}, Dir: s.Root(), ReadOnly: readOnly}
+		output, err := shell.CombinedOutput(t.Context())
+		require.Error(t, err)
+		require.Regexp(t, "(?s)^mine.*Read-only.*Read-only", output)
+		require.Equal(t, "mine", read(t, filepath.Join(top, "big/file")))
+	}
+	s.readOnly = nil
+	require.ErrorContains(t, withData(t, top, s, sizes).Supply(t.Context(), "big"), "past the limit of 1024 MB")
+}
+
+func TestALinkBesideTheCheckoutDoesNotLeadIntoIt(t *testing.T) {
+	top, _ := checkout(t, map[string]string{"a": "mine"})
+	require.NoError(t, os.Symlink("repo", filepath.Join(top, "../current")))
+	s, err := New(top)
+	require.NoError(t, err)
+	defer s.Close()
+	require.NoError(t, copyAllOf(t, s).Mount())
+	require.NoError(t, os.WriteFile(s.Root()+"/../current/a", nil, 0o600))
+	require.Equal(t, "mine", read(t, filepath.Join(top, "a")))
+}
+
+func TestOnlyTheStagesOfProcessesThatAreGoneAreSwept(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	_, live := checkout(t, map[string]string{"a": ""})
+	killed, err := New(t.TempDir())
+	require.NoError(t, err)
+	require.NoError(t, os.MkdirAll(killed.Path("cache/module"), 0o700))
+	require.NoError(t, os.Chmod(killed.Path("cache"), 0o500))
+	require.NoError(t, killed.lock.Close())
+	other, err := os.MkdirTemp("", scratchPrefix) //nolint:usetesting // its name is the point
+	require.NoError(t, err)
+
+	sweep()
+	require.NoDirExists(t, killed.scratch)
+	require.DirExists(t, live.scratch)
+	require.DirExists(t, other)
 }
 
 func TestATemporaryFolderInTheCheckoutIsNotCopiedIntoItself(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"time"
@@ -19,10 +20,13 @@ type Tree struct {
 	// workFile is the go.work that all its modules use, if that is not simply the nearest.
 	workFile string
 	owned    []string // paths from [Tree.Scratch]
+
+	placeholders map[string]bool // see [Tree.Supplying]
+	supplied     size
 }
 
 func (s *Stage) newTree() (*Tree, error) {
-	t := &Tree{stage: s, parked: s.Scratch("tree")}
+	t := &Tree{stage: s, parked: s.Scratch("tree"), placeholders: map[string]bool{}}
 	return t, os.Mkdir(t.parked, 0o700)
 }
 
@@ -56,6 +60,8 @@ func (t *Tree) Clone(ctx context.Context) (*Tree, error) {
 		return nil, err
 	}
 	clone.workFile = t.workFile
+	clone.placeholders = maps.Clone(t.placeholders)
+	clone.supplied = t.supplied
 	return clone, copyAll(ctx, t.Path("."), clone.parked, "")
 }
 
@@ -75,7 +81,7 @@ func (t *Tree) Remove() error {
 	for _, path := range t.owned {
 		_ = os.Remove(path) // it may never have been written
 	}
-	return os.RemoveAll(dir)
+	return removeAll(dir)
 }
 
 // Mount moves the tree to the stage's root. Nothing may be running in the one that was there.
@@ -125,6 +131,9 @@ func (t *Tree) Write(name string, data []byte) error {
 func (t *Tree) Take(ctx context.Context, from *Tree, name string) error {
 	if err := t.clear(name); err != nil {
 		return err
+	}
+	if from.placeholders[name] {
+		t.placeholders[name] = true
 	}
 	return copyAll(ctx, from.Path(name), t.Path(name), "")
 }
@@ -222,30 +231,38 @@ func copyFile(from, to string) error {
 // Files returns the names of all the files and links, in order.
 func (t *Tree) Files() ([]string, error) {
 	var names []string
-	err := t.walk(func(name string, _ fs.DirEntry) error {
+	err := t.walk(".", func(name string, _ fs.DirEntry) error {
 		names = append(names, name)
 		return nil
 	})
 	return names, err
 }
 
-// walk visits every file and link.
-func (t *Tree) walk(visit func(name string, entry fs.DirEntry) error) error {
-	return fs.WalkDir(os.DirFS(t.Path(".")), ".", func(name string, entry fs.DirEntry, err error) error {
+// walk visits every file and link at or under a name.
+func (t *Tree) walk(root string, visit func(name string, entry fs.DirEntry) error) error {
+	return filepath.WalkDir(t.Path(root), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
+		name, _ := within(t.Path("."), path)
 		return visit(name, entry)
 	})
 }
 
 // Prepare cuts the ties between a tree and the checkout. Call it once, when the tree has all its files.
 func (t *Tree) Prepare(workspace Workspace) error {
+	if err := t.cutTies("."); err != nil {
+		return err
+	}
+	return t.join(workspace)
+}
+
+func (t *Tree) cutTies(root string) error {
 	// The go command knows a file by its path, size and time. The trees share their
 	// paths, so each needs a time of its own.
 	t.stage.made++
 	stamp := time.Now().Add(-time.Duration(t.stage.made) * time.Minute)
-	err := t.walk(func(name string, entry fs.DirEntry) error {
+	return t.walk(root, func(name string, entry fs.DirEntry) error {
 		if entry.Type() == fs.ModeSymlink {
 			return t.redirectLink(name)
 		}
@@ -254,17 +271,12 @@ func (t *Tree) Prepare(workspace Workspace) error {
 		}
 		return os.Chtimes(t.Path(name), stamp, stamp)
 	})
-	if err != nil {
-		return err
-	}
-	return t.join(workspace)
 }
 
 // redirectLink keeps an absolute link from leading to another file of the checkout.
 func (t *Tree) redirectLink(name string) error {
 	target, err := os.Readlink(t.Path(name))
-	shared := target == filepath.Join(t.stage.top, name)
-	if err != nil || !filepath.IsAbs(target) || shared || !t.stage.InCheckout(target) {
+	if err != nil || !filepath.IsAbs(target) || !t.stage.InCheckout(target) {
 		return err
 	}
 	if err := os.Remove(t.Path(name)); err != nil {

@@ -18,10 +18,19 @@ import (
 func (s *Summary) conclusions() []string {
 	var lines []string
 	for _, g := range s.Groups {
-		if ranked := byWall(g.Results); len(ranked) > 1 {
-			lines = append(lines, fmt.Sprintf("In %s, %s. %s", g.Title, spread(ranked), winner(ranked)))
-			break
+		timed := byWall(g.Results)
+		if len(timed) < 2 {
+			continue
 		}
+		ranked, others := bySameWork(timed)
+		if len(ranked) > 1 {
+			lines = append(lines, fmt.Sprintf("In %s, %s. %s", g.Title, spread(ranked), winner(ranked)))
+		}
+		if len(others) > 0 {
+			lines = append(lines, fmt.Sprintf("In %s, %s did other work than %s, so their times cannot be compared.",
+				g.Title, table.List(others, ", "), ranked[0].Runner))
+		}
+		break
 	}
 	if sentence := s.costForNothing(); sentence != "" {
 		lines = append(lines, sentence)
@@ -38,10 +47,35 @@ func byWall(results []Result) []Result {
 	return timed
 }
 
+func isSequential(r Result) bool { return r.Runner == "sequential" }
+
+// bySameWork returns the runners that did the same work as the first concurrent one, and the names
+// of the others. Under a deadline or a budget, a slow runner ends with less done.
+func bySameWork(ranked []Result) (same []Result, others []string) {
+	reference := ranked[max(0, slices.IndexFunc(ranked, func(r Result) bool { return !isSequential(r) }))]
+	for _, r := range ranked {
+		if r.didTheWorkOf(reference) {
+			same = append(same, r)
+		} else {
+			others = append(others, r.Runner)
+		}
+	}
+	return same, others
+}
+
+func (r Result) didTheWorkOf(other Result) bool {
+	tolerance := 0.0
+	if r.Raw.TimingDependent { // no two runs of it are quite the same
+		tolerance = verdict.DefaultThreshold
+	}
+	return !slices.ContainsFunc([]string{samples.Value, samples.Tokens, samples.Cost, samples.Events}, func(unit string) bool {
+		return r.has(unit) && other.has(unit) && math.Abs(r.Medians[unit]-other.Medians[unit]) > tolerance*other.Medians[unit]
+	})
+}
+
 // spread gives the range of the medians. It names no runner as the best, and
 // sets sequential apart, which would hide the differences between the others.
 func spread(ranked []Result) string {
-	isSequential := func(r Result) bool { return r.Runner == "sequential" }
 	at := slices.IndexFunc(ranked, isSequential)
 	if at < 0 {
 		return timesOf(ranked, "runners")

@@ -85,6 +85,8 @@ func describeFigure(f verdict.FigureChange) string {
 		return fromTo("%s calls", meanCount)
 	case verdict.CallerRefused:
 		return fromTo("%s refused", meanCount)
+	case verdict.CallerFailed, verdict.CallerAbandoned, verdict.CallerUnclosed:
+		return fromTo("%s "+string(f.Name), meanCount)
 	case verdict.CallerInput:
 		return fromTo("%s input tokens a call", meanCount)
 	case verdict.CallerOutput:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
 	"github.com/flowbench/flowbench/bench/internal/samples"
@@ -89,6 +90,8 @@ func whyItFails(name string, row *verdict.Row) string {
 	}
 	low, high := bounds(row)
 	switch {
+	case row.Verdict == verdict.OverCeiling:
+		return fmt.Sprintf("%s is %s, over its ceiling of %s.", subject, figure(row.New, row.Unit), figure(row.Ceiling, row.Unit))
 	case row.Verdict != verdict.Regressed:
 		return fmt.Sprintf("%s is %s%s.", subject, row.Verdict, noteAs(" (%s)", row))
 	case row.Exact || low == high:
@@ -97,6 +100,11 @@ func whyItFails(name string, row *verdict.Row) string {
 	}
 	// On a noisy machine, the two medians say less than the estimated change does.
 	return fmt.Sprintf("%s %s: %s, between %s and %s%s.", subject, moved, change(row), low, high, noteAs("; %s", row))
+}
+
+// whyItCannotTell names the doubt as a trailer would.
+func whyItCannotTell(name string, row *verdict.Row) string {
+	return fmt.Sprintf("%s %s: %s.", name, row.Unit, strings.TrimSuffix(row.Reason+"; "+row.Remedy, "; "))
 }
 
 // noteAs formats the row's note, if it has one.

@@ -29,6 +29,11 @@ func (v View) Write(p *table.Page) {
 		p.Wrap(fmt.Sprintf("%s not shown: %s. --all lists them.", areCounted(len(folded)), tally(folded)))
 	}
 	v.writeFailures(p)
+	for _, row := range v.WorstFirst() {
+		if row.Verdict == verdict.CannotTell && row.Undecided() {
+			p.Wrap(whyItCannotTell(v.name(row), row))
+		}
+	}
 
 	var remarks []string
 	if slices.ContainsFunc(shown, func(row *verdict.Row) bool { return row.Simulated }) {
@@ -51,7 +56,9 @@ func (v View) chooseRows() (shown, folded []*verdict.Row) {
 	if v.All {
 		return rows, nil
 	}
-	dull := func(row *verdict.Row) bool { return row.Verdict == verdict.Unchanged && !isHeadline(row) }
+	dull := func(row *verdict.Row) bool {
+		return row.Verdict == verdict.Unchanged && !row.Slight && !isHeadline(row)
+	}
 	notable := slices.DeleteFunc(slices.Clone(rows), dull)
 	if len(notable) <= mostRows {
 		return notable, nil
@@ -59,7 +66,7 @@ func (v View) chooseRows() (shown, folded []*verdict.Row) {
 	manyFail := len(v.Failing()) > mostRows
 	for _, row := range rows {
 		onlyNoisy := row.Verdict == verdict.Inconclusive && (row.Detectable != nil || row.DifferenceLow != nil)
-		quiet := row.Verdict == verdict.Unchanged || onlyNoisy && !row.Fails && !row.TooFewSamples
+		quiet := row.Verdict == verdict.Unchanged && !isSlightlyWorse(row) || onlyNoisy && !row.Fails && !row.TooFewSamples
 		repeated := slices.ContainsFunc(shown, func(other *verdict.Row) bool {
 			return manyFail && other.Package == row.Package && other.Benchmark == row.Benchmark
 		})
@@ -71,6 +78,8 @@ func (v View) chooseRows() (shown, folded []*verdict.Row) {
 	}
 	return shown, folded
 }
+
+func isSlightlyWorse(row *verdict.Row) bool { return row.Slight && row.Worsening() > 0 }
 
 // isHeadline reports whether the row is one that a reader looks for first.
 func isHeadline(row *verdict.Row) bool {
@@ -171,14 +180,17 @@ func (v View) outcome() string {
 
 // The kinds of row that are counted under another name than their verdict.
 const (
-	tooFew   = "with too few samples"
-	accepted = "accepted"
-	paidFor  = "dearer but worth more"
-	notGated = "worse but not gated"
+	tooFew        = "with too few samples"
+	accepted      = "accepted"
+	paidFor       = "dearer but worth more"
+	notGated      = "worse but not gated"
+	unseen        = "not seen"
+	slightlyWorse = "worse within the threshold"
 )
 
 var worstFirst = []string{
-	string(verdict.Regressed), string(verdict.Removed), tooFew, accepted, paidFor, notGated, string(verdict.Improved),
+	string(verdict.Regressed), string(verdict.Removed), string(verdict.OverCeiling), unseen, tooFew,
+	accepted, paidFor, notGated, slightlyWorse, string(verdict.Redefined), string(verdict.Improved),
 	string(verdict.Added), string(verdict.NotJudged), string(verdict.Inconclusive), string(verdict.Unchanged),
 }
 
@@ -201,12 +213,16 @@ func kindOf(row *verdict.Row) string {
 	switch {
 	case row.TooFewSamples:
 		return tooFew
-	case row.Excuse == verdict.Accepted:
+	case row.Excuse == verdict.Accepted, row.Excuse != "" && row.Verdict == verdict.CannotTell:
 		return accepted
 	case row.Excuse == verdict.PaidFor:
 		return paidFor
 	case row.Excuse == verdict.NotGated && row.Verdict != verdict.Inconclusive:
 		return notGated
+	case row.Undecided():
+		return unseen
+	case isSlightlyWorse(row):
+		return slightlyWorse
 	}
 	return string(row.Verdict)
 }

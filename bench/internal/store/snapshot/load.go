@@ -103,7 +103,11 @@ func (s *Stored) notWhole(fault error) error {
 
 // read undoes what an editor or a checkout on Windows does to a file.
 func (s *Stored) read(name string) ([]byte, error) {
-	data, err := os.ReadFile(filepath.Join(wholeCopy(s.Dir), name))
+	readFile := os.ReadFile
+	if name == BenchFile {
+		readFile = samples.ReadFile
+	}
+	data, err := readFile(filepath.Join(wholeCopy(s.Dir), name))
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,13 @@
 package bubble
 
 import (
+	"fmt"
+	"iter"
 	"regexp"
 	"runtime/debug"
 	"runtime/pprof"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -47,11 +50,41 @@ func Blockers(all []Goroutine) []Goroutine {
 	return slices.DeleteFunc(slices.Clone(all), func(g Goroutine) bool { return g.Wait == Virtual })
 }
 
-func inBubble(id string) []Goroutine {
+// DialingLine returns the user's line of a goroutine that is opening a connection, or "".
+func DialingLine() string {
+	for stack := range stacks(withStates) {
+		isDialing := strings.Contains(stack, "net/http.(*Transport).roundTrip(") || strings.Contains(stack, "net.(*Dialer).DialContext(")
+		if line := parse(stack).Line; isDialing && line != "" {
+			return line
+		}
+	}
+	return ""
+}
+
+// Labelled counts the goroutines that have a profiler's label, which they inherit from those that start them.
+func Labelled(key, value string) (count int) {
+	label := fmt.Sprintf("%q:%q", key, value)
+	for stack := range stacks(withLabels) {
+		if m := groupPattern.FindStringSubmatch(stack); m != nil && strings.Contains(m[2], label) {
+			size, _ := strconv.Atoi(m[1]) // the pattern matches only digits
+			count += size
+		}
+	}
+	return count
+}
+
+// The forms of a dump. The first groups the goroutines that are alike.
+const withLabels, withStates = 1, 2
+
+func stacks(form int) iter.Seq[string] {
 	var dump strings.Builder
-	_ = pprof.Lookup("goroutine").WriteTo(&dump, 2) // a Builder does not fail
+	_ = pprof.Lookup("goroutine").WriteTo(&dump, form) // a Builder does not fail
+	return strings.SplitSeq(dump.String(), "\n\n")
+}
+
+func inBubble(id string) []Goroutine {
 	var goroutines []Goroutine
-	for stack := range strings.SplitSeq(dump.String(), "\n\n") {
+	for stack := range stacks(withStates) {
 		if g := parse(stack); g.bubble == id {
 			goroutines = append(goroutines, g)
 		}
@@ -63,6 +96,8 @@ var (
 	// A header reads "goroutine 7 [chan receive (durable), 2 minutes, synctest bubble 1]:".
 	statePattern  = regexp.MustCompile(`\[([^,\]]*)`)
 	bubblePattern = regexp.MustCompile(`, synctest bubble (\d+)`)
+	// A group begins with "3 @ 0x47 0x48", and then "# labels: {...}".
+	groupPattern = regexp.MustCompile(`(?m)^(\d+) @.*\n# labels: (.*)`)
 )
 
 func parse(stack string) Goroutine {

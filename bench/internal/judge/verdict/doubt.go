@@ -1,0 +1,243 @@
+package verdict
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/judge/stats"
+	"github.com/flowbench/flowbench/bench/internal/samples"
+)
+
+// What we do not know never counts in our favour.
+//
+// A doubt is a difference between the two sides that could change a figure, and that the figures do
+// not show. Every doubt is dealt with alike. It gets a row whose verdict is [CannotTell], so that the
+// comparison does not pass, and no gain in the figures that it touches is believed. A loss still
+// fails, unless the doubt could be its whole cause. A trailer or a rule settles a doubt by its name,
+// as it would accept a metric, and the figures are then taken as they are.
+//
+// The doubts come from comparing the two sides' [samples.Basis], in gaps.go, replies.go and settings.go.
+type doubt struct {
+	name           string // one word, which stands where a row's unit does
+	reason, remedy string // clauses; there may be no remedy but to accept it
+
+	// touches says which units it could change. If it is nil, that is all.
+	touches func(unit string) bool
+	// hidesLoss and fakesLoss say whether the new side could be worse than it looks, or the old one.
+	hidesLoss, fakesLoss bool
+}
+
+// doubts may have several of one name. rows are those of the figures.
+func (m Match) doubts(rows []*Row, threshold float64) []doubt {
+	if m.Identical {
+		return nil
+	}
+	var doubts []doubt
+	switch {
+	case !m.OfProgram():
+		doubts = m.markDoubts()
+	case m.Old.Basis != nil && m.New.Basis != nil:
+		c := newBases(m, threshold)
+		doubts = slices.Concat(c.replyDoubts(), c.settingDoubts(), c.gapDoubts())
+	case m.Paired: // stored results get a remark, as they cannot be measured again
+		doubts = []doubt{{
+			name: "release", reason: "a side is built with a release of bench/program that does not say what its figures leave out",
+			remedy: "upgrade flowbench in go.mod, in a change of its own", hidesLoss: true,
+		}}
+	}
+	if m.OfProgram() && m.workloadChanged() {
+		doubts = append(doubts, doubt{
+			name: scenarioDoubt, reason: "the two results are of different arrivals, models or tools",
+			remedy: "use flowbench gate, which runs both sides on one scenario", hidesLoss: true, fakesLoss: true,
+		})
+	}
+	valueRose := slices.ContainsFunc(rows, func(row *Row) bool { return row.Unit == samples.Value && row.Verdict == Improved })
+	if valueRose && m.twoJudges() {
+		doubts = append(doubts, doubt{
+			name: "value", reason: "value rose, but the change also edits the benchmark that measures it",
+			remedy: "edit that in a change of its own", hidesLoss: true,
+			touches: func(unit string) bool { return unit == samples.Value || unit == samples.CostPerUseful },
+		})
+	}
+	return doubts
+}
+
+// twoJudges reports whether the sides may have worked out their value in different ways.
+func (m Match) twoJudges() bool {
+	return m.OwnBenchmarks || m.Old.Basis != nil && m.New.Basis != nil && m.Old.Basis.Tests != m.New.Basis.Tests
+}
+
+// markDoubts are those of flowbench's own benchmarks, which only say of the whole how sure it is.
+func (m Match) markDoubts() []doubt {
+	var doubts []doubt
+	_, hasCost := m.New.Values[samples.Cost]
+	if hasCost && m.New.Approximate() && !m.Old.Approximate() {
+		doubts = append(doubts, doubt{
+			name: string(samples.NoPrice), reason: "the cost was exact, and is now partial or estimated",
+			remedy: "give every model a price, and every call its usage", touches: isCost, hidesLoss: true,
+		})
+	}
+	if m.New.TimingDependent && !m.Old.TimingDependent {
+		doubts = append(doubts, doubt{name: "timing", reason: "the exact metrics now depend on timing, and so cannot be judged", hidesLoss: true})
+	}
+	return doubts
+}
+
+func isCost(unit string) bool { return strings.HasPrefix(unit, "nanousd") }
+
+// applyDoubts takes back the verdicts that the doubts undermine, and adds a row for each doubt that matters.
+func (p Policy) applyDoubts(m Match, rows []*Row) []*Row {
+	var added []*Row
+	for _, d := range m.doubts(rows, p.Threshold) {
+		undermined := slices.DeleteFunc(slices.Clone(rows), func(row *Row) bool { return !d.undermines(row) })
+		if !d.hidesLoss && len(undermined) == 0 {
+			continue // the new side looks no worse, even beside an old one that may be too low
+		}
+		doubtRow := p.doubtRow(m, d)
+		if !slices.ContainsFunc(added, func(row *Row) bool { return row.Unit == doubtRow.Unit }) {
+			added = append(added, doubtRow)
+		}
+		if !p.stands(doubtRow) {
+			continue
+		}
+		for _, row := range undermined {
+			row.inconclusive("may come from " + doubtRow.Unit)
+			row.Excuse = ""
+			row.Doubted = true
+		}
+	}
+	return append(rows, added...)
+}
+
+func (d doubt) undermines(row *Row) bool {
+	touched := d.touches == nil || d.touches(row.Unit)
+	return touched && (d.hidesLoss && row.Verdict == Improved || d.fakesLoss && row.Verdict == Regressed)
+}
+
+func (p Policy) doubtRow(m Match, d doubt) *Row {
+	row := m.Row(CannotTell, "")
+	row.Unit = strings.Join(strings.Fields(d.name), "_")
+	row.Reason = d.reason
+	row.Remedy = d.remedy
+	rule, _ := p.ruleFor(row)
+	row.gated = !rule.Off || rule.Unit == "" // only a rule that names a doubt settles it
+	return row
+}
+
+// stands reports whether a row counts, and nothing accepts it.
+func (p Policy) stands(row *Row) bool { return row.CanFail() && p.acceptor(row) == "" }
+
+const scenarioDoubt = "scenario"
+
+// ScenarioDoubt returns the row for a change that edits its scenario, and cannot be shown to pass without that edit.
+func (p Policy) ScenarioDoubt(m Match, reason string) *Row {
+	return p.doubtRow(m, doubt{name: scenarioDoubt, reason: reason, remedy: "edit the scenario in a change of its own"})
+}
+
+// Objection returns a row of a program's simulated figures that keeps it from passing, or nil.
+func (p Policy) Objection(rows []*Row) *Row {
+	for _, row := range rows {
+		objects := row.Verdict == CannotTell || row.seeded && (row.Verdict == Regressed || row.TooFewSamples)
+		if objects && p.stands(row) {
+			return row
+		}
+	}
+	return nil
+}
+
+// bases compares what the two sides' figures rest on, seed by seed.
+type bases struct {
+	pairs     [][2]*samples.Basis // the old and the new
+	threshold float64
+	// agents says which sides have each. A label that only one has was added, dropped or renamed.
+	agents map[string][2]bool
+}
+
+func newBases(m Match, threshold float64) bases {
+	c := bases{threshold: threshold, agents: map[string][2]bool{}}
+	for _, pair := range m.pairsOrWhole() {
+		if pair.Old.Basis != nil && pair.New.Basis != nil {
+			c.pairs = append(c.pairs, [2]*samples.Basis{pair.Old.Basis, pair.New.Basis})
+		}
+	}
+	c.eachGroup(func(_, side int, g samples.CallGroup) {
+		has := c.agents[g.Agent]
+		has[side] = true
+		c.agents[g.Agent] = has
+	})
+	return c
+}
+
+// The sides, as indexes.
+const oldSide, newSide = 0, 1
+
+func (c bases) eachGroup(visit func(pair, side int, g samples.CallGroup)) {
+	for i, pair := range c.pairs {
+		for side, basis := range pair {
+			for _, g := range basis.Calls {
+				visit(i, side, g)
+			}
+		}
+	}
+}
+
+// sharedAgent takes a group's agent as unknown unless both sides have it, so that relabelling is no change.
+func (c bases) sharedAgent(g samples.CallGroup) string {
+	if c.agents[g.Agent] != [2]bool{true, true} {
+		return ""
+	}
+	return g.Agent
+}
+
+// A series is one amount on each side, in each pair.
+type series [2][]float64
+
+func (c bases) newSeries() *series {
+	return &series{make([]float64, len(c.pairs)), make([]float64, len(c.pairs))}
+}
+
+// seriesIn returns the one under a key, which it makes if need be.
+func seriesIn[K comparable](c bases, all map[K]*series, key K) *series {
+	if all[key] == nil {
+		all[key] = c.newSeries()
+	}
+	return all[key]
+}
+
+func (s *series) mean(side int) float64 {
+	sum := 0.0
+	for _, amount := range s[side] {
+		sum += amount
+	}
+	return sum / float64(len(s[side]))
+}
+
+// moved returns 1 if the amount rose and -1 if it fell, by more than chance and the threshold's share of scale.
+func (c bases) moved(s *series, scale float64) int {
+	before := s.mean(oldSide)
+	after := s.mean(newSide)
+	var differences []stats.Group
+	nonZero := 0
+	for i := range c.pairs {
+		differences = append(differences, stats.Group{Shift: s[newSide][i] - s[oldSide][i], Pairs: 1})
+		if differences[i].Shift != 0 {
+			nonZero++
+		}
+	}
+	var beyondChance bool
+	switch {
+	case before == 0 || after == 0: // one side never has it
+		beyondChance = 2*nonZero >= len(c.pairs)
+	case len(c.pairs) < FewestLayouts: // chance moves a count by about its root
+		beyondChance = math.Abs(after-before) > 3*math.Sqrt(min(before, after))
+	default:
+		const alpha = 0.002 // low, as a program has dozens of amounts
+		shift := stats.Grouped(differences, alpha)
+		beyondChance = shift.Low > 0 || shift.High < 0
+	}
+	if !beyondChance || !differ(scale, scale+after-before, c.threshold) {
+		return 0
+	}
+	return int(math.Copysign(1, after-before))
+}

@@ -1,0 +1,221 @@
+package program
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/show/table"
+	"github.com/flowbench/flowbench/bench/program/internal/sandbox"
+	"github.com/flowbench/flowbench/fixtures/provider"
+)
+
+// This file lists all that a run's figures leave out. Each gap is a warning for whoever reads them,
+// and the gate does not pass a change that makes one larger. To teach it of another, add that here.
+
+func (s *subject) gaps(o *outcome) []samples.Gap {
+	return slices.Concat(o.unsupportedGaps(), s.priceGaps(o), s.timeGaps(o), o.unscriptedGaps(), o.backgroundGaps(), o.outsideGaps())
+}
+
+// measured returns the gap with one of its amounts.
+func measured[T int | int64](gap samples.Gap, amount T, measure string) samples.Gap {
+	gap.Amount = float64(amount)
+	gap.Measure = measure
+	return gap
+}
+
+func (o *outcome) unsupportedGaps() []samples.Gap {
+	calls := o.callsWhere(isUnsupported)
+	if len(calls) == 0 {
+		return nil
+	}
+	return []samples.Gap{measured(samples.Gap{
+		Kind: samples.Unsupported,
+		What: table.Count(len(calls), "call") + " could not be simulated, and took no time and no money",
+		Fix:  "the first got this answer: " + excerpt(calls[0].Problem),
+	}, len(calls), "calls")}
+}
+
+func (o *outcome) unscriptedGaps() []samples.Gap {
+	calls := o.callsWhere(isUnscripted)
+	if len(calls) == 0 {
+		return nil
+	}
+	return []samples.Gap{measured(samples.Gap{
+		Kind: samples.Unscripted,
+		What: table.Count(len(calls), "call") + " matched none of the replies, and got the default answer",
+		Fix:  "add a rule under replies for the first, which is " + describeCall(calls[0]),
+	}, len(calls), "calls")}
+}
+
+func describeCall(c provider.Call) string {
+	if c.Agent == "" {
+		return fmt.Sprintf("to %q", c.Model)
+	}
+	return fmt.Sprintf("from %q to %q", c.Agent, c.Model)
+}
+
+// modelSums add up some calls to one model.
+type modelSums struct{ calls, uncached, output int64 }
+
+func sumByModel(calls []provider.Call) map[string]modelSums {
+	byModel := map[string]modelSums{}
+	for _, c := range calls {
+		sums := byModel[c.Model]
+		sums.calls++
+		sums.uncached += c.Usage.InputTokens - c.Usage.CacheReadTokens
+		sums.output += c.Usage.OutputTokens
+		byModel[c.Model] = sums
+	}
+	return byModel
+}
+
+// lacksPrice reports whether a call was billed at less than it would cost. A model with
+// only one of its two prices is far likelier to lack the other than to give that away.
+func (s *subject) lacksPrice(c provider.Call) bool {
+	rates := s.scenario.Rates.Models[c.Model]
+	return c.Unpriced || isAnswered(c) && (rates.Input == 0) != (rates.Output == 0)
+}
+
+func (s *subject) priceGaps(o *outcome) []samples.Gap {
+	var gaps []samples.Gap
+	byModel := sumByModel(o.callsWhere(s.lacksPrice))
+	for _, model := range slices.Sorted(maps.Keys(byModel)) {
+		sums := byModel[model]
+		gap := samples.Gap{
+			Kind: samples.NoPrice,
+			Name: model,
+			What: "the cost leaves out " + table.Count(sums.calls, "call") + " with no price",
+			Fix:  fmt.Sprintf("give the model %q the keys input and output", model),
+		}
+		gaps = append(gaps, measured(gap, sums.uncached, "uncached input tokens"), measured(gap, sums.output, "output tokens"))
+	}
+	return gaps
+}
+
+func (s *subject) timeGaps(o *outcome) []samples.Gap {
+	byModel := sumByModel(o.callsWhere(s.isUntimed))
+	if len(byModel) == 0 {
+		return nil
+	}
+	overlaps := o.overlaps(s.isUntimed)
+	var gaps []samples.Gap
+	for _, model := range slices.Sorted(maps.Keys(byModel)) {
+		sums := byModel[model]
+		gap := samples.Gap{
+			Kind: samples.NoTime,
+			Name: model,
+			What: "the latency leaves out " + table.Count(sums.calls, "call") + " with no time",
+			Fix:  fmt.Sprintf("give the model %q the keys first_token and per_token", model),
+		}
+		overlapping := measured(gap, overlaps[model], "overlaps with other work")
+		overlapping.Inverse = true
+		gaps = append(gaps, measured(gap, sums.calls, "calls"), measured(gap, sums.output, "output tokens"), overlapping)
+	}
+	return gaps
+}
+
+// overlaps counts, by model, how often a chosen call ran beside another of its workflow, or outlasted
+// that. Where calls take no time, only this shows that they are now waited for one by one.
+func (o *outcome) overlaps(chosen func(provider.Call) bool) map[string]int {
+	starts := map[int][]time.Duration{} // by arrival
+	ends := map[int][]time.Duration{}
+	for _, c := range o.calls {
+		starts[c.Arrival] = append(starts[c.Arrival], c.Sent) // they are in order
+		ends[c.Arrival] = append(ends[c.Arrival], c.Ended)
+	}
+	for _, times := range ends {
+		slices.Sort(times)
+	}
+	overlaps := map[string]int{}
+	for _, c := range o.callsWhere(chosen) {
+		startedBeforeItsEnd, _ := slices.BinarySearch(starts[c.Arrival], c.Ended)
+		endedByItsStart, _ := slices.BinarySearch(ends[c.Arrival], c.Sent+1)
+		overlaps[c.Model] += startedBeforeItsEnd - endedByItsStart - 1
+		if c.Arrival >= 0 && c.Ended > o.workflows[c.Arrival].Ended {
+			overlaps[c.Model]++
+		}
+	}
+	return overlaps
+}
+
+func (o *outcome) backgroundGaps() []samples.Gap {
+	var gaps []samples.Gap
+	if o.cutShort {
+		gaps = append(gaps, samples.Gap{
+			Kind: samples.Background,
+			What: "calls were still coming long after the last workflow, and the figures have them only until the run was ended",
+			Fix:  "have that work come to an end",
+		})
+	}
+	if o.hurried {
+		gaps = append(gaps, samples.Gap{
+			Kind: samples.Background, Name: "ticker", Ambient: true,
+			What: "a fast ticker kept the run from waiting a day for late calls", Fix: "slow it down for the benchmark",
+		})
+	}
+	if o.goroutines > 0 {
+		gaps = append(gaps, measured(samples.Gap{
+			Kind: samples.Background,
+			What: "workflows left " + table.Count(o.goroutines, "goroutine") + " still waiting when the run ended, whose later work is not in the figures",
+			Fix:  "have them end, or start them in start",
+		}, o.goroutines, "goroutines"))
+	}
+	return gaps
+}
+
+const useAFake = "put a fake that calls program.Tool in its place"
+
+func (o *outcome) outsideGaps() []samples.Gap {
+	var gaps []samples.Gap
+	e := o.escapes
+	if e.Blocked.Count > 0 {
+		gaps = append(gaps, blockedGap(e.Blocked))
+	}
+	if e.Allowed.Count > 0 { // connections are pooled, so their number says nothing of the work
+		gaps = append(gaps, samples.Gap{
+			Kind: samples.Outside, Name: "local", What: "the program uses the real " + describeAttempt(e.Allowed) + ", whose work is not billed", Fix: useAFake,
+		})
+	}
+	if e.Children {
+		gaps = append(gaps, samples.Gap{
+			Kind: samples.Outside, Name: "process", What: "the program has a child process, whose work is not simulated", Fix: useAFake,
+		})
+	}
+	if e.Unwatched {
+		gaps = append(gaps, samples.Gap{
+			Kind: samples.Outside, Name: "unwatched", Ambient: true,
+			What: "this system does not show a program's own connections and child processes", Fix: "run it on Linux, where seccomp is allowed",
+		})
+	}
+	// The wait is sampled, so a short one may be chance. It matters as a share of the time that it is missing from.
+	const leastWait, leastShare = 50 * time.Millisecond, 0.001
+	latency := float64(o.figures.mean.Milliseconds() * o.figures.succeeded)
+	if waited := o.realWait.Milliseconds(); o.realWait >= leastWait && float64(waited) >= leastShare*latency {
+		gaps = append(gaps, measured(samples.Gap{
+			Kind:  samples.RealWait,
+			Scale: latency,
+			What:  "the program waited about " + table.Time(o.realWait) + " for something real, which took no virtual time",
+			Fix:   useAFake,
+		}, waited, "ms"))
+	}
+	return gaps
+}
+
+func blockedGap(blocked sandbox.Attempts) samples.Gap {
+	return measured(samples.Gap{
+		Kind: samples.Outside,
+		Name: "network",
+		What: "the program was stopped from reaching the real " + describeAttempt(blocked),
+		Fix:  "send model calls through the client that start gets, or the default one, and for another service " + useAFake,
+	}, blocked.Count, "attempts")
+}
+
+func describeAttempt(a sandbox.Attempts) string {
+	if a.Line == "" {
+		return a.Address
+	}
+	return a.Address + ", from " + a.Line
+}

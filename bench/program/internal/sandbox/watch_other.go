@@ -1,0 +1,13 @@
+//go:build !linux
+
+package sandbox
+
+// Here connections and children cannot be watched, which [Escapes] says.
+
+func watchConnections() bool { return false }
+
+type childMark struct{}
+
+func markChildren() childMark { return childMark{} }
+
+func (childMark) anySince() bool { return false }

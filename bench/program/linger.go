@@ -1,0 +1,98 @@
+package program
+
+import (
+	"time"
+
+	"github.com/flowbench/flowbench/bench/program/internal/bubble"
+)
+
+// Workflows may leave calls to the background, such as those of a queue that is flushed now and then.
+// So a run goes on after its last workflow, in steps of quietTime.
+const (
+	quietTime = 5 * time.Minute
+	// longestQuiet with no call ends the run. It is long enough for a daily job.
+	longestQuiet = 25 * time.Hour
+	// lingerTime is how long late calls may keep coming, from the first of them.
+	lingerTime = time.Hour
+	// realTimeShare is by how much those times are cut where they are really waited for.
+	realTimeShare = 150
+)
+
+// An ending is how a program was found when its run ended.
+type ending struct {
+	cutShort bool // it was still calling
+	hurried  bool // a fast ticker kept the run from waiting for longestQuiet
+	// goroutines counts those that workflows started, and that had not ended.
+	goroutines int
+	unclosed   []int // the indexes of the calls whose bodies were open
+}
+
+func (r *run) linger() ending {
+	e := r.awaitQuiet()
+	e.goroutines = bubble.Labelled(workflowLabel, r.id)
+	for i, call := range r.provider.Calls() {
+		if call.Unclosed {
+			e.unclosed = append(e.unclosed, i)
+		}
+	}
+	return e
+}
+
+func (r *run) awaitQuiet() ending {
+	step := quietTime
+	longest := lingerTime
+	if r.realTime {
+		step /= realTimeShare
+		longest /= realTimeShare
+	}
+	var deadline time.Time
+	for !r.over.Load() {
+		events := r.events.Load()
+		time.Sleep(min(time.Until(r.began.Add(r.busyUntil())), longest) + step)
+		hurried := !r.realTime && !r.sleepUntilACall(events)
+		switch {
+		case r.events.Load() == events:
+			return ending{hurried: hurried}
+		case deadline.IsZero():
+			deadline = time.Now().Add(longest)
+		case time.Now().After(deadline):
+			return ending{cutShort: true}
+		}
+	}
+	return ending{cutShort: true}
+}
+
+// busyUntil returns when the last of the calls so far ends, and at the earliest now.
+func (r *run) busyUntil() time.Duration {
+	until := time.Since(r.began)
+	for _, call := range r.provider.Calls() {
+		until = max(until, call.Ended)
+	}
+	return until
+}
+
+// sleepUntilACall waits for up to longestQuiet. That is free unless the program has a fast ticker.
+// It then gives up at a tenth of the run's CPU time, which is also a figure, and returns false.
+func (r *run) sleepUntilACall(events int64) bool {
+	const least = 20 * time.Millisecond
+	began := cpuTime()
+	budget := max(least, (began-r.cpuBefore)/10)
+	for quiet := quietTime; quiet < longestQuiet && r.events.Load() == events; quiet += quietTime {
+		if cpuTime()-began > budget {
+			return false
+		}
+		time.Sleep(quietTime)
+	}
+	return true
+}
+
+// leavesGoroutines gives those of a run in real time a moment to end.
+func (r *run) leavesGoroutines() bool {
+	for pause := time.Millisecond; pause < time.Second; pause *= 2 {
+		if bubble.Labelled(runLabel, r.id) == 0 {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
+}
