@@ -2,11 +2,14 @@ package cli_test
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -47,6 +50,7 @@ func scripts(t *testing.T, dir string) testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "replace": replace, "await": await, "commit": commit, "printed": printed,
+			"agent": agent,
 		},
 	}
 }
@@ -54,6 +58,27 @@ func scripts(t *testing.T, dir string) testscript.Params {
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, scripts(t, "testdata/script"))
+}
+
+// agent copies the program in testdata/agent here, as a module. Its calls are addressed to a real
+// listener, and the script fails if any arrives.
+func agent(ts *testscript.TestScript, _ bool, _ []string) {
+	checkout := ts.Getenv("ROOT")
+	ts.Check(os.CopyFS(ts.MkAbs("."), os.DirFS(filepath.Join(checkout, "bench/internal/cli/testdata/agent"))))
+	ts.Check(ts.Exec("cp", checkout+"/go.mod", checkout+"/go.sum", "."))
+	const module = "github.com/flowbench/flowbench"
+	ts.Check(ts.Exec("go", "mod", "edit", "-module", "agent", "-require", module+"@v0.0.0", "-replace", module+"="+checkout))
+	ts.Check(os.WriteFile(ts.MkAbs(".gitignore"), []byte(".tmp\n*.txt\n"), 0o600))
+
+	var requests atomic.Int64
+	listener := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
+	ts.Setenv("LISTENER", listener.URL)
+	ts.Defer(func() {
+		listener.Close()
+		if n := requests.Load(); n > 0 {
+			ts.Fatalf("%d requests left the simulation", n)
+		}
+	})
 }
 
 // exits CODE COMMAND... runs a command and checks its exit code.

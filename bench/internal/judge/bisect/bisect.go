@@ -215,7 +215,7 @@ func (s *Search) measure(ctx context.Context, o gate.Options) (*verdict.Row, err
 		switch {
 		case !same || row.Verdict == verdict.Added || row.Verdict == verdict.Removed:
 		case row.Doubted:
-			return nil, fmt.Errorf("its change in %s %s", row.Unit, row.Note)
+			return nil, fmt.Errorf("its change in %s is %s", row.Unit, row.Note)
 		case row.Verdict == verdict.Inconclusive && row.Samples == 0:
 			return nil, errors.New("there was no time for a sample; raise --max-time")
 		default:

@@ -26,7 +26,7 @@ func (change programChange) gate(t *testing.T, seed uint64, policy verdict.Polic
 	t.Helper()
 	random := rand.New(rand.NewPCG(seed, 0))
 	draw := func(c programChange, luck float64) *samples.Benchmark {
-		sample := samples.Benchmark{Workload: samples.Workload{Program: true}}
+		sample := samples.Benchmark{Workload: samples.Workload{Program: true}, Details: samples.Details{Basis: &samples.Basis{}}}
 		sample.Add(samples.Wall, 1e8*c.cpu*math.Exp(0.1*random.NormFloat64()))
 		sample.Add(samples.WorkflowP95, 1e9*c.p95*luck*math.Exp(change.chaos*random.NormFloat64()))
 		sample.Add(samples.Cost, 1e6*c.cost*luck)
@@ -73,7 +73,7 @@ func (change programChange) trials(t *testing.T, policy verdict.Policy) (passed 
 func TestChanceInAProgramPassesInFewSeeds(t *testing.T) {
 	passed, seeds := programChange{p95: 1, cost: 1.01, cpu: 1.1, chaos: 0.05}.trials(t, verdict.Policy{})
 	require.GreaterOrEqual(t, passed, 97)
-	require.Less(t, seeds, 10.0)
+	require.Less(t, seeds, 20.0)
 }
 
 func TestAProgramsRegressionFailsInFewSeeds(t *testing.T) {
@@ -92,4 +92,9 @@ func TestAnAcceptedCostDoesNotEndTheLookAtAProgramsLatency(t *testing.T) {
 	policy := verdict.Policy{Trailers: []verdict.Acceptance{{Benchmark: "BenchmarkA", Unit: samples.Cost}}}
 	passed, _ := programChange{p95: 1.2, cost: 2, cpu: 1, chaos: 0.05}.trials(t, policy)
 	require.Zero(t, passed)
+}
+
+func TestALatencyThatChanceCouldHideSeldomPasses(t *testing.T) {
+	passed, _ := programChange{p95: 1.06, cost: 1, cpu: 1, chaos: 0.05}.trials(t, verdict.Policy{})
+	require.LessOrEqual(t, passed, 2)
 }

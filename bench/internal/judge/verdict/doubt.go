@@ -39,7 +39,7 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 		doubts = m.markDoubts()
 	case m.Old.Basis != nil && m.New.Basis != nil:
 		c := newBases(m, threshold)
-		doubts = slices.Concat(c.replyDoubts(), c.settingDoubts(), c.gapDoubts())
+		doubts = slices.Concat(c.replyDoubts(), c.gapDoubts(), c.settingDoubts())
 	case m.Paired: // stored results get a remark, as they cannot be measured again
 		doubts = []doubt{{
 			name: "release", reason: "a side is built with a release of bench/program that does not say what its figures leave out",
@@ -55,7 +55,7 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 	valueRose := slices.ContainsFunc(rows, func(row *Row) bool { return row.Unit == samples.Value && row.Verdict == Improved })
 	if valueRose && m.twoJudges() {
 		doubts = append(doubts, doubt{
-			name: "value", reason: "value rose, but the change also edits the benchmark that measures it",
+			name: "value-edited", reason: "value rose, but the change also edits the benchmark that measures it",
 			remedy: "edit that in a change of its own", hidesLoss: true,
 			touches: func(unit string) bool { return unit == samples.Value || unit == samples.CostPerUseful },
 		})
@@ -102,7 +102,7 @@ func (p Policy) applyDoubts(m Match, rows []*Row) []*Row {
 			continue
 		}
 		for _, row := range undermined {
-			row.inconclusive("may come from " + doubtRow.Unit)
+			row.inconclusive("in doubt: see " + doubtRow.Unit)
 			row.Excuse = ""
 			row.Doubted = true
 		}

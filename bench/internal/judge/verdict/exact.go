@@ -69,7 +69,7 @@ func (m Match) weighAgainstValue(row *Row) {
 	case newValue <= oldValue:
 		row.Note = "value did not rise"
 	case m.twoJudges():
-		row.Note = "value rose, but by an edited benchmark"
+		row.Note = "the rise in value does not count"
 	case inProportion:
 		row.Excuse = PaidFor
 		row.Note = "passes, as value rose too, " + values

@@ -51,9 +51,15 @@ func (m Match) chanceInProgram() string {
 	return ""
 }
 
-// looksRegressed reports whether a simulated figure is estimated to be past its threshold. More seeds
-// can always decide that, so unlike a timing on a noisy machine it does not pass as inconclusive.
-func (row *Row) looksRegressed() bool { return row.seeded && row.Worsening() > row.threshold }
+// isCostOrLatency picks the simulated figures that more seeds can always decide. So unlike a timing
+// on a noisy machine, or a count of rare failures, they do not pass while they may well have regressed.
+func (row *Row) isCostOrLatency() bool {
+	return row.seeded && (row.InDollars() || samples.IsTime(row.Unit))
+}
+
+func (row *Row) looksRegressed() bool {
+	return row.isCostOrLatency() && row.Worsening() > row.threshold
+}
 
 // programThreshold returns the threshold of a row that no rule names by its unit.
 func (m Match) programThreshold(row *Row) float64 {
@@ -113,8 +119,8 @@ func (m Match) seededShift(row *Row, scale scale, alpha float64) stats.Shift {
 // Suspect reports whether the row is pending, and either cannot pass yet or may well have regressed.
 func (row *Row) Suspect() bool {
 	likely := 0.8
-	if row.seeded {
-		likely = 0.3
+	if row.isCostOrLatency() {
+		likely = 0.05
 	}
 	return row.Pending() && (row.TooFewSamples || row.risk > likely)
 }

@@ -43,3 +43,50 @@ func TestOneSampleOfAProgramThatDoesNotRepeatProvesNothing(t *testing.T) {
 	report := diff(t, gateAll, program("", "1000 tokens/op"), program("unrepeatable", "1500 tokens/op"))
 	require.True(t, report.Undecided)
 }
+
+// pairOf judges eight seeds of a program whose figures stay, and whose bases are those given.
+func pairOf(before, after func(seed int) *samples.Basis) *Report {
+	sample := func(basis *samples.Basis) *samples.Benchmark {
+		b := &samples.Benchmark{Workload: samples.Workload{Program: true}, Details: samples.Details{Basis: basis}}
+		b.Add(samples.Tokens, 1000)
+		return b
+	}
+	m := Match{Old: sample(nil), New: sample(nil), Units: samples.KnownUnits(), Paired: true}
+	for seed := range 8 {
+		m.AddPair(Pair{Old: sample(before(seed)), New: sample(after(seed))})
+	}
+	report := &Report{}
+	report.Add(m, gateAll.Judge(m, Look{Alpha: Alpha})...)
+	report.Conclude(gateAll)
+	return report
+}
+
+func TestRepliesThatMoveByChanceAreNoDoubtAndThoseThatMoveInEverySeedAre(t *testing.T) {
+	judged := func(fails ...int64) func(int) *samples.Basis {
+		return func(seed int) *samples.Basis {
+			return &samples.Basis{Calls: []samples.CallGroup{
+				{Reply: "fail", ByText: true, Count: fails[seed]}, {Reply: "pass", Count: 300 - fails[seed]},
+			}}
+		}
+	}
+	base := judged(30, 25, 34, 28, 31, 36, 27, 29)
+	require.True(t, pairOf(base, judged(26, 28, 27, 29, 25, 30, 30, 24)).Passed)
+	require.True(t, pairOf(base, judged(20, 16, 25, 19, 20, 27, 16, 19)).Undecided)
+}
+
+func TestARealWaitMattersAsAShareOfTheLatency(t *testing.T) {
+	waiting := func(ms float64) func(int) *samples.Basis {
+		return func(int) *samples.Basis {
+			return &samples.Basis{Gaps: []samples.Gap{{Kind: samples.RealWait, Measure: "ms", Amount: ms, Scale: 100_000}}}
+		}
+	}
+	require.True(t, pairOf(waiting(1000), waiting(2000)).Passed)
+	require.True(t, pairOf(waiting(1000), waiting(5000)).Undecided)
+	require.True(t, pairOf(waiting(5000), waiting(1000)).Passed)
+}
+
+func TestAProgramThatDoesNotSayWhatItLeavesOutCannotPassTheGate(t *testing.T) {
+	report := pairOf(func(int) *samples.Basis { return nil }, func(int) *samples.Basis { return &samples.Basis{} })
+	require.True(t, report.Undecided)
+	require.Equal(t, "release", report.WorstFirst()[0].Unit)
+}

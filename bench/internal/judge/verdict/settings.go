@@ -39,38 +39,60 @@ func (c bases) settingDoubts() []doubt {
 	calls := map[role]*series{}
 	uses := map[use]*series{}
 	c.eachGroup(func(pair, side int, g samples.CallGroup) {
-		r := roleOf(g)
-		if sides[r] != [2]bool{true, true} {
-			r = role{}
-		}
+		r := commonRole(roleOf(g), sides)
 		seriesIn(c, calls, r)[side][pair] += float64(g.Count)
 		for _, setting := range g.Settings {
 			seriesIn(c, uses, use{r, setting})[side][pair] += float64(g.Count)
 		}
 	})
 
-	changes := map[string][]string{} // by key
-	for u, counts := range uses {
+	type counts struct{ before, after float64 }
+	changes := map[string]map[string]counts{} // by key, and then by the words for a use
+	for u, s := range uses {
+		// A setting is used as before if it is on as many calls, or on as large a share of them.
 		// Calls that were added have no share to keep, so there only a setting that is new counts.
-		isNew := !usedBefore[u.setting] && c.moved(counts, 0) > 0
-		if !isNew && c.shareMoved(counts, calls[u.role]) == 0 {
+		if c.moved(s, s.mean(oldSide)) == 0 || usedBefore[u.setting] && c.shareMoved(s, calls[u.role]) == 0 {
 			continue
 		}
 		key, _, _ := strings.Cut(u.setting, "=")
-		changes[key] = append(changes[key], fmt.Sprintf("%s in %.0f -> %.0f calls%s",
-			u.setting, counts.mean(oldSide), counts.mean(newSide), u.describe()))
+		if changes[key] == nil {
+			changes[key] = map[string]counts{}
+		}
+		words := u.setting + u.describe()
+		changes[key][words] = counts{changes[key][words].before + s.mean(oldSide), changes[key][words].after + s.mean(newSide)}
 	}
 	var doubts []doubt
 	for _, key := range slices.Sorted(maps.Keys(changes)) {
 		const most = 4
-		slices.Sort(changes[key])
+		var clauses []string
+		for words, n := range changes[key] {
+			clauses = append(clauses, fmt.Sprintf("%s, %.0f -> %.0f calls", words, n.before, n.after))
+		}
+		slices.Sort(clauses)
 		doubts = append(doubts, doubt{
 			name:      "setting:" + key,
-			reason:    "a setting has changed whose time and price are not simulated: " + strings.Join(changes[key][:min(most, len(changes[key]))], "; "),
+			reason:    "what this does to the time and the price is not simulated, and it has changed: " + strings.Join(clauses[:min(most, len(clauses))], "; "),
 			hidesLoss: true,
 		})
 	}
 	return doubts
+}
+
+// commonRole returns the narrowest role that both sides have. A call's place counts only where
+// both have calls in each place, as removing a workflow's first call makes another the first.
+func commonRole(r role, sides map[role][2]bool) role {
+	opening, later := r, r
+	opening.opening = true
+	later.opening = false
+	both := [2]bool{true, true}
+	either := [2]bool{sides[opening][oldSide] || sides[later][oldSide], sides[opening][newSide] || sides[later][newSide]}
+	switch {
+	case sides[opening] == both && sides[later] == both:
+		return r
+	case either == both:
+		return later
+	}
+	return role{}
 }
 
 func (r role) describe() string {
@@ -78,7 +100,7 @@ func (r role) describe() string {
 	case r == role{}:
 		return ""
 	case r.opening:
-		return " that open a workflow"
+		return " as a workflow opens"
 	}
-	return " of " + cmp.Or(r.agent, r.model)
+	return " for " + cmp.Or(r.agent, r.model)
 }

@@ -104,7 +104,10 @@ var programColumns = []column{
 	{"cost", func(r Result) string { return r.Figure(samples.Cost) }},
 }
 
-var programUnits = []string{samples.WorkflowP50, samples.WorkflowP95, samples.Failed, samples.Calls, samples.Refused, samples.Unmodelled}
+var programUnits = []string{
+	samples.WorkflowP50, samples.WorkflowP95, samples.WorkflowMean,
+	samples.Failed, samples.Calls, samples.Refused, samples.Unmodelled, samples.Abandoned, samples.Unclosed,
+}
 
 // scenarioUnits get no column of their own in a scenario's table. They are in
 // scenarioColumns, or are left to the JSON and to benchstat's tables.

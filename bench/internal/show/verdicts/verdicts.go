@@ -190,8 +190,8 @@ const (
 
 var worstFirst = []string{
 	string(verdict.Regressed), string(verdict.Removed), string(verdict.OverCeiling), unseen, tooFew,
-	accepted, paidFor, notGated, slightlyWorse, string(verdict.Redefined), string(verdict.Improved),
-	string(verdict.Added), string(verdict.NotJudged), string(verdict.Inconclusive), string(verdict.Unchanged),
+	accepted, paidFor, notGated, string(verdict.Improved), string(verdict.Added), slightlyWorse,
+	string(verdict.Redefined), string(verdict.NotJudged), string(verdict.Inconclusive), string(verdict.Unchanged),
 }
 
 func tally(rows []*verdict.Row) string {
