@@ -18,7 +18,8 @@ func BenchmarkService(b *testing.B) {
 // start builds the service as production does, but for the HTTP client and the search.
 func start(_ context.Context, client *http.Client) program.Workflow {
 	service := example.New(example.Config{
-		Client: client, OpenAI: anyOpenAI, Anthropic: anyAnthropic, Search: fakeSearch, Off: program.Off,
+		Client: client, OpenAI: anyOpenAI, Anthropic: anyAnthropic, Search: fakeSearch,
+		Shown: program.FirstOutput, Off: program.Off,
 	})
 	return func(ctx context.Context, n int) (value int64, err error) { // called for each arrival
 		findings, err := service.Answer(ctx, fmt.Sprintf("Why do customers leave in region %d?", n))

@@ -24,18 +24,21 @@ import (
 
 // retries is how often the SDKs send a call again, after a refusal or a failure.
 // Their default of 2 is too few here: workers that are refused together come back together.
-const retries = 10
+const retries = 20
 
 // An Endpoint is where a provider is, and the key to it.
 type Endpoint struct{ URL, Key string }
 
-// Config is all that the service takes from outside. Only Off may be left out.
+// Config is all that the service takes from outside. Only Shown and Off may be left out.
 type Config struct {
 	Client            *http.Client
 	OpenAI, Anthropic Endpoint
 
 	// Search returns the passages that match a query.
 	Search func(ctx context.Context, query string) (string, error)
+
+	// Shown is called as each finding passes, which is when a page would show it.
+	Shown func(ctx context.Context)
 
 	// Off reports whether to do without an agent: planner, worker, judge or thanks.
 	Off func(ctx context.Context, agent string) bool
@@ -47,11 +50,15 @@ type Service struct {
 	responses responses.ResponseService
 	anthropic anthropic.Client
 	search    func(ctx context.Context, query string) (string, error)
+	shown     func(ctx context.Context)
 	off       func(ctx context.Context, agent string) bool
 }
 
 // New returns a service. Addresses and keys come from c, never from the environment.
 func New(c Config) *Service {
+	if c.Shown == nil {
+		c.Shown = func(context.Context) {}
+	}
 	if c.Off == nil {
 		c.Off = func(context.Context, string) bool { return false }
 	}
@@ -73,6 +80,7 @@ func New(c Config) *Service {
 			anthropicoption.WithMaxRetries(retries),
 		),
 		search: c.Search,
+		shown:  c.Shown,
 		off:    c.Off,
 	}
 }
@@ -120,6 +128,7 @@ func (s *Service) research(ctx context.Context, question, topic string) (string,
 	if !passed {
 		return "", nil
 	}
+	s.shown(ctx)
 	return finding, nil
 }
 

@@ -73,7 +73,7 @@ func (c bases) replyDoubts() []doubt {
 			d.fakesLoss = gained.reply != "" && gained.groups[newSide].Model == before.Model
 		case c.isGone(*before) || before.Reply == "":
 			continue
-		case lost.groups[newSide] != nil && !(before.ByText && c.lostShare(lost, all)):
+		case lost.groups[newSide] != nil && (!before.ByText || !c.lostShare(lost, all)):
 			continue
 		}
 		// The other calls need not have gained, as a program that gets the wrong reply often makes fewer.

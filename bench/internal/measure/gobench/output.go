@@ -66,10 +66,14 @@ func readTranscript(output string) transcript {
 // reportsFailure is needed because testing can print a failure and still exit 0.
 func reportsFailure(output string) bool { return failLine.MatchString(output) }
 
-// complaints returns the start of a failed run's output, without the lines that every run has.
+// complaints returns a failed run's output, without the lines that every run has. Of a long one it
+// keeps the start, where a panic is, and the end, where a failure follows a program's own logging.
 func complaints(output string) string {
-	const mostLines = 30
+	const kept = 15 // at each end
 	lines := strings.Split(strings.TrimSpace(output), "\n")
 	lines = slices.DeleteFunc(lines, routineLine.MatchString)
-	return strings.Join(lines[:min(len(lines), mostLines)], "\n")
+	if len(lines) > 2*kept {
+		lines = slices.Replace(lines, kept, len(lines)-kept, "...")
+	}
+	return strings.Join(lines, "\n")
 }
