@@ -209,7 +209,7 @@ func blockedGap(blocked sandbox.Attempts) samples.Gap {
 		Kind: samples.Outside,
 		Name: "network",
 		What: "the program was stopped from reaching the real " + describeAttempt(blocked),
-		Fix:  "send model calls through the client that start gets, or the default one, and for another service " + useAFake,
+		Fix:  "build clients and their workers inside start, on its client or the default one, and for another service " + useAFake,
 	}, blocked.Count, "attempts")
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/program/internal/bubble"
 	"github.com/flowbench/flowbench/bench/program/internal/replay"
 	"github.com/flowbench/flowbench/bench/program/internal/sandbox"
 	"github.com/flowbench/flowbench/fixtures/provider"
@@ -57,7 +58,8 @@ func (s *subject) runOnce() (*outcome, error) {
 		workflows:    make([]replay.Workflow, len(s.arrivals)),
 		firstOutputs: make([]atomic.Pointer[time.Duration], len(s.arrivals)),
 	}
-	r.sandbox = sandbox.Enter(r, s.realTime)
+	r.sandbox = sandbox.New(r, s.realTime)
+	r.sandbox.Enter()
 	var err error
 	if s.realTime {
 		err = r.drive()
@@ -99,6 +101,7 @@ func (r *run) drive() error {
 	if err != nil {
 		return err
 	}
+	r.begun.Store(true)
 	ctx, cancel := context.WithCancel(r.sandbox.Guard(context.WithValue(context.Background(), runKey{}, r)))
 	fed := make(chan error, 1)
 	go pprof.Do(ctx, pprof.Labels(runLabel, r.id), func(ctx context.Context) {
@@ -171,14 +174,21 @@ var errRunOver = errors.New("the run that this client belongs to is over; build 
 
 // RoundTrip implements the transport of the program's client.
 func (r *run) RoundTrip(request *http.Request) (*http.Response, error) {
-	if r.over.Load() {
-		if request.Body != nil {
-			_ = request.Body.Close() // a transport must, and there is an error to report already
-		}
-		return nil, errRunOver
+	var err error
+	switch {
+	case r.over.Load():
+		err = errRunOver
+	case !r.begun.Load() || !r.realTime && !bubble.Inside():
+		// A goroutine from before the run, such as an exporter of traces, is on another clock than the provider.
+		err = r.sandbox.Block(request.URL.Host)
+	default:
+		r.noteCall(request.Context(), request.ContentLength)
+		return r.provider.RoundTrip(request)
 	}
-	r.noteCall(request.Context(), request.ContentLength)
-	return r.provider.RoundTrip(request)
+	if request.Body != nil {
+		_ = request.Body.Close() // a transport must, and there is an error to report already
+	}
+	return nil, err
 }
 
 func (r *run) useTool(ctx context.Context, name, input string) error {

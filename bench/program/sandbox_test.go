@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -116,6 +117,27 @@ func TestGoroutinesThatOutliveARunCannotMakeRealCalls(t *testing.T) {
 	}, RealTime()))
 	close(goOn)
 	require.ErrorIs(t, <-late, errRunOver)
+	require.Zero(t, requests.Load())
+}
+
+func TestAGoroutineFromBeforeTheRunDoesNotReachTheProviderOrTheNetwork(t *testing.T) {
+	url, requests := listen(t)
+	var export, exported atomic.Bool
+	go func() {
+		for !export.Load() {
+			time.Sleep(time.Millisecond)
+		}
+		_ = post(t.Context(), http.DefaultClient, url+"/v1/traces")
+		exported.Store(true)
+	}()
+	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		for export.Store(true); !exported.Load(); {
+			runtime.Gosched()
+		}
+		return 1, ask(ctx, client, "m", "hi")
+	}))
+	require.Equal(t, int64(10), o.figures.calls)
+	require.Equal(t, 1, o.escapes.Blocked.Count)
 	require.Zero(t, requests.Load())
 }
 

@@ -49,6 +49,7 @@ type pulse struct {
 	events   atomic.Int64 // those, calls and uses of tools
 	open     atomic.Int64 // workflows that are under way, and start
 	work     atomic.Int64 // since the last turn
+	begun    atomic.Bool  // there is a provider
 	started  atomic.Bool  // start has returned
 	stopping atomic.Bool  // the program's context has ended
 	realWait atomic.Int64 // the real time for which the program has waited for something real

@@ -27,6 +27,7 @@ const (
 	noteDataOwn     = "The change edited %s, which the benchmarks use. Each side had its own, so their work may differ."
 	noteShared      = "Benchmarks use %s, which git ignores, so both sides had the working tree's. " +
 		"If it is generated, give a set-up command."
+	noteTooLarge  = "Git does not track %s, which is too large to copy. If a benchmark needs it, move it out of the checkout, and leave a link to it."
 	noteMoved     = "A package that moved was compared across the move: %s."
 	noteNoRename  = "The rename of %s matches nothing that was compared."
 	noteOneLayout = "The linker of %s cannot vary the layout of the code, which takes Go 1.23. " +
@@ -59,6 +60,7 @@ func (j *job) noteSuite(n notes, s *suite) {
 	for _, name := range slices.Sorted(maps.Keys(skipped)) {
 		n.add("Skipped %s: "+strings.TrimSuffix(skipped[name], ".")+".", name)
 	}
+	n.add(noteTooLarge, s.version.LeftOut...)
 	if !s.linker.Shuffles {
 		n.add(noteOneLayout, s.ImportPath)
 	}

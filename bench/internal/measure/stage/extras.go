@@ -112,7 +112,7 @@ func (t *Tree) link(name, target string) error {
 func (t *Tree) Placeholders() []string { return slices.Sorted(maps.Keys(t.placeholders)) }
 
 // Supplying runs a function in the tree, and runs it again for as long as it has missed an extra.
-// Where the file system does not show that, all count as missed.
+// Where the file system does not show that, all count as missed, and those that are too large are left out.
 func (t *Tree) Supplying(ctx context.Context, run func() error) error {
 	for {
 		for name := range t.placeholders {
@@ -125,7 +125,10 @@ func (t *Tree) Supplying(ctx context.Context, run func() error) error {
 			return runErr
 		}
 		for _, name := range missed {
-			if err := t.Supply(ctx, name); err != nil {
+			err := t.Supply(ctx, name)
+			if errors.Is(err, errTooLarge) && !t.stage.seesReads {
+				t.LeftOut = append(t.LeftOut, name)
+			} else if err != nil {
 				return err
 			}
 		}
@@ -146,6 +149,8 @@ func (t *Tree) Supply(ctx context.Context, name string) error {
 	case t.stage.readOnly != nil:
 		return t.link(name, filepath.Join(t.stage.top, name))
 	}
-	return fmt.Errorf("a benchmark may use %s, which git does not track and which is unreadable or past the limit of %d MB and %d files "+
-		"that are copied; move it out of the checkout, and leave a link to it", name, mostCopied.bytes>>20, mostCopied.files)
+	return fmt.Errorf("a benchmark uses %s, which git does not track, and which %w", name, errTooLarge)
 }
+
+var errTooLarge = fmt.Errorf("is unreadable or past the limit of %d MB and %d files that are copied; "+
+	"move it out of the checkout, and leave a link to it", mostCopied.bytes>>20, mostCopied.files)

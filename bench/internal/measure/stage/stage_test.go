@@ -116,6 +116,11 @@ func TestDataPastTheLimitIsLinkedToOnlyIfTheCheckoutIsReadOnly(t *testing.T) {
 	}
 	s.readOnly = nil
 	require.ErrorContains(t, withData(t, top, s, sizes).Supply(t.Context(), "big"), "past the limit of 1024 MB")
+
+	s.seesReads = false
+	tree := withData(t, top, s, sizes)
+	require.NoError(t, tree.Supplying(t.Context(), func() error { return nil }), "it may well not be needed")
+	require.Equal(t, []string{"big"}, tree.LeftOut)
 }
 
 func TestALinkBesideTheCheckoutDoesNotLeadIntoIt(t *testing.T) {

@@ -15,6 +15,9 @@ import (
 
 // A Tree is one version's files. Its methods name a file by its path from the top.
 type Tree struct {
+	// LeftOut names the extras that it may need and could not be given.
+	LeftOut []string
+
 	stage  *Stage
 	parked string // where it is while another is mounted
 	// workFile is the go.work that all its modules use, if that is not simply the nearest.

@@ -1,7 +1,7 @@
 // Package bubble runs a function in virtual time, and says what its goroutines are doing.
 //
 // It is the one place that relies on what Go does not promise: that [synctest.Test] works
-// with a zero testing.T, and how a dump of the goroutines reads. Its tests pin both.
+// with a zero testing.T, what its clock looks like, and how a dump of the goroutines reads. Its tests pin those.
 package bubble
 
 import (
@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 // A Bubble is a function and its goroutines, on a clock that moves only when they all wait.
@@ -50,6 +51,12 @@ func (b *Bubble) run(f func()) {
 		f()
 	})
 	b.err = nil
+}
+
+// Inside reports whether the caller is in a bubble, whose clock has no monotonic reading to strip.
+func Inside() bool {
+	now := time.Now()
+	return now == now.Round(0) //nolint:staticcheck // Equal would not look at that reading
 }
 
 // Done is closed when f has returned, and its goroutines have ended or wait for ever.

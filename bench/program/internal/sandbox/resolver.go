@@ -28,7 +28,7 @@ func (nameServer) Close() error                { return nil }
 
 func (nameServer) Write(query []byte) (int, error) {
 	if s := current.Load(); s != nil {
-		s.permits(askedName(query), false)
+		return 0, s.Block(askedName(query))
 	}
 	return 0, errBlocked
 }

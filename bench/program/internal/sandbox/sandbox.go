@@ -58,11 +58,17 @@ var (
 
 var errBlocked = errors.New("flowbench: a program's run cannot reach the network")
 
-// Enter starts a run's time in the sandbox. It must be called outside any bubble of virtual time.
-func Enter(provider http.RoundTripper, allowsLocal bool) *Sandbox {
-	turn.Lock()
-	s := &Sandbox{provider: provider, children: markChildren(), pipes: map[net.Conn]bool{}}
+// New returns a sandbox whose default transport is the provider.
+func New(provider http.RoundTripper, allowsLocal bool) *Sandbox {
+	s := &Sandbox{provider: provider, pipes: map[net.Conn]bool{}}
 	s.allowsLocal.Store(allowsLocal)
+	return s
+}
+
+// Enter starts a run's time in the sandbox. It must be called outside any bubble of virtual time.
+func (s *Sandbox) Enter() {
+	turn.Lock()
+	s.children = markChildren()
 	prepareResolver()
 	s.replaceKeys()
 	s.replaceTransport()
@@ -70,7 +76,6 @@ func Enter(provider http.RoundTripper, allowsLocal bool) *Sandbox {
 	s.escapes.Unwatched = !watchConnections()
 	outer := current.Swap(s)
 	s.restore = append(s.restore, func() { current.Store(outer) })
-	return s
 }
 
 // Leave ends the run's time, and gives the process its keys and its network back.
@@ -110,6 +115,12 @@ func (s *Sandbox) replaceKeys() {
 			}
 		})
 	}
+}
+
+// Block notes an attempt to reach a host, and returns the error that stops it.
+func (s *Sandbox) Block(host string) error {
+	s.permits(host, false)
+	return errBlocked
 }
 
 // permits decides on a connection, and notes it. The address is a host and a port, or a path.
