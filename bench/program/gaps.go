@@ -16,7 +16,8 @@ import (
 // and the gate does not pass a change that makes one larger. To teach it of another, add that here.
 
 func (s *subject) gaps(o *outcome) []samples.Gap {
-	return slices.Concat(o.unsupportedGaps(), s.priceGaps(o), s.timeGaps(o), o.unscriptedGaps(), o.backgroundGaps(), o.outsideGaps())
+	return slices.Concat(
+		o.unsupportedGaps(), s.priceGaps(o), s.cacheGaps(o), s.timeGaps(o), o.answerGaps(), o.failureGaps(), o.backgroundGaps(), o.outsideGaps())
 }
 
 // measured returns the gap with one of its amounts.
@@ -31,23 +32,59 @@ func (o *outcome) unsupportedGaps() []samples.Gap {
 	if len(calls) == 0 {
 		return nil
 	}
-	return []samples.Gap{measured(samples.Gap{
+	gap := samples.Gap{
 		Kind: samples.Unsupported,
 		What: table.Count(len(calls), "call") + " could not be simulated, and took no time and no money",
 		Fix:  "the first got this answer: " + excerpt(calls[0].Problem),
-	}, len(calls), "calls")}
+	}
+	bytes := 0
+	for _, c := range calls {
+		bytes += c.Size
+	}
+	return []samples.Gap{measured(gap, len(calls), "calls"), measured(gap, bytes, "bytes")}
 }
 
-func (o *outcome) unscriptedGaps() []samples.Gap {
-	calls := o.callsWhere(isUnscripted)
-	if len(calls) == 0 {
+// answerGaps count the answers that a program should not have been given, or would not really be.
+func (o *outcome) answerGaps() []samples.Gap {
+	var gaps []samples.Gap
+	count := func(test func(provider.Call) bool, measure string, gap samples.Gap) {
+		if calls := o.callsWhere(func(c provider.Call) bool { return isAnswered(c) && test(c) }); len(calls) > 0 {
+			gap.What = table.Count(len(calls), "call") + " " + gap.What
+			gap.Fix += " the first, which is " + describeCall(calls[0])
+			gaps = append(gaps, measured(gap, len(calls), measure))
+		}
+	}
+	count(func(c provider.Call) bool { return c.Unscripted }, "default answers", samples.Gap{
+		Kind: samples.Unscripted, What: "matched none of the replies, and got the default answer", Fix: "add a rule under replies for",
+	})
+	count(func(c provider.Call) bool { return c.Unoffered }, "such answers", samples.Gap{
+		Kind: samples.Unscripted, What: "got a call to a tool that was not offered, which no real model would make", Fix: "offer the rule's tool in",
+	})
+	count(func(c provider.Call) bool { return c.Truncated }, "answers", samples.Gap{
+		Kind: samples.Truncated, OneWay: true, What: "got an answer that the limit on tokens cut short", Fix: "raise the limit of",
+	})
+	return gaps
+}
+
+func (o *outcome) failureGaps() []samples.Gap {
+	n, err := o.firstFailure()
+	if err == nil {
 		return nil
 	}
+	var ms int64
+	for _, w := range o.workflows {
+		ms += oneIf(w.Err != nil) * w.Latency().Milliseconds()
+	}
 	return []samples.Gap{measured(samples.Gap{
-		Kind: samples.Unscripted,
-		What: table.Count(len(calls), "call") + " matched none of the replies, and got the default answer",
-		Fix:  "add a rule under replies for the first, which is " + describeCall(calls[0]),
-	}, len(calls), "calls")}
+		Kind: samples.Failures, OneWay: true, Scale: o.totalLatency(),
+		What: fmt.Sprintf("%d of %d workflows failed, and are not in the latencies", o.figures.failed, len(o.workflows)),
+		Fix:  fmt.Sprintf("the first is %d: %s", n, excerpt(err.Error())),
+	}, ms, "ms in all")}
+}
+
+// totalLatency is that of the workflows that succeeded, in milliseconds.
+func (o *outcome) totalLatency() float64 {
+	return float64(o.figures.mean.Milliseconds() * o.figures.succeeded)
 }
 
 func describeCall(c provider.Call) string {
@@ -58,7 +95,7 @@ func describeCall(c provider.Call) string {
 }
 
 // modelSums add up some calls to one model.
-type modelSums struct{ calls, uncached, output int64 }
+type modelSums struct{ calls, uncached, cached, written, output int64 }
 
 func sumByModel(calls []provider.Call) map[string]modelSums {
 	byModel := map[string]modelSums{}
@@ -66,6 +103,8 @@ func sumByModel(calls []provider.Call) map[string]modelSums {
 		sums := byModel[c.Model]
 		sums.calls++
 		sums.uncached += c.Usage.InputTokens - c.Usage.CacheReadTokens
+		sums.cached += c.Usage.CacheReadTokens
+		sums.written += c.Usage.CacheWriteTokens
 		sums.output += c.Usage.OutputTokens
 		byModel[c.Model] = sums
 	}
@@ -91,6 +130,35 @@ func (s *subject) priceGaps(o *outcome) []samples.Gap {
 			Fix:  fmt.Sprintf("give the model %q the keys input and output", model),
 		}
 		gaps = append(gaps, measured(gap, sums.uncached, "uncached input tokens"), measured(gap, sums.output, "output tokens"))
+	}
+	return gaps
+}
+
+// cacheGaps are for the models whose cached tokens are billed as any input, for want of a price.
+// Breaking their cache, or writing to it in vain, would then cost nothing.
+func (s *subject) cacheGaps(o *outcome) []samples.Gap {
+	var gaps []samples.Gap
+	byModel := sumByModel(o.callsWhere(func(c provider.Call) bool { return isAnswered(c) && !c.Unpriced }))
+	for _, model := range slices.Sorted(maps.Keys(byModel)) {
+		sums := byModel[model]
+		rates, listed := s.scenario.Rates.Models[model]
+		if listed && rates.Input == 0 {
+			continue
+		}
+		gap := func(what, key string) samples.Gap {
+			return samples.Gap{Kind: samples.NoPrice, Name: model, What: what, Fix: fmt.Sprintf("give the model %q the key %s", model, key)}
+		}
+		if rates.CacheRead == rates.Input {
+			const whole = 10_000
+			reads := gap("less of the input is read from the cache, which has no price of its own", "cache_read")
+			reads.Inverse, reads.OneWay, reads.Scale = true, true, whole
+			gaps = append(gaps, measured(reads, whole*sums.cached/max(1, sums.cached+sums.uncached), "tokens in 10,000"))
+		}
+		if rates.CacheWrite == rates.Input && sums.written > 0 {
+			writes := gap("writes to the cache have no price of their own, and are billed as input", "cache_write")
+			writes.OneWay, writes.Scale = true, float64(sums.uncached)
+			gaps = append(gaps, measured(writes, sums.written, "tokens written"))
+		}
 	}
 	return gaps
 }
@@ -192,7 +260,7 @@ func (o *outcome) outsideGaps() []samples.Gap {
 	}
 	// The wait is sampled, so a short one may be chance. It matters as a share of the time that it is missing from.
 	const leastWait, leastShare = 50 * time.Millisecond, 0.001
-	latency := float64(o.figures.mean.Milliseconds() * o.figures.succeeded)
+	latency := o.totalLatency()
 	if waited := o.realWait.Milliseconds(); o.realWait >= leastWait && float64(waited) >= leastShare*latency {
 		gaps = append(gaps, measured(samples.Gap{
 			Kind:  samples.RealWait,

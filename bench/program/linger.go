@@ -12,6 +12,8 @@ const (
 	quietTime = 5 * time.Minute
 	// longestQuiet with no call ends the run. It is long enough for a daily job.
 	longestQuiet = 25 * time.Hour
+	// longestTimer replaces that where the program has no goroutine left, as waiting for a timer is free.
+	longestTimer = 366 * 24 * time.Hour
 	// lingerTime is how long late calls may keep coming, from the first of them.
 	lingerTime = time.Hour
 	// realTimeShare is by how much those times are cut where they are really waited for.
@@ -77,11 +79,18 @@ func (r *run) sleepUntilACall(events int64) bool {
 	const least = 20 * time.Millisecond
 	began := cpuTime()
 	budget := max(least, (began-r.cpuBefore)/10)
-	for quiet := quietTime; quiet < longestQuiet && r.events.Load() == events; quiet += quietTime {
-		if cpuTime()-began > budget {
-			return false
+	step := quietTime
+	for quiet := step; quiet < longestTimer && r.events.Load() == events; quiet += step {
+		if quiet == longestQuiet {
+			if bubble.Labelled(runLabel, r.id) > 0 {
+				break
+			}
+			step = longestQuiet
 		}
-		time.Sleep(quietTime)
+		if cpuTime()-began > budget {
+			return quiet >= longestQuiet
+		}
+		time.Sleep(step)
 	}
 	return true
 }

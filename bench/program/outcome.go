@@ -146,7 +146,6 @@ func (o *outcome) firstFailure() (n int, err error) {
 }
 
 func isUnsupported(c provider.Call) bool { return c.Problem != "" }
-func isUnscripted(c provider.Call) bool  { return c.Unscripted }
 func isAnswered(c provider.Call) bool    { return c.Tool == "" && c.Status == http.StatusOK }
 
 // isUntimed reports whether a call was answered by a model that has no time.

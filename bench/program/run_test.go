@@ -290,6 +290,14 @@ func TestACallHoursAfterItsWorkflowIsBilledAndWorkThatStillWaitsIsSaidTo(t *test
 	require.Contains(t, s.warnings(o)[0], "workflows left 10 goroutines still waiting")
 }
 
+func TestATimerIsWaitedForHoweverLate(t *testing.T) {
+	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		time.AfterFunc(30*24*time.Hour, func() { _ = ask(ctx, client, "m", "follow up") })
+		return 1, nil
+	}))
+	require.Equal(t, int64(10), o.figures.calls)
+}
+
 func TestTheMeanAndTheFirstOutputShowWhatPercentilesDoNot(t *testing.T) {
 	f := outcomeOf(t, subjectOf(t, "{arrivals: {rate: 1/s, count: 100}, models: {m: {first_token: 1s}}}",
 		func(ctx context.Context, client *http.Client, n int) (int64, error) {

@@ -17,14 +17,10 @@ func (s *subject) warnings(o *outcome) []string {
 	var warnings []string
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 
-	if n, err := o.firstFailure(); err != nil {
-		warn("%d of %d workflows failed, and are not in the latencies; the first is %d: %s",
-			o.figures.failed, len(o.workflows), n, excerpt(err.Error()))
-	}
 	for _, gap := range s.gaps(o) {
 		// A scenario with no price or no time at all is meant to do without.
 		meant := gap.Kind == samples.NoPrice && !s.priced() || gap.Kind == samples.NoTime && !s.timed()
-		if !meant && !gap.Ambient {
+		if !meant && !gap.Ambient && !gap.Inverse { // those two say something only beside another run
 			warn("%s; %s", gap.What, gap.Fix)
 		}
 	}

@@ -47,12 +47,17 @@ type Gap struct {
 	Scale float64 `json:"scale,omitempty"`
 	// Inverse is set if it is a smaller amount that leaves more out.
 	Inverse bool `json:"inverse,omitempty"`
+	// OneWay is set if the figures are whole in spite of it, so that less of it excuses no loss.
+	OneWay bool `json:"one_way,omitempty"`
 	// Ambient is set if it is only a place that was not watched, with no sign of work there.
 	Ambient bool `json:"ambient,omitempty"`
 	// What says what is left out, and Fix how to bring it in. Both are clauses, with no full stop.
 	What string `json:"what"`
 	Fix  string `json:"fix"`
 }
+
+// LeavesOut reports whether the gap by itself makes a figure a lower bound. The others only matter beside another run's.
+func (g Gap) LeavesOut() bool { return !g.Ambient && !g.Inverse && !g.OneWay }
 
 // A GapKind says why something is left out.
 type GapKind string
@@ -64,6 +69,8 @@ const (
 	RealWait    GapKind = "wait"        // so is a wait that took no virtual time
 	Unscripted  GapKind = "replies"     // what was answered is no fixed part of the script
 	Unsupported GapKind = "unsupported" // the provider could not simulate the call
+	Truncated   GapKind = "truncated"   // the rest of the answer is missing, and what it was worth
+	Failures    GapKind = "failures"    // their time is in no latency
 	Outside     GapKind = "outside"     // the work was done, or tried, outside the simulation
 	Background  GapKind = "background"  // the work had not ended when the run did
 )

@@ -66,7 +66,8 @@ BenchmarkA 1 5 calls/op
 func TestOnlyWhatMayBeAKeyIsReplaced(t *testing.T) {
 	for name, isKey := range map[string]bool{
 		"GROQ_API_KEY": true, "ANTHROPIC_AUTH_TOKEN": true, "AWS_SECRET_ACCESS_KEY": true, "OPENAI_KEY": true,
-		"OPENAI_BASE_URL": false, "DATABASE_PASSWORD": false, "MAX_TOKENS": false,
+		"OPENAI_API_KEY_2": true, "AZURE_OPENAI_KEY1": true, "AWS_BEARER_TOKEN_BEDROCK": true, "GROQ_KEY": true,
+		"OPENAI_API_KEY_FILE": false, "OPENAI_BASE_URL": false, "DATABASE_PASSWORD": false, "MAX_TOKENS": false,
 	} {
 		t.Setenv(name, "0123456789")
 		require.Equal(t, isKey, slices.Contains(samples.KeyVariables(), name), name)

@@ -119,13 +119,10 @@ func (j *job) buildBlend(ctx context.Context, old, current *suite, linker gobenc
 	if err != nil {
 		return nil, err
 	}
-	if err := blend.Mount(); err != nil {
+	p, err := current.in(blend)
+	if err != nil {
 		return nil, err
 	}
-	inBlend := *current.module
-	inBlend.toolchain.Env = blend.Env(inBlend.dir)
-	p := &pkg{Package: current.Package, module: &inBlend, folder: current.folder}
-
 	blended, err := j.build(ctx, blend, p, linker)
 	if err != nil && ctx.Err() == nil && old != nil {
 		// Most often it is a new test, or a new benchmark, that needs the new code.
@@ -138,6 +135,16 @@ func (j *job) buildBlend(ctx context.Context, old, current *suite, linker gobenc
 		return nil, ctx.Err() // any other fault leaves each side with its own benchmarks, which is said
 	}
 	return blended, j.discoverOld(ctx, blended, current)
+}
+
+// in mounts another version, and returns the package as it is built there.
+func (p *pkg) in(v *version) (*pkg, error) {
+	if err := v.Mount(); err != nil {
+		return nil, err
+	}
+	there := *p.module
+	there.toolchain.Env = v.Env(there.dir)
+	return &pkg{Package: p.Package, module: &there, folder: p.folder}, nil
 }
 
 // blendWith returns the old version with the new test files, and the extra ones.

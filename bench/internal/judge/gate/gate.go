@@ -13,6 +13,7 @@
 //	pairs.go       decides which benchmark gets the next pair, and when to stop
 //	program.go     what differs for the benchmark of a user's program
 //	scenario.go    gives both sides of a program one load
+//	controls.go    compares a program again, without the edits to what measures it
 //	recount.go     checks a change of one allocation
 //	explain.go     profiles what has regressed
 //
@@ -150,13 +151,13 @@ func (j *job) addRows(m verdict.Match, selector Selector, rows ...*verdict.Row) 
 func (j *job) conclude(ctx context.Context) error {
 	report := j.result.Report
 	for _, c := range j.comparisons {
-		if c.auxiliary {
+		if c.isControl {
 			continue
 		}
 		if err := j.recount(ctx, c); err != nil {
 			return err
 		}
-		j.addRows(c.Match, c.selector, slices.Concat(c.rows, j.scenarioRows(c))...)
+		j.addRows(c.Match, c.selector, slices.Concat(c.rows, j.controlRows(c))...)
 		if !c.redefined {
 			j.addRows(c.Match, c.selector, j.CeilingRows(c.Match)...)
 		}

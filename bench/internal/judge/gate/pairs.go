@@ -33,13 +33,12 @@ type comparison struct {
 	sampler  *sampler
 	sample   func(ctx context.Context, layout int) (verdict.Pair, error)
 
-	// auxiliary is set if it is only evidence about another comparison, and its rows are not reported.
-	auxiliary bool
+	isControl bool // its rows are only evidence about another comparison
 	// redefined is set if it times a benchmark that was edited against what it was.
 	redefined bool
-	// These are for a program whose scenario was edited; see scenario.go.
-	underOldLoad *comparison
-	lost         []*verdict.Row // for what only the old scenario gives
+	// These are for a program whose scenario or benchmark was edited; see controls.go.
+	underOldLoad, onOldTests *comparison
+	lost                     []*verdict.Row // for what only the old scenario gives
 
 	rows            []*verdict.Row // by the samples so far
 	decided         bool

@@ -3,13 +3,11 @@ package gate
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
 	"github.com/flowbench/flowbench/bench/internal/measure/gobench"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/fixtures"
@@ -64,12 +62,8 @@ func (j *job) shareScenario(ctx context.Context, c *comparison) error {
 	}
 	newLoad := complete(own[after], own[before])
 	if oldLoad := complete(own[before], own[after]); oldLoad.Hash() != newLoad.Hash() {
-		second := *sm
-		second.entries = [sides]*samples.Entry{}
-		c.underOldLoad = newComparison(c.Match, c.selector, &second)
-		c.underOldLoad.auxiliary = true
-		j.comparisons = append(j.comparisons, c.underOldLoad)
-		if err := second.useLoad(oldLoad); err != nil {
+		c.underOldLoad = j.addControl(c)
+		if err := c.underOldLoad.sampler.useLoad(oldLoad); err != nil {
 			return err
 		}
 	}
@@ -119,23 +113,4 @@ func overlay[V any](under, over map[string]V) map[string]V {
 	maps.Copy(all, under)
 	maps.Copy(all, over)
 	return all
-}
-
-// scenarioRows returns what an edit to the scenario adds to a comparison's own rows.
-func (j *job) scenarioRows(c *comparison) []*verdict.Row {
-	rows := slices.DeleteFunc(c.lost, func(lost *verdict.Row) bool {
-		return slices.ContainsFunc(c.rows, func(row *verdict.Row) bool { return row.Unit == lost.Unit && row.Verdict == lost.Verdict })
-	})
-	if c.underOldLoad == nil || j.Objection(c.rows) != nil {
-		return rows
-	}
-	objection := j.Objection(c.underOldLoad.rows)
-	if objection == nil {
-		return rows
-	}
-	finding := cmp.Or(objection.Reason, fmt.Sprintf("%s is %s", objection.Unit, objection.Verdict))
-	if objection.Change != nil {
-		finding += fmt.Sprintf(", at %+.1f%%", 100**objection.Change)
-	}
-	return append(rows, j.ScenarioDoubt(c.Match, "the change passes only with its edit to the scenario: under the old one, "+finding))
 }

@@ -10,13 +10,15 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
 	"github.com/flowbench/flowbench/bench/internal/measure/gobench"
+	"github.com/flowbench/flowbench/bench/internal/measure/source"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
 // suites are one package in each version. Any of them may be nil.
 type suites struct {
 	old, blended, current *suite
-	oldIsBroken           bool // the package is in the old version, and does not compile there
+	onOldTests            *suite // the new code, for a program whose benchmark was edited
+	oldIsBroken           bool   // the package is in the old version, and does not compile there
 }
 
 // survey builds every package, adds the rows that take no sampling, and lists the comparisons that do.
@@ -74,6 +76,14 @@ func (j *job) buildSuites(ctx context.Context, old, current *pkg) (s suites, err
 	if s.old != nil {
 		if err := j.discoverOld(ctx, s.old, s.current); err != nil {
 			return s, fmt.Errorf("in %s: %w", j.versions[before].Name, err)
+		}
+	}
+	editedProgram := func(result gobench.Result) bool {
+		return result.Sample.Program && !source.SameBenchmark(s.old.tests(), s.current.tests(), functionOf(result.ID.Name))
+	}
+	if s.old != nil && s.current != nil && slices.ContainsFunc(s.current.found.Results, editedProgram) {
+		if s.onOldTests, err = j.buildOnOldTests(ctx, s, linker); err != nil {
+			return s, err
 		}
 	}
 	if s.current != nil && slices.ContainsFunc(s.current.found.Results, blends) && j.needsBlend(s.old, s.current) {
@@ -163,13 +173,21 @@ func (j *job) addBenchmark(ctx context.Context, s suites, result gobench.Result,
 	m.Edited = e.differs
 	m.Redefined = e.blended
 	m.OwnBenchmarks = e.differs || e.ownCode
-	if err := j.addComparison(ctx, newComparison(m, selector, &chosen)); err != nil || !e.blended {
+	c := newComparison(m, selector, &chosen)
+	if err := j.addComparison(ctx, c); err != nil {
 		return err
 	}
-	m.Old = original
-	redefinition := newComparison(m, selector, &own)
-	redefinition.redefined = true
-	j.comparisons = append(j.comparisons, redefinition)
+	if m.OfProgram() && e.differs && s.onOldTests.result(oldID) != nil {
+		c.onOldTests = j.addControl(c)
+		c.onOldTests.sampler.suites[after] = s.onOldTests
+		c.onOldTests.sampler.ids[after] = oldID
+	}
+	if e.blended {
+		m.Old = original
+		redefinition := newComparison(m, selector, &own)
+		redefinition.redefined = true
+		j.comparisons = append(j.comparisons, redefinition)
+	}
 	return nil
 }
 

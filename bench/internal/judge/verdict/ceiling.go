@@ -55,7 +55,7 @@ func gapIn(b *samples.Benchmark, unit string) *samples.Gap {
 		return nil
 	}
 	for _, gap := range b.Basis.Gaps {
-		if touches := touchedBy(gap.Kind); !gap.Ambient && !gap.Inverse && (touches == nil || touches(unit)) {
+		if touches := touchedBy(gap.Kind); gap.LeavesOut() && (touches == nil || touches(unit)) {
 			return &gap
 		}
 	}

@@ -52,10 +52,16 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 			remedy: "use flowbench gate, which runs both sides on one scenario", hidesLoss: true, fakesLoss: true,
 		})
 	}
+	if chance, sampled := m.chanceInProgram(); m.OfProgram() && !m.Paired && chance != "" && !sampled {
+		doubts = append(doubts, doubt{
+			name: "chance", reason: "the figures may differ by chance, as " + chance,
+			remedy: "use flowbench gate, which takes many seeds", hidesLoss: true, fakesLoss: true,
+		})
+	}
 	valueRose := slices.ContainsFunc(rows, func(row *Row) bool { return row.Unit == samples.Value && row.Verdict == Improved })
 	if valueRose && m.twoJudges() {
 		doubts = append(doubts, doubt{
-			name: "value-edited", reason: "value rose, but the change also edits the benchmark that measures it",
+			name: editedDoubt, reason: "value rose, but the change also edits the benchmark that measures it",
 			remedy: "edit that in a change of its own", hidesLoss: true,
 			touches: func(unit string) bool { return unit == samples.Value || unit == samples.CostPerUseful },
 		})
@@ -68,9 +74,15 @@ func (m Match) twoJudges() bool {
 	return m.OwnBenchmarks || m.Old.Basis != nil && m.New.Basis != nil && m.Old.Basis.Tests != m.New.Basis.Tests
 }
 
-// markDoubts are those of flowbench's own benchmarks, which only say of the whole how sure it is.
+// markDoubts are those of results with no basis, which only say of the whole how sure it is.
 func (m Match) markDoubts() []doubt {
 	var doubts []doubt
+	if m.Old.Values[samples.Unmodelled] != nil && m.New.Values[samples.Unmodelled] != nil {
+		doubts = append(doubts, doubt{
+			name: "comments", reason: "these are a program's results, without the comments that say how to judge them",
+			remedy: "keep the lines that start with #", hidesLoss: true,
+		})
+	}
 	_, hasCost := m.New.Values[samples.Cost]
 	if hasCost && m.New.Approximate() && !m.Old.Approximate() {
 		doubts = append(doubts, doubt{
@@ -128,11 +140,19 @@ func (p Policy) doubtRow(m Match, d doubt) *Row {
 // stands reports whether a row counts, and nothing accepts it.
 func (p Policy) stands(row *Row) bool { return row.CanFail() && p.acceptor(row) == "" }
 
-const scenarioDoubt = "scenario"
+const (
+	scenarioDoubt = "scenario"
+	editedDoubt   = "benchmark"
+)
 
 // ScenarioDoubt returns the row for a change that edits its scenario, and cannot be shown to pass without that edit.
 func (p Policy) ScenarioDoubt(m Match, reason string) *Row {
 	return p.doubtRow(m, doubt{name: scenarioDoubt, reason: reason, remedy: "edit the scenario in a change of its own"})
+}
+
+// BenchmarkDoubt returns the row for a change that edits a program's benchmark, and regresses without that edit.
+func (p Policy) BenchmarkDoubt(m Match, reason string) *Row {
+	return p.doubtRow(m, doubt{name: editedDoubt, reason: reason, remedy: "edit the benchmark in a change of its own"})
 }
 
 // Objection returns a row of a program's simulated figures that keeps it from passing, or nil.

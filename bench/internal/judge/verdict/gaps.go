@@ -48,6 +48,9 @@ func (c bases) gapDoubts() []doubt {
 		case gap.Inverse:
 			grew = -grew
 		}
+		if gap.OneWay {
+			grew = max(0, grew)
+		}
 		d := doubt{name: k.name, reason: gap.What, remedy: gap.Fix, touches: touchedBy(gap.Kind), hidesLoss: grew > 0, fakesLoss: grew < 0}
 		switch {
 		case grew != 0 && gap.Measure != "":
@@ -82,12 +85,12 @@ func (p Policy) LostFromScenario(m Match) []*Row {
 	}
 	known := map[string]bool{}
 	for _, gap := range m.Old.Basis.Gaps {
-		known[nameOf(gap)] = true
+		known[nameOf(gap)] = known[nameOf(gap)] || gap.LeavesOut()
 	}
 	var rows []*Row
 	for _, gap := range m.New.Basis.Gaps {
 		ofScenario := slices.Contains([]samples.GapKind{samples.NoPrice, samples.NoTime, samples.Unscripted, samples.Unsupported}, gap.Kind)
-		if name := nameOf(gap); ofScenario && !gap.Inverse && !known[name] {
+		if name := nameOf(gap); ofScenario && gap.LeavesOut() && !known[name] {
 			known[name] = true
 			rows = append(rows, p.doubtRow(m, doubt{name: name, reason: gap.What, remedy: gap.Fix}))
 		}
@@ -100,7 +103,7 @@ func touchedBy(kind samples.GapKind) func(unit string) bool {
 	switch kind {
 	case samples.NoPrice:
 		return isCost
-	case samples.NoTime, samples.RealWait:
+	case samples.NoTime, samples.RealWait, samples.Failures:
 		return samples.IsTime
 	}
 	return nil

@@ -156,11 +156,13 @@ func (m Match) judge(row *Row, look Look) {
 	row.markIfSlight()
 }
 
+// leastChange is the smallest that is not written as 0.0%.
+const leastChange = 0.001
+
 // markIfSlight shows a change that is proven and too small to count, since several of them add up.
 func (row *Row) markIfSlight() {
-	const least = 0.001                    // a smaller one is written as 0.0%
 	isReal := row.OfProgram && !row.seeded // one layout proves nothing of those
-	if row.Verdict != Unchanged || row.Change == nil || math.Abs(*row.Change) < least || isReal {
+	if row.Verdict != Unchanged || row.Change == nil || math.Abs(*row.Change) < leastChange || isReal {
 		return
 	}
 	if row.Exact || row.Low != nil && (*row.Low > 0 || *row.High < 0) {

@@ -25,30 +25,53 @@ func (m Match) adaptToProgram(row *Row) {
 	}
 	row.seeded = true
 	row.gated = true // it does not depend on the machine
-	row.Exact = m.Identical || !m.Paired && m.chanceInProgram() == ""
+	chance, _ := m.chanceInProgram()
+	row.Exact = m.Identical || !m.Paired && chance == ""
 }
 
-// chanceInProgram returns why stored results of a program may differ by chance, or "" if nothing shows that they can.
-func (m Match) chanceInProgram() string {
+// chanceInProgram returns why stored results of a program may differ by chance, or "" if nothing shows
+// that they can. sampled says whether the samples show that chance, so that more of them would do.
+func (m Match) chanceInProgram() (why string, sampled bool) {
 	varies := false
 	differs := false
 	for _, unit := range slices.DeleteFunc(m.metrics(), func(unit string) bool { return !m.New.Seeded(unit) }) {
 		varies = varies || !steady(m.Old.Values[unit]) || !steady(m.New.Values[unit])
-		differs = differs || m.differenceIn(unit) != 0
+		before, _ := m.Old.Median(unit)
+		differs = differs || math.Abs(m.differenceIn(unit)) > leastChange*math.Abs(before)
 	}
 	before := m.Old.Basis
 	after := m.New.Basis
 	switch {
 	case m.Old.Unrepeatable || m.New.Unrepeatable || varies:
-		return "its runs differ from each other"
-	case before == nil || after == nil || m.workloadChanged():
-		return ""
+		return "its runs differ from each other", true
+	case before == nil || after == nil || m.workloadChanged() || !differs:
+		return "", false
 	case before.Seed != after.Seed:
-		return "the two results are of different seeds"
-	case differs && before.Binary != 0 && before.Binary == after.Binary:
-		return "one binary gave both results"
+		return "the two results are of different seeds", false
+	case before.Binary != 0 && before.Binary == after.Binary:
+		return "one binary gave both results", false
+	case relabelled(before.Calls, after.Calls):
+		return "calls have another agent's label, and so other random draws", false
 	}
-	return ""
+	return "", false
+}
+
+// relabelled reports whether a reply has passed from one agent to another.
+func relabelled(before, after []samples.CallGroup) bool {
+	type key struct{ reply, agent string }
+	gains := map[key]int64{}
+	for _, g := range before {
+		gains[key{g.Reply, g.Agent}] -= g.Count
+	}
+	for _, g := range after {
+		gains[key{g.Reply, g.Agent}] += g.Count
+	}
+	return slices.ContainsFunc(after, func(to samples.CallGroup) bool {
+		isNew := !slices.ContainsFunc(before, func(g samples.CallGroup) bool { return g.Agent == to.Agent })
+		return isNew && slices.ContainsFunc(before, func(from samples.CallGroup) bool {
+			return from.Reply == to.Reply && gains[key{from.Reply, from.Agent}] < 0
+		})
+	})
 }
 
 // isCostOrLatency picks the simulated figures that more seeds can always decide. So unlike a timing

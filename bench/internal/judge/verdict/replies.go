@@ -61,7 +61,7 @@ func (c bases) replyDoubts() []doubt {
 		d := doubt{
 			name:      string(samples.Unscripted),
 			reason:    lost.describe(oldSide),
-			remedy:    "make the rules under replies match as they did, and edit what they say in a change of its own",
+			remedy:    "if a prompt was reworded, reword its rule too",
 			hidesLoss: true,
 		}
 		at := slices.IndexFunc(all, func(a *answering) bool { return a.agent == lost.agent && a.moved > 0 })
@@ -69,6 +69,10 @@ func (c bases) replyDoubts() []doubt {
 		case at >= 0:
 			gained := all[at]
 			d.reason += ", and " + gained.describe(newSide)
+			if gained.groups[newSide].Rule == before.Rule {
+				d.reason = "what " + before.Rule + " says was edited"
+				d.remedy = "edit it in a change of its own, or accept this if the program had to change with it"
+			}
 			// The default answer is short, and another model is meant to answer in its own way.
 			d.fakesLoss = gained.reply != "" && gained.groups[newSide].Model == before.Model
 		case c.isGone(*before) || before.Reply == "":

@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,10 +22,12 @@ func (c bases) settingDoubts() []doubt {
 	roleOf := func(g samples.CallGroup) role { return role{c.sharedAgent(g), g.Model, g.Reply, g.Opening} }
 	sides := map[role][2]bool{}
 	usedBefore := map[string]bool{}
+	rules := map[string]string{} // by reply
 	c.eachGroup(func(_, side int, g samples.CallGroup) {
 		has := sides[roleOf(g)]
 		has[side] = true
 		sides[roleOf(g)] = has
+		rules[g.Reply] = g.Rule
 		for _, setting := range g.Settings {
 			usedBefore[setting] = usedBefore[setting] || side == oldSide
 		}
@@ -58,7 +59,7 @@ func (c bases) settingDoubts() []doubt {
 		if changes[key] == nil {
 			changes[key] = map[string]counts{}
 		}
-		words := u.setting + u.describe()
+		words := u.setting + u.describe(rules[u.reply])
 		changes[key][words] = counts{changes[key][words].before + s.mean(oldSide), changes[key][words].after + s.mean(newSide)}
 	}
 	var doubts []doubt
@@ -95,12 +96,14 @@ func commonRole(r role, sides map[role][2]bool) role {
 	return role{}
 }
 
-func (r role) describe() string {
+func (r role) describe(rule string) string {
 	switch {
 	case r == role{}:
 		return ""
 	case r.opening:
 		return " as a workflow opens"
+	case r.agent == "":
+		return " for " + r.model + " with " + rule
 	}
-	return " for " + cmp.Or(r.agent, r.model)
+	return " for " + r.agent
 }
