@@ -232,6 +232,18 @@ replies: [{contains: Make a plan, text: plan}, {model: m, text: okay}]
 	require.Regexp(t, `^the file has limit, `, warnings[5])
 }
 
+func TestACallThatCannotBeSimulatedIsMeasuredByItsSize(t *testing.T) {
+	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		request, _ := http.NewRequestWithContext(ctx, http.MethodPost, "https://provider.invalid/v1/embeddings", bytes.NewReader(make([]byte, 70)))
+		response, err := client.Do(request)
+		if err != nil {
+			return 0, err
+		}
+		return 1, response.Body.Close()
+	}))
+	require.InDelta(t, 700, o.unsupportedGaps()[1].Amount, 0)
+}
+
 func TestCallsThatOutlastTheLastWorkflowAreBilled(t *testing.T) {
 	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		go func() { _ = errors.Join(ask(ctx, client, "m", "hi"), ask(ctx, client, "m", "bye")) }()
