@@ -151,12 +151,15 @@ func (s *subject) cacheGaps(o *outcome) []samples.Gap {
 		if rates.CacheRead == rates.Input {
 			const whole = 10_000
 			reads := gap("less of the input is read from the cache, which has no price of its own", "cache_read")
-			reads.Inverse, reads.OneWay, reads.Scale = true, true, whole
+			reads.Inverse = true
+			reads.OneWay = true
+			reads.Scale = whole
 			gaps = append(gaps, measured(reads, whole*sums.cached/max(1, sums.cached+sums.uncached), "tokens in 10,000"))
 		}
 		if rates.CacheWrite == rates.Input && sums.written > 0 {
 			writes := gap("writes to the cache have no price of their own, and are billed as input", "cache_write")
-			writes.OneWay, writes.Scale = true, float64(sums.uncached)
+			writes.OneWay = true
+			writes.Scale = float64(sums.uncached)
 			gaps = append(gaps, measured(writes, sums.written, "tokens written"))
 		}
 	}

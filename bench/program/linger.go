@@ -73,7 +73,7 @@ func (r *run) busyUntil() time.Duration {
 	return until
 }
 
-// sleepUntilACall waits for up to longestQuiet. That is free unless the program has a fast ticker.
+// sleepUntilACall waits for up to longestQuiet, or longestTimer. That is free unless the program has a fast ticker.
 // It then gives up at a tenth of the run's CPU time, which is also a figure, and returns false.
 func (r *run) sleepUntilACall(events int64) bool {
 	const least = 20 * time.Millisecond
@@ -86,6 +86,7 @@ func (r *run) sleepUntilACall(events int64) bool {
 				break
 			}
 			step = longestQuiet
+			began = cpuTime() // that look is not the program's work
 		}
 		if cpuTime()-began > budget {
 			return quiet >= longestQuiet

@@ -45,8 +45,11 @@ func (j *job) shareScenario(ctx context.Context, c *comparison) error {
 	}
 	c.lost = j.LostFromScenario(c.Match)
 	if oneProgram { // the new side stands for both, as it has the new replies too
-		c.Old, c.Identical, c.NewScenario = c.New, true, true
-		sm.suites[before], sm.ids[before] = sm.suites[after], sm.ids[after]
+		c.Old = c.New
+		c.Identical = true
+		c.NewScenario = true
+		sm.suites[before] = sm.suites[after]
+		sm.ids[before] = sm.ids[after]
 		return nil
 	}
 	underOneLoad := *c.Old

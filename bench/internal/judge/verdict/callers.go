@@ -124,8 +124,9 @@ func (c *callerSides) changedFigures(threshold, latency float64) []FigureChange 
 	add(CallerCalls, b.calls, a.calls, b.calls)
 	add(CallerRefused, b.refused, a.refused, b.calls+b.refused)
 	add(CallerFailed, b.failed, a.failed, b.calls+b.failed)
-	add(CallerAbandoned, b.abandoned, a.abandoned, b.abandoned)
-	add(CallerUnclosed, b.unclosed, a.unclosed, b.unclosed)
+	// A stray one in some seed is no change.
+	add(CallerAbandoned, math.Round(b.abandoned), math.Round(a.abandoned), b.abandoned)
+	add(CallerUnclosed, math.Round(b.unclosed), math.Round(a.unclosed), b.unclosed)
 	if b.calls > 0 && a.calls > 0 {
 		add(CallerInput, b.input/b.calls, a.input/a.calls, b.input/b.calls)
 		add(CallerOutput, b.output/b.calls, a.output/a.calls, b.output/b.calls)

@@ -32,9 +32,7 @@ func (p Policy) CeilingRows(m Match) []*Row {
 		}
 		row := m.Row(OverCeiling, "")
 		row.Unit = ceiling.Unit
-		row.Exact = m.Units[row.Unit].Exact()
-		row.gated = seeded || p.gates(row)
-		row.Exact = false
+		row.gated = seeded || m.Units[row.Unit].Exact() || p.gates(row)
 		row.New = new(samples.Median(values))
 		row.Ceiling = &ceiling.Max
 		switch gap := gapIn(m.New, ceiling.Unit); {

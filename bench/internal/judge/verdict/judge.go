@@ -167,7 +167,11 @@ func (row *Row) markIfSlight() {
 	}
 	if row.Exact || row.Low != nil && (*row.Low > 0 || *row.High < 0) {
 		row.Slight = true
-		row.addNote(map[bool]string{true: "worse", false: "better"}[row.Worsening() > 0] + ", within the threshold")
+		direction := "better"
+		if row.Worsening() > 0 {
+			direction = "worse"
+		}
+		row.addNote(direction + ", within the threshold")
 	}
 }
 
