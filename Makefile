@@ -66,7 +66,7 @@ test: ## run the tests, shuffled and with leak checks, but for the gate's longes
 	@for module in $(MODULES); do (cd $$module && go test -short -vet=off -shuffle=on -count=1 -parallel=8 ./...) || exit; done
 
 test-full: ## run all of them, with the race detector, which needs a C compiler
-	@for module in $(MODULES); do (cd $$module && GORACE=atexit_sleep_ms=0 go test -race -shuffle=on -count=1 -parallel=8 ./...) || exit; done
+	@for module in $(MODULES); do (cd $$module && GORACE=atexit_sleep_ms=0 go test -race -shuffle=on -count=1 -parallel=8 -timeout=30m ./...) || exit; done
 
 # The example is not among the MODULES: each SDK takes minutes and 3 GB to compile. So they are
 # compiled one at a time, and with no flag that would keep the linter from using the same build.

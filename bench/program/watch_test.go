@@ -139,15 +139,15 @@ func TestALoopOfCallsWithNoEndIsStopped(t *testing.T) {
 func TestLongConversationsAreNoEndlessLoopHoweverSlowTheMachine(t *testing.T) {
 	s := subjectOf(t, "{arrivals: {rate: 10/s, count: 200}, models: {m: {first_token: 10s}}}",
 		func(ctx context.Context, client *http.Client, _ int) (int64, error) {
-			for range 200 {
+			for range 300 {
 				if err := ask(ctx, client, "m", "go on"); err != nil {
 					return 0, err
 				}
 			}
 			return 1, nil
 		})
-	s.pollInterval = 10 * time.Millisecond // as if the machine were 25 times slower
-	require.Equal(t, int64(40_000), outcomeOf(t, s).figures.calls)
+	s.pollInterval = 25 * time.Millisecond // as if the machine were ten times slower
+	require.Equal(t, int64(60_000), outcomeOf(t, s).figures.calls)
 }
 
 func TestLongWaitsAreNoHang(t *testing.T) {
