@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -95,12 +96,17 @@ func describeCall(c provider.Call) string {
 }
 
 // modelSums add up some calls to one model.
-type modelSums struct{ calls, uncached, cached, written, output int64 }
+type modelSums struct {
+	model                                    string
+	calls, uncached, cached, written, output int64
+}
 
-func sumByModel(calls []provider.Call) map[string]modelSums {
+// sumByModel returns the sums in the order of the models' names.
+func sumByModel(calls []provider.Call) []modelSums {
 	byModel := map[string]modelSums{}
 	for _, c := range calls {
 		sums := byModel[c.Model]
+		sums.model = c.Model
 		sums.calls++
 		sums.uncached += c.Usage.InputTokens - c.Usage.CacheReadTokens
 		sums.cached += c.Usage.CacheReadTokens
@@ -108,7 +114,7 @@ func sumByModel(calls []provider.Call) map[string]modelSums {
 		sums.output += c.Usage.OutputTokens
 		byModel[c.Model] = sums
 	}
-	return byModel
+	return slices.SortedFunc(maps.Values(byModel), func(a, b modelSums) int { return cmp.Compare(a.model, b.model) })
 }
 
 // lacksPrice reports whether a call was billed at less than it would cost. A model with
@@ -120,14 +126,12 @@ func (s *subject) lacksPrice(c provider.Call) bool {
 
 func (s *subject) priceGaps(o *outcome) []samples.Gap {
 	var gaps []samples.Gap
-	byModel := sumByModel(o.callsWhere(s.lacksPrice))
-	for _, model := range slices.Sorted(maps.Keys(byModel)) {
-		sums := byModel[model]
+	for _, sums := range sumByModel(o.callsWhere(s.lacksPrice)) {
 		gap := samples.Gap{
 			Kind: samples.NoPrice,
-			Name: model,
+			Name: sums.model,
 			What: "the cost leaves out " + table.Count(sums.calls, "call") + " with no price",
-			Fix:  fmt.Sprintf("give the model %q the keys input and output", model),
+			Fix:  fmt.Sprintf("give the model %q the keys input and output", sums.model),
 		}
 		gaps = append(gaps, measured(gap, sums.uncached, "uncached input tokens"), measured(gap, sums.output, "output tokens"))
 	}
@@ -138,15 +142,14 @@ func (s *subject) priceGaps(o *outcome) []samples.Gap {
 // Breaking their cache, or writing to it in vain, would then cost nothing.
 func (s *subject) cacheGaps(o *outcome) []samples.Gap {
 	var gaps []samples.Gap
-	byModel := sumByModel(o.callsWhere(func(c provider.Call) bool { return isAnswered(c) && !c.Unpriced }))
-	for _, model := range slices.Sorted(maps.Keys(byModel)) {
-		sums := byModel[model]
-		rates, listed := s.scenario.Rates.Models[model]
+	priced := o.callsWhere(func(c provider.Call) bool { return isAnswered(c) && !c.Unpriced })
+	for _, sums := range sumByModel(priced) {
+		rates, listed := s.scenario.Rates.Models[sums.model]
 		if listed && rates.Input == 0 {
 			continue
 		}
 		gap := func(what, key string) samples.Gap {
-			return samples.Gap{Kind: samples.NoPrice, Name: model, What: what, Fix: fmt.Sprintf("give the model %q the key %s", model, key)}
+			return samples.Gap{Kind: samples.NoPrice, Name: sums.model, What: what, Fix: fmt.Sprintf("give the model %q the key %s", sums.model, key)}
 		}
 		if rates.CacheRead == rates.Input {
 			const whole = 10_000
@@ -173,15 +176,14 @@ func (s *subject) timeGaps(o *outcome) []samples.Gap {
 	}
 	overlaps := o.overlaps(s.isUntimed)
 	var gaps []samples.Gap
-	for _, model := range slices.Sorted(maps.Keys(byModel)) {
-		sums := byModel[model]
+	for _, sums := range byModel {
 		gap := samples.Gap{
 			Kind: samples.NoTime,
-			Name: model,
+			Name: sums.model,
 			What: "the latency leaves out " + table.Count(sums.calls, "call") + " with no time",
-			Fix:  fmt.Sprintf("give the model %q the keys first_token and per_token", model),
+			Fix:  fmt.Sprintf("give the model %q the keys first_token and per_token", sums.model),
 		}
-		overlapping := measured(gap, overlaps[model], "overlaps with other work")
+		overlapping := measured(gap, overlaps[sums.model], "overlaps with other work")
 		overlapping.Inverse = true
 		gaps = append(gaps, measured(gap, sums.calls, "calls"), measured(gap, sums.output, "output tokens"), overlapping)
 	}

@@ -90,15 +90,15 @@ var (
 // differing are the figures of a run that did not repeat the first, or nil.
 func (s *subject) announce(b *testing.B, o *outcome, differing *figures) {
 	b.Helper()
-	details := samples.Details{Callers: o.callers(), Warnings: s.warnings(o), Basis: s.basis(o)}
-	if differing != nil {
-		details.Warnings = append(details.Warnings, describeDifference(o.figures, *differing))
-	}
 	if _, again := announced.LoadOrStore(b.Name(), true); again {
 		if differing != nil {
 			b.Log(describeDifference(o.figures, *differing))
 		}
 		return
+	}
+	details := samples.Details{Callers: o.callers(), Warnings: s.warnings(o), Basis: s.basis(o)}
+	if differing != nil {
+		details.Warnings = append(details.Warnings, describeDifference(o.figures, *differing))
 	}
 	workload := samples.Workload{
 		Hash:         s.hash,

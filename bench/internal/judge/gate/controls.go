@@ -26,10 +26,9 @@ func (j *job) addControl(c *comparison) *comparison {
 	return control
 }
 
-// buildOnOldTests returns the new code with the old test files. It returns nil if that is one of the
-// two sides anyway, or does not work, as when the change alters what those files call.
+// buildOnOldTests returns the new code with the old test files. It returns nil if that is the
+// old side anyway, or does not work, as when the change alters what those files call.
 func (j *job) buildOnOldTests(ctx context.Context, s suites, linker gobench.Linker) (*suite, error) {
-	tests := slices.DeleteFunc(slices.Clone(s.old.version.changes), func(name string) bool { return !strings.HasSuffix(name, "_test.go") })
 	const key = "old tests" // no blend's key is that, as those are of changed files
 	if j.blends[key] == nil {
 		tree, err := s.current.version.Clone(ctx)
@@ -37,6 +36,7 @@ func (j *job) buildOnOldTests(ctx context.Context, s suites, linker gobench.Link
 			return nil, err
 		}
 		j.blends[key] = &version{Tree: tree, Revision: s.current.version.Revision}
+		tests := slices.DeleteFunc(slices.Clone(s.old.version.changes), func(name string) bool { return !strings.HasSuffix(name, "_test.go") })
 		for _, name := range tests {
 			if err := tree.Take(ctx, s.old.version.Tree, name); err != nil {
 				return nil, err

@@ -26,20 +26,24 @@ func (j *job) recount(ctx context.Context, c *comparison) error {
 	return nil
 }
 
+// The runtime packs tiny allocations into blocks of this many bytes, and profiles only the blocks.
+const tinyBlock = 16
+
 // mostDifference returns how many more or fewer allocations the new profile may stand for.
 func mostDifference(old, current *profile.Profile) float64 {
-	// The runtime packs tiny allocations into blocks of this many bytes, and profiles only the blocks.
-	const tinyBlock = 16
-	var blocks, others float64
-	for sign, p := range map[float64]*profile.Profile{-1: old, 1: current} {
-		for _, sample := range p.Sample {
-			objects := sign * float64(sample.Value[0])
-			if size := sample.NumLabel["bytes"]; len(size) > 0 && size[0] == tinyBlock {
-				blocks += objects
-			} else {
-				others += objects
-			}
+	oldBlocks, oldOthers := countObjects(old)
+	blocks, others := countObjects(current)
+	return math.Abs(others-oldOthers) + tinyBlock*math.Abs(blocks-oldBlocks)
+}
+
+func countObjects(p *profile.Profile) (tinyBlocks, others float64) {
+	for _, sample := range p.Sample {
+		objects := float64(sample.Value[0])
+		if size := sample.NumLabel["bytes"]; len(size) > 0 && size[0] == tinyBlock {
+			tinyBlocks += objects
+		} else {
+			others += objects
 		}
 	}
-	return math.Abs(others) + tinyBlock*math.Abs(blocks)
+	return tinyBlocks, others
 }

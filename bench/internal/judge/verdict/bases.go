@@ -12,26 +12,33 @@ type bases struct {
 	pairs     [][2]*samples.Basis // the old and the new
 	threshold float64
 	// agents says which sides have each. A label that only one has was added, dropped or renamed.
-	agents map[string][2]bool
+	agents presence[string]
 }
 
 func newBases(m Match, threshold float64) bases {
-	c := bases{threshold: threshold, agents: map[string][2]bool{}}
+	c := bases{threshold: threshold, agents: presence[string]{}}
 	for _, pair := range m.pairsOrWhole() {
 		if pair.Old.Basis != nil && pair.New.Basis != nil {
 			c.pairs = append(c.pairs, [2]*samples.Basis{pair.Old.Basis, pair.New.Basis})
 		}
 	}
-	c.eachGroup(func(_, side int, g samples.CallGroup) {
-		has := c.agents[g.Agent]
-		has[side] = true
-		c.agents[g.Agent] = has
-	})
+	c.eachGroup(func(_, side int, g samples.CallGroup) { c.agents.add(g.Agent, side) })
 	return c
 }
 
 // The sides, as indexes.
 const oldSide, newSide = 0, 1
+
+// A presence says which sides have each of its keys.
+type presence[K comparable] map[K][2]bool
+
+func (p presence[K]) add(key K, side int) {
+	has := p[key]
+	has[side] = true
+	p[key] = has
+}
+
+func (p presence[K]) inBoth(key K) bool { return p[key][oldSide] && p[key][newSide] }
 
 func (c bases) eachGroup(visit func(pair, side int, g samples.CallGroup)) {
 	for i, pair := range c.pairs {
@@ -45,7 +52,7 @@ func (c bases) eachGroup(visit func(pair, side int, g samples.CallGroup)) {
 
 // sharedAgent takes a group's agent as unknown unless both sides have it, so that relabelling is no change.
 func (c bases) sharedAgent(g samples.CallGroup) string {
-	if c.agents[g.Agent] != [2]bool{true, true} {
+	if !c.agents.inBoth(g.Agent) {
 		return ""
 	}
 	return g.Agent

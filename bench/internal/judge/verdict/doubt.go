@@ -50,7 +50,7 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 			remedy: "use flowbench gate, which runs both sides on one scenario", hidesLoss: true, fakesLoss: true,
 		})
 	}
-	if chance, sampled := m.chanceInProgram(); m.OfProgram() && !m.Paired && chance != "" && !sampled {
+	if chance, sampled := m.chanceInProgram(); chance != "" && !sampled {
 		doubts = append(doubts, doubt{
 			name: "chance", reason: "the figures may differ by chance, as " + chance,
 			remedy: "use flowbench gate, which takes many seeds", hidesLoss: true, fakesLoss: true,

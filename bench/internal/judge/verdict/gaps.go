@@ -15,7 +15,7 @@ func (c bases) gapDoubts() []doubt {
 	var order []key
 	gaps := map[key]samples.Gap{}
 	amounts := map[key]*series{}
-	sides := map[key][2]bool{}
+	sides := presence[key]{}
 	for i, pair := range c.pairs {
 		for side, basis := range pair {
 			for _, gap := range basis.Gaps {
@@ -27,8 +27,7 @@ func (c bases) gapDoubts() []doubt {
 				if !has[newSide] { // so that it is told in the new side's words
 					gaps[k] = gap
 				}
-				has[side] = true
-				sides[k] = has
+				sides.add(k, side)
 				if gap.Measure == "" {
 					gap.Amount = 1
 				}
@@ -43,7 +42,7 @@ func (c bases) gapDoubts() []doubt {
 		s := amounts[k]
 		grew := c.moved(s, max(gap.Scale, s.mean(oldSide)))
 		switch {
-		case gap.Ambient, gap.Inverse && sides[k] != [2]bool{true, true}:
+		case gap.Ambient, gap.Inverse && !sides.inBoth(k):
 			grew = 0
 		case gap.Inverse:
 			grew = -grew

@@ -32,6 +32,9 @@ func (m Match) adaptToProgram(row *Row) {
 // chanceInProgram returns why stored results of a program may differ by chance, or "" if nothing shows
 // that they can. sampled says whether the samples show that chance, so that more of them would do.
 func (m Match) chanceInProgram() (why string, sampled bool) {
+	if m.Paired || !m.OfProgram() {
+		return "", false
+	}
 	varies := false
 	differs := false
 	for _, unit := range slices.DeleteFunc(m.metrics(), func(unit string) bool { return !m.New.Seeded(unit) }) {

@@ -70,7 +70,7 @@ func (r *Report) remarkOnProgram(m Match) {
 	case before.Prompts != after.Prompts:
 		r.Remark("The prompts changed. How a real model would answer them cannot be simulated, and is not judged.")
 	}
-	if chance, sampled := m.chanceInProgram(); sampled && !m.Paired {
+	if chance, sampled := m.chanceInProgram(); sampled {
 		r.Remark(m.Name + " is judged as measured, since " + chance + ".")
 	}
 }

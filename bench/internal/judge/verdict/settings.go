@@ -20,13 +20,11 @@ type role struct {
 // value, in another role, or on another share of a role's calls.
 func (c bases) settingDoubts() []doubt {
 	roleOf := func(g samples.CallGroup) role { return role{c.sharedAgent(g), g.Model, g.Reply, g.Opening} }
-	sides := map[role][2]bool{}
+	sides := presence[role]{}
 	usedBefore := map[string]bool{}
 	rules := map[string]string{} // by reply
 	c.eachGroup(func(_, side int, g samples.CallGroup) {
-		has := sides[roleOf(g)]
-		has[side] = true
-		sides[roleOf(g)] = has
+		sides.add(roleOf(g), side)
 		rules[g.Reply] = g.Rule
 		for _, setting := range g.Settings {
 			usedBefore[setting] = usedBefore[setting] || side == oldSide
@@ -81,16 +79,15 @@ func (c bases) settingDoubts() []doubt {
 
 // commonRole returns the narrowest role that both sides have. A call's place counts only where
 // both have calls in each place, as removing a workflow's first call makes another the first.
-func commonRole(r role, sides map[role][2]bool) role {
+func commonRole(r role, sides presence[role]) role {
 	opening, later := r, r
 	opening.opening = true
 	later.opening = false
-	both := [2]bool{true, true}
-	either := [2]bool{sides[opening][oldSide] || sides[later][oldSide], sides[opening][newSide] || sides[later][newSide]}
+	inEitherPlace := func(side int) bool { return sides[opening][side] || sides[later][side] }
 	switch {
-	case sides[opening] == both && sides[later] == both:
+	case sides.inBoth(opening) && sides.inBoth(later):
 		return r
-	case either == both:
+	case inEitherPlace(oldSide) && inEitherPlace(newSide):
 		return later
 	}
 	return role{}

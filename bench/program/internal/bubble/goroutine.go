@@ -54,7 +54,10 @@ func Blockers(all []Goroutine) []Goroutine {
 func DialingLine() string {
 	for stack := range stacks(withStates) {
 		isDialing := strings.Contains(stack, "net/http.(*Transport).roundTrip(") || strings.Contains(stack, "net.(*Dialer).DialContext(")
-		if line := parse(stack).Line; isDialing && line != "" {
+		if !isDialing {
+			continue
+		}
+		if line := parse(stack).Line; line != "" {
 			return line
 		}
 	}
