@@ -82,12 +82,14 @@ func (a *attempt) billCall(model string, usage ledger.Usage) {
 
 func growth(from, to ledger.Usage) ledger.Usage {
 	return ledger.Usage{
-		Tokens:           to.Tokens - from.Tokens,
-		Messages:         to.Messages - from.Messages,
-		InputTokens:      to.InputTokens - from.InputTokens,
-		OutputTokens:     to.OutputTokens - from.OutputTokens,
-		CacheReadTokens:  to.CacheReadTokens - from.CacheReadTokens,
-		CacheWriteTokens: to.CacheWriteTokens - from.CacheWriteTokens,
+		Tokens:             to.Tokens - from.Tokens,
+		Messages:           to.Messages - from.Messages,
+		InputTokens:        to.InputTokens - from.InputTokens,
+		OutputTokens:       to.OutputTokens - from.OutputTokens,
+		CacheReadTokens:    to.CacheReadTokens - from.CacheReadTokens,
+		CacheWriteTokens:   to.CacheWriteTokens - from.CacheWriteTokens,
+		CacheWrite1hTokens: to.CacheWrite1hTokens - from.CacheWrite1hTokens,
+		Searches:           to.Searches - from.Searches,
 	}
 }
 

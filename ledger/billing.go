@@ -20,6 +20,7 @@ func (l *Ledger) Record(e Entry) (Money, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e.Cost = 0 // bill takes Cost for what has been billed already
+	e.Stated = false
 	l.openEntry(&e)
 	billErr := l.bill(&e)
 	settleErr := l.settle(&e)
@@ -50,7 +51,7 @@ func (l *Ledger) Post(e *Entry, events ...Event) {
 	if !l.totalsOnly {
 		l.stamp(e, events)
 	}
-	if !e.Usage.isZero() || e.Unstarted {
+	if !e.Usage.isZero() || e.Unstarted || e.Stated {
 		_ = l.bill(e) // kept for Err
 	} else if price := l.rates.fixedPrice(e); price != e.Cost { // what bill would do, without the call
 		l.setCost(e, price)
@@ -106,12 +107,16 @@ func (l *Ledger) bill(e *Entry) error {
 		l.setCost(e, 0)
 		return nil
 	}
+	if e.Stated {
+		return nil
+	}
 	if e.Usage.isZero() {
 		l.setCost(e, l.rates.fixedPrice(e))
 		return nil
 	}
 	e.Metered = true
-	price, err := l.rates.price(e.Model, e.Usage, l.rates.fixedPrice(e))
+	t := l.rates.tariff(e.Model, e.serviceTier(), e.Usage.InputTokens)
+	price, err := l.rates.price(&t, &e.Usage, l.rates.fixedPrice(e))
 	if err != nil {
 		// A bad figure must lower neither the bill nor the total usage.
 		e.Usage = e.Usage.Max(Usage{})
@@ -141,8 +146,9 @@ func (l *Ledger) settle(e *Entry) error {
 	if e.Value < 0 || e.Outcome != Completed || e.Rejected {
 		e.Value = 0
 	}
-	if !e.Call || !e.Unpriced { // a call's reply can tell of more that has no price
-		e.Unpriced = e.Metered && !l.rates.Covers(e.Model, e.Usage)
+	e.Unpriced = e.Unpriced && e.Call // a call's reply can tell of more that has no price
+	if !e.Usage.isZero() && !e.Stated {
+		l.markPrices(e)
 	}
 	e.openIn = 0
 	l.openCost -= e.Cost
@@ -155,6 +161,13 @@ func (l *Ledger) settle(e *Entry) error {
 		l.addToGroups(e)
 	}
 	return err
+}
+
+// markPrices marks an entry whose prices are missing or in doubt.
+func (l *Ledger) markPrices(e *Entry) {
+	t := l.rates.tariff(e.Model, e.serviceTier(), e.Usage.InputTokens)
+	e.Unpriced = e.Unpriced || !l.rates.covers(&t, &e.Usage)
+	e.Estimated = e.Estimated || t.Doubt != ""
 }
 
 // addToGroups is apart from settle because its copies of Totals take a large stack frame.

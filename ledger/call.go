@@ -13,23 +13,51 @@ import (
 // A Call is a request that is about to be sent to a model.
 type Call struct {
 	Model string
-	// Most is the usage that it cannot exceed. Caps reserve its price.
-	Most Usage
-	// Estimate is what a provider's rate limit is likely to count for it.
-	Estimate Usage
+	// ServiceTier is the one that it asks for, such as "priority". Empty is the standard one.
+	ServiceTier string
 	// Retries is how often the client has sent this request before.
 	Retries int
+
+	// Most is the usage that it cannot exceed, and caps reserve its price. Where the
+	// fields below say that there is no such bound, it is a generous guess.
+	Most Usage
+	// OpenInput says that there is input that the request does not show, such as a
+	// stored conversation. The model's window then bounds it.
+	OpenInput bool
+	// OpenAnswers counts the answers that have no limit. The model's longest output bounds each.
+	OpenAnswers int64
+	// Unbounded says that not even the model bounds it, as when the provider runs tools.
+	Unbounded bool
+	// Rerouted says that another model or tier of service may answer, as at a gateway.
+	Rerouted bool
+	// Unpriced, if set, says what the call uses that no rate can cover, and what to do
+	// about that. A cap or a budget refuses the call with this text.
+	Unpriced string
+
+	// Estimate is what a provider's rate limit is likely to count for it.
+	Estimate Usage
+	// Counted turns the call's real usage into what that rate limit has counted. Given
+	// no usage, it returns the least that is counted. Nil means that all usage counts.
+	Counted func(used Usage) Usage
 }
 
 // A Reply is how a [Call] ended.
 type Reply struct {
 	// Model is the one that answered, if the reply names it.
 	Model string
-	Usage Usage
-	// Unmetered says that the usage is unknown, and Estimated that it is a guess.
+	// ServiceTier is the one that it was served at. Empty is the standard one.
+	ServiceTier string
+	Usage       Usage
+	// Stated says that the provider has said what it charged. The call is then billed
+	// at Cost, whatever the rates are.
+	Stated bool
+	Cost   Money
+
+	// Unmetered says that the usage is unknown, and Estimated that some of it is a guess.
+	// Either way a cap counts the call at all that it reserved.
 	Unmetered, Estimated bool
 	// Unpriced says that the call used something that Usage cannot express and that
-	// has a price of its own, such as audio or a search.
+	// has a price of its own, such as audio. That closes the cap that it is under.
 	Unpriced bool
 
 	// Err is why the call failed, or nil. If it is context.Canceled, or wraps that,
@@ -39,6 +67,8 @@ type Reply struct {
 	// when to come back, if it said so.
 	Refused    bool
 	RetryAfter time.Duration
+	// Permanent says that no retry can mend Err, as when the account has no credit.
+	Permanent bool
 }
 
 // Begin waits until the caps allow a call to a model, and so does the limiter of
@@ -130,19 +160,35 @@ func (l *Ledger) start(e *Entry) {
 func (c *openCall) end(reply Reply) {
 	c.once.Do(func() {
 		c.record(&reply)
-		c.book.Post(&c.entry)
+		c.book.endCall(&c.entry, &reply)
 		if c.ended != nil {
 			c.ended(c.entry, reply)
 		}
 	})
 }
 
+func (l *Ledger) endCall(e *Entry, reply *Reply) {
+	if e.Stated {
+		l.mu.Lock()
+		l.setCost(e, sum(reply.Cost, l.rates.fixedPrice(e)))
+		l.mu.Unlock()
+	}
+	l.Post(e)
+}
+
 func (c *openCall) record(reply *Reply) {
 	e := &c.entry
 	e.Usage = reply.Usage
-	e.Metered = !reply.Unmetered
+	e.Stated = reply.Stated && reply.Cost >= 0
+	e.Metered = !reply.Unmetered || e.Stated
 	e.Estimated = reply.Estimated
-	e.Unpriced = reply.Unpriced
+	e.Unpriced = reply.Unpriced && !e.Stated
+	if reply.ServiceTier != "" {
+		if e.Labels == nil {
+			e.Labels = map[string]string{}
+		}
+		e.Labels[ServiceTier] = reply.ServiceTier
+	}
 	e.Refused = reply.Refused
 	c.chooseModel(reply.Model)
 	switch {
@@ -161,9 +207,10 @@ func (c *openCall) record(reply *Reply) {
 func (c *openCall) chooseModel(answered string) {
 	e := &c.entry
 	rates := &c.book.rates // never written
+	tokens := Usage{InputTokens: e.Usage.InputTokens, OutputTokens: e.Usage.OutputTokens}
 	switch {
 	case answered == "" || answered == e.Model:
-	case rates.Covers(answered, e.Usage) || !rates.Covers(e.Model, e.Usage):
+	case e.Stated || rates.Covers(answered, tokens) || !rates.Covers(e.Model, tokens):
 		e.Model = answered
 	case !strings.HasPrefix(answered, strings.TrimSuffix(e.Model, "latest")):
 		e.Unpriced = true

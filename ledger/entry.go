@@ -13,6 +13,8 @@ const (
 	Context = "context"
 	Policy  = "policy"
 	Tenant  = "tenant"
+	// ServiceTier labels a call that was not at the standard tier. It selects the prices: see [Tier].
+	ServiceTier = "service_tier"
 )
 
 // An Entry is one attempt at a task, or one call to a model that an attempt made.
@@ -44,11 +46,13 @@ type Entry struct {
 	Call bool `json:"call,omitempty"`
 	// Refused marks work that the provider turned away for now, as with a 429.
 	Refused bool `json:"refused,omitempty"`
+	// Stated marks a call whose Cost is what the provider said that it charged.
+	Stated bool `json:"stated,omitempty"`
 	// Metered tells usage known to be zero from usage never reported.
 	// The ledger sets it wherever Usage is not zero.
 	Metered bool  `json:"metered"`
 	Usage   Usage `json:"usage"`
-	// Estimated marks usage that is at least in part a guess, and not a report.
+	// Estimated marks usage that is at least in part a guess, or prices that are in doubt.
 	Estimated bool `json:"estimated,omitempty"`
 	// Unpriced is set by the ledger if no rate covers some of what was used.
 	Unpriced bool `json:"unpriced,omitempty"`
@@ -66,6 +70,14 @@ type Entry struct {
 	Start   time.Duration `json:"start_ns"`
 	End     time.Duration `json:"end_ns"`
 	Settled time.Duration `json:"settled_ns"`
+}
+
+// serviceTier returns "" for the standard one.
+func (e *Entry) serviceTier() string {
+	if !e.Call {
+		return ""
+	}
+	return e.Labels[ServiceTier]
 }
 
 // label returns what e is grouped under for key. An agent or a model that is

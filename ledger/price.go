@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"math/bits"
 )
@@ -10,7 +11,54 @@ import (
 //
 // Cached tokens are billed at their own price in place of the input price.
 // If they exceed the input count, no input remains to be billed.
-func (r *Rates) Price(model string, u Usage) (Money, error) { return r.price(model, u, r.PerAttempt) }
+func (r *Rates) Price(model string, u Usage) (Money, error) {
+	t := r.tariff(model, "", u.InputTokens)
+	return r.price(&t, &u, r.PerAttempt)
+}
+
+// Covers reports whether there is a rate for all of u.
+func (r *Rates) Covers(model string, u Usage) bool {
+	t := r.tariff(model, "", u.InputTokens)
+	return r.covers(&t, &u)
+}
+
+// A tariff is the prices that apply to one call.
+type tariff struct {
+	ModelRates
+	listed bool // the model has prices of its own
+	// lacksService says that these are the standard prices, for want of those of the call's tier of service.
+	lacksService bool
+}
+
+// lookUp finds a model in Models, or else in the catalog.
+func (r *Rates) lookUp(model string) (base ModelRates, tiers []Tier, listed bool) {
+	if base, listed = r.Models[model]; listed {
+		return base, r.Tiers[model], true
+	}
+	if r.Catalog != nil {
+		return r.Catalog.Lookup(model)
+	}
+	return base, nil, false
+}
+
+// tariff returns the prices of a call with that many input tokens.
+func (r *Rates) tariff(model, service string, inputTokens int64) tariff {
+	base, tiers, listed := r.lookUp(model)
+	t := tariff{ModelRates: base, listed: listed, lacksService: service != ""}
+	var highest int64 // tiers may come in any order
+	for _, wanted := range [...]string{"", service} {
+		for i := range tiers {
+			tier := &tiers[i]
+			// A service's price for short calls does not hold where the standard price has a higher tier.
+			if tier.Service == wanted && max(inputTokens, 1) > tier.Above && tier.Above >= highest {
+				t.ModelRates = tier.ModelRates
+				t.lacksService = wanted != service
+				highest = tier.Above
+			}
+		}
+	}
+	return t
+}
 
 // fixedPrice returns what e costs whatever it uses. A call leaves that to its attempt.
 func (r *Rates) fixedPrice(e *Entry) Money {
@@ -20,7 +68,7 @@ func (r *Rates) fixedPrice(e *Entry) Money {
 	return r.PerAttempt
 }
 
-func (r *Rates) price(model string, u Usage, fixed Money) (Money, error) {
+func (r *Rates) price(t *tariff, u *Usage, fixed Money) (Money, error) {
 	if u.hasNegative() {
 		return 0, ErrNegative
 	}
@@ -28,54 +76,33 @@ func (r *Rates) price(model string, u Usage, fixed Money) (Money, error) {
 	price.add(1, fixed, perOne)
 	price.add(u.Messages, r.PerMessage, perOne)
 	price.add(u.Tokens, r.Per1KTokens, perThousand)
-
-	rates, listed := r.modelRates(model, u.InputTokens)
-	if !listed {
+	if !t.listed {
 		price.add(sum(u.InputTokens, u.OutputTokens), r.Per1KTokens, perThousand)
 		return price.round()
 	}
 	cached := sum(u.CacheReadTokens, u.CacheWriteTokens)
-	price.add(max(0, u.InputTokens-cached), rates.Input, perMillion)
-	price.add(u.CacheReadTokens, rates.CacheRead, perMillion)
-	price.add(u.CacheWriteTokens, rates.CacheWrite, perMillion)
-	price.add(u.OutputTokens, rates.Output, perMillion)
+	forAnHour := min(u.CacheWrite1hTokens, u.CacheWriteTokens)
+	price.add(max(0, u.InputTokens-cached), t.Input, perMillion)
+	price.add(u.CacheReadTokens, t.CacheRead, perMillion)
+	price.add(u.CacheWriteTokens-forAnHour, t.CacheWrite, perMillion)
+	price.add(forAnHour, cmp.Or(t.CacheWrite1h, t.CacheWrite), perMillion)
+	price.add(u.OutputTokens, t.Output, perMillion)
+	price.add(u.Searches, t.PerSearch, perOne)
+	if u.InputTokens > 0 || u.OutputTokens > 0 { // a call that was refused has no fee
+		price.add(1, t.PerRequest, perOne)
+	}
 	return price.round()
 }
 
-// Covers reports whether there is a rate for all the tokens of u.
-func (r *Rates) Covers(model string, u Usage) bool {
-	if r.Per1KTokens != 0 || u.TotalTokens() == 0 {
-		return true
-	}
-	_, listed := r.modelRates(model, u.InputTokens)
-	return listed && u.Tokens == 0 // a model has no rate for tokens that are not split
+func (r *Rates) covers(t *tariff, u *Usage) bool {
+	lacksHour := u.CacheWrite1hTokens > 0 && t.CacheWrite1h == 0
+	lacksSearch := u.Searches > 0 && t.PerSearch == 0
+	return r.coversTokens(t, u) && !lacksHour && !lacksSearch && (!t.lacksService || u.isZero())
 }
 
-// misses reports whether u has tokens that ought to have a price and have none.
-// A card that bills by attempt or by message alone has left tokens out on purpose.
-func (r *Rates) misses(model string, u Usage) bool {
-	hasModels := len(r.Models) > 0 || r.Catalog != nil
-	billsOtherwise := r.PerAttempt > 0 || r.PerMessage > 0
-	return (hasModels || !billsOtherwise) && !r.Covers(model, u)
-}
-
-// modelRates returns the prices of a call with that many input tokens.
-func (r *Rates) modelRates(model string, inputTokens int64) (rates ModelRates, listed bool) {
-	var tiers []Tier
-	rates, listed = r.Models[model]
-	if listed {
-		tiers = r.Tiers[model]
-	} else if r.Catalog != nil {
-		rates, tiers, listed = r.Catalog.Lookup(model)
-	}
-	var highest int64 // tiers may come in any order
-	for _, tier := range tiers {
-		if inputTokens > tier.Above && tier.Above >= highest {
-			rates = tier.ModelRates
-			highest = tier.Above
-		}
-	}
-	return rates, listed
+func (r *Rates) coversTokens(t *tariff, u *Usage) bool {
+	return r.Per1KTokens != 0 || u.TotalTokens() == 0 ||
+		t.listed && u.Tokens == 0 // a model has no rate for tokens that are not split
 }
 
 // fees returns what the events cost. A negative fee counts as none.
@@ -138,4 +165,12 @@ func (p *exactPrice) round() (Money, error) {
 	}
 	nanos, _ := bits.Div64(hi, lo, million)
 	return Money(nanos), nil
+}
+
+// misses reports whether u has tokens that ought to have a price and have none.
+// A card that bills by attempt or by message alone has left tokens out on purpose.
+func (r *Rates) misses(model string, u Usage) bool {
+	hasModels := len(r.Models) > 0 || r.Catalog != nil
+	billsOtherwise := r.PerAttempt > 0 || r.PerMessage > 0
+	return (hasModels || !billsOtherwise) && !r.Covers(model, u)
 }

@@ -24,7 +24,7 @@ type Rates struct {
 	// Models prices input and output tokens, by model. If a model is neither
 	// here nor in Catalog, its tokens cost Per1KTokens.
 	Models map[string]ModelRates `json:"models,omitempty"`
-	// Tiers holds the long-context prices of models in Models.
+	// Tiers holds the other prices of models in Models: for long calls, and for tiers of service.
 	Tiers map[string][]Tier `json:"tiers,omitempty"`
 	// Catalog, if set, is asked for a model that is not in Models. It is not
 	// part of the JSON.
@@ -43,6 +43,9 @@ type Catalog interface {
 // Above input tokens, cached ones included. The highest tier that fits applies.
 type Tier struct {
 	Above int64 `json:"above_input_tokens"`
+	// Service is the tier of service that these prices are for, such as "priority" or
+	// "flex". Empty is the standard one.
+	Service string `json:"service,omitempty"`
 	ModelRates
 }
 
@@ -53,6 +56,26 @@ type ModelRates struct {
 	Output     Money `json:"output_nanousd"`
 	CacheRead  Money `json:"cache_read_nanousd"`
 	CacheWrite Money `json:"cache_write_nanousd"`
+
+	// For the next two, zero means that the price is not known. A call that needs it is
+	// marked as unpriced.
+
+	// CacheWrite1h is for a million tokens that are cached for an hour.
+	CacheWrite1h Money `json:"cache_write_1h_nanousd,omitempty"`
+	// PerSearch is for one web search.
+	PerSearch Money `json:"per_search_nanousd,omitempty"`
+
+	// PerRequest is a fee for each call, on top of its tokens.
+	PerRequest Money `json:"per_request_nanousd,omitempty"`
+	// Doubt, if set, says why these prices may not be the whole charge. What is billed
+	// at them is marked as estimated.
+	Doubt string `json:"doubt,omitempty"`
+
+	// Window and MaxOutput are the most tokens of input and of output that one call can
+	// have, or zero if that is not known. A cap reserves them for a request that has no
+	// bound of its own. A tier's are not read.
+	Window    int64 `json:"window,omitempty"`
+	MaxOutput int64 `json:"max_output,omitempty"`
 }
 
 // clone returns rates that later changes to r's maps do not reach.

@@ -70,10 +70,11 @@ func (l *Ledger) newHold(e *Entry, terms Terms) *hold {
 func (l *Ledger) mostThatItCosts(e *Entry) Money {
 	fixed := l.rates.fixedPrice(e)
 	most := e.Usage
-	price, _ := l.rates.price(e.Model, most, fixed) // a bad figure shows when it is billed
+	t := l.rates.tariff(e.Model, "", most.InputTokens)
+	price, _ := l.rates.price(&t, &most, fixed) // a bad figure shows when it is billed
 	if e.Call {
 		most.CacheWriteTokens = most.InputTokens
-		written, _ := l.rates.price(e.Model, most, fixed)
+		written, _ := l.rates.price(&t, &most, fixed)
 		price = max(price, written)
 	}
 	return price

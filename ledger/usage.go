@@ -10,6 +10,10 @@ type Usage struct {
 	OutputTokens     int64 `json:"output_tokens,omitempty"`
 	CacheReadTokens  int64 `json:"cache_read_tokens,omitempty"`
 	CacheWriteTokens int64 `json:"cache_write_tokens,omitempty"`
+	// CacheWrite1hTokens are those of CacheWriteTokens that are kept for an hour.
+	CacheWrite1hTokens int64 `json:"cache_write_1h_tokens,omitempty"`
+	// Searches counts the web searches that the provider ran.
+	Searches int64 `json:"searches,omitempty"`
 }
 
 // TotalTokens counts each token once: cached ones are part of the input.
@@ -20,12 +24,14 @@ func (u Usage) TotalTokens() int64 {
 // Add returns u plus v. A count that would overflow stays at math.MaxInt64.
 func (u Usage) Add(v Usage) Usage {
 	return Usage{
-		Tokens:           sum(u.Tokens, v.Tokens),
-		Messages:         sum(u.Messages, v.Messages),
-		InputTokens:      sum(u.InputTokens, v.InputTokens),
-		OutputTokens:     sum(u.OutputTokens, v.OutputTokens),
-		CacheReadTokens:  sum(u.CacheReadTokens, v.CacheReadTokens),
-		CacheWriteTokens: sum(u.CacheWriteTokens, v.CacheWriteTokens),
+		Tokens:             sum(u.Tokens, v.Tokens),
+		Messages:           sum(u.Messages, v.Messages),
+		InputTokens:        sum(u.InputTokens, v.InputTokens),
+		OutputTokens:       sum(u.OutputTokens, v.OutputTokens),
+		CacheReadTokens:    sum(u.CacheReadTokens, v.CacheReadTokens),
+		CacheWriteTokens:   sum(u.CacheWriteTokens, v.CacheWriteTokens),
+		CacheWrite1hTokens: sum(u.CacheWrite1hTokens, v.CacheWrite1hTokens),
+		Searches:           sum(u.Searches, v.Searches),
 	}
 }
 
@@ -33,23 +39,26 @@ func (u Usage) Add(v Usage) Usage {
 // counter, which must not be added.
 func (u Usage) Max(v Usage) Usage {
 	return Usage{
-		Tokens:           max(u.Tokens, v.Tokens),
-		Messages:         max(u.Messages, v.Messages),
-		InputTokens:      max(u.InputTokens, v.InputTokens),
-		OutputTokens:     max(u.OutputTokens, v.OutputTokens),
-		CacheReadTokens:  max(u.CacheReadTokens, v.CacheReadTokens),
-		CacheWriteTokens: max(u.CacheWriteTokens, v.CacheWriteTokens),
+		Tokens:             max(u.Tokens, v.Tokens),
+		Messages:           max(u.Messages, v.Messages),
+		InputTokens:        max(u.InputTokens, v.InputTokens),
+		OutputTokens:       max(u.OutputTokens, v.OutputTokens),
+		CacheReadTokens:    max(u.CacheReadTokens, v.CacheReadTokens),
+		CacheWriteTokens:   max(u.CacheWriteTokens, v.CacheWriteTokens),
+		CacheWrite1hTokens: max(u.CacheWrite1hTokens, v.CacheWrite1hTokens),
+		Searches:           max(u.Searches, v.Searches),
 	}
 }
 
 func (u *Usage) isZero() bool      { return u.union() == 0 }
 func (u *Usage) hasNegative() bool { return u.union() < 0 }
 
-// union returns the bitwise OR of the counts, which tests all six in one branch.
+// union returns the bitwise OR of the counts, which tests them all in one branch.
 func (u *Usage) union() int64 {
-	return u.Tokens | u.Messages | u.InputTokens | u.OutputTokens | u.CacheReadTokens | u.CacheWriteTokens
+	return u.Tokens | u.Messages | u.InputTokens | u.OutputTokens | u.CacheReadTokens | u.CacheWriteTokens |
+		u.CacheWrite1hTokens | u.Searches
 }
 
 func (u *Usage) overflowed() bool {
-	return max(u.TotalTokens(), u.Messages, u.CacheReadTokens, u.CacheWriteTokens) == saturated
+	return max(u.TotalTokens(), u.Messages, u.CacheReadTokens, u.CacheWriteTokens, u.CacheWrite1hTokens, u.Searches) == saturated
 }
