@@ -2,8 +2,8 @@ package flowcore
 
 import (
 	"errors"
-	"fmt"
 
+	"github.com/flowbench/flowbench/flowcore/internal/quota"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -29,22 +29,6 @@ func (s *stageRun[In, Out]) supervision() *Supervision {
 	return s.Review.slots
 }
 
-// takeSupervisionSlot takes a slot, or has the run scheduled again once it has one.
-func (s *stageRun[In, Out]) takeSupervisionSlot() (granted bool) {
-	switch {
-	case s.supervisionClaim != nil:
-		granted = s.supervisionClaim.Granted()
-	case s.Review.slots.tryTake():
-		return true
-	default:
-		s.supervisionClaim, granted = s.Review.slots.claim(func() { go s.sched.reschedule() })
-	}
-	if granted {
-		s.supervisionClaim = nil
-	}
-	return granted
-}
-
 func (s *stageRun[In, Out]) releaseSupervisionSlot() {
 	if s.Review != nil {
 		s.Review.slots.Release()
@@ -53,10 +37,12 @@ func (s *stageRun[In, Out]) releaseSupervisionSlot() {
 
 // needsAdmission is false for most attempts, which can start at once.
 func (a *attempt) needsAdmission() bool {
-	return a.permit != nil || a.sched.hookJustPanicked || a.sched.config.reserves()
+	return a.permit != nil || a.sched.hookJustPanicked || a.sched.reserves()
 }
 
-func (c *Config) reserves() bool { return c.Budget > 0 || c.Ledger != nil && c.Ledger.Capped() }
+func (s *scheduler) reserves() bool {
+	return len(s.budgets) > 0 || s.config.Ledger != nil && s.config.Ledger.Capped()
+}
 
 // tryStart starts t's attempt, refuses it, or leaves it waiting for another call.
 func (t *task[In, Out]) tryStart() {
@@ -115,29 +101,21 @@ func (a *attempt) admit() (bool, error) {
 }
 
 func (a *attempt) reserve() (bool, error) {
-	config := &a.sched.config
-	if !config.reserves() {
+	s := a.sched
+	if !s.reserves() {
 		return true, nil
 	}
-	a.sched.postPushes() // their fees count
-	wait, err := config.Ledger.Reserve(&a.entry, ledger.Terms{
-		Budget:        config.Budget,
-		AllowUnpriced: config.AllowUnpriced,
-		Within:        a.sched.within,
+	s.postPushes() // their fees count
+	wait, err := s.config.Ledger.Reserve(&a.entry, ledger.Terms{
+		Budgets:   s.budgets,
+		Within:    s.within,
+		HoldsSlot: a.task.supervision() != nil,
+		Job:       a.task.jobKind(),
 	})
-	switch {
-	case wait != nil:
+	if wait != nil {
 		a.wakeAfter(wait)
-		return false, nil
-	case err == nil:
-		a.reserved = a.entry.Usage != ledger.Usage{}
-		return true, nil
-	case errors.Is(err, ledger.ErrCap):
-		return false, err
-	case errors.Is(err, ledger.ErrUnpriced):
-		return false, fmt.Errorf("%w, for all that is known: %w", ErrBudget, err)
 	}
-	return false, ErrBudget
+	return wait == nil && err == nil, err
 }
 
 // wakeAfter waits for the ledger, which closes the channel at the latest when the
@@ -145,7 +123,7 @@ func (a *attempt) reserve() (bool, error) {
 func (a *attempt) wakeAfter(decided <-chan struct{}) {
 	s := a.sched
 	// A budget is the same for all of a run's tasks, so the rest would only join the line.
-	holdsUpRun := s.config.Budget > 0
+	holdsUpRun := len(s.budgets) > 0
 	if holdsUpRun {
 		s.awaitingLedger++
 	}
@@ -187,7 +165,7 @@ func (t *task[In, Out]) stopWaiting() {
 	t.stage.releaseSupervisionSlot()
 	if a.permit != nil {
 		a.permit.returnTurn()
-		a.permit.release(0)
+		a.permit.release(quota.Tokens{})
 	}
 }
 

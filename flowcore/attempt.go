@@ -36,18 +36,18 @@ type attemptState struct {
 	backoff time.Duration
 	timeout time.Duration
 	hedge   time.Duration
-	trace   *trace // nil without a Tracer
-	limited bool   // its stage has a limit or a limiter
+	trace   *trace             // nil without a Tracer
+	labels  *map[string]string // the entry's, or nil
+	limited bool               // its stage has a limit or a limiter
 
 	// The run's lock guards these.
-	entry    ledger.Entry
-	cause    error         // why the job is interrupted, if it is
-	extra    *attemptExtra // nil until needed
-	permit   *permit       // nil without a limiter
-	calls    *callTally    // nil until one has ended
-	charged  bool          // entry.Usage is no longer the estimate
-	waiting  bool          // for admission
-	reserved bool          // its estimate holds room under a cap or the budget
+	entry   ledger.Entry
+	cause   error         // why the job is interrupted, if it is
+	extra   *attemptExtra // nil until needed
+	permit  *permit       // nil without a limiter
+	calls   *callTally    // nil until one has ended, or the job has used ChargeTotal
+	charged bool          // entry.Usage is no longer the estimate
+	waiting bool          // for admission
 
 	// These belong to whichever goroutine executes the attempt.
 	jobCalled bool
@@ -66,8 +66,6 @@ type attemptExtra struct {
 
 	ctx       context.Context //nolint:containedctx // made on demand for the job
 	cancelCtx context.CancelCauseFunc
-
-	chargedTotal ledger.Usage // the highest that ChargeTotal has been given
 }
 
 func (a *attempt) ensureExtra() *attemptExtra {
@@ -98,7 +96,10 @@ func (a *attempt) applySpec(spec *Spec) {
 	a.entry.Task = spec.Task
 	a.entry.Agent = spec.Agent
 	a.entry.Model = spec.Model
-	a.entry.Labels = mergeLabels(a.entry.Labels, spec.Labels)
+	if spec.Labels != nil {
+		a.entry.Labels = mergeLabels(a.entry.Labels, spec.Labels)
+		a.labels = new(a.entry.Labels)
+	}
 	a.entry.Usage = spec.Estimate
 	a.entry.Metered = spec.Metered
 	a.entry.Estimated = !spec.Metered && spec.Estimate != ledger.Usage{}
@@ -112,7 +113,7 @@ func (a *attempt) applySpec(spec *Spec) {
 func (a *attempt) setLimiter(l *Limiter) {
 	a.permit = nil
 	if l != nil {
-		a.permit = &permit{limiter: l, tokens: a.entry.Usage.TotalTokens()}
+		a.permit = &permit{limiter: l, tokens: tokensOf(a.entry.Usage)}
 	}
 }
 
@@ -130,6 +131,9 @@ func (a *attempt) execute(c *contender) {
 			a.callJob()
 		}
 		c.lock(s.mu)
+		if a.calls != nil {
+			a.closeTally()
+		}
 		a.generation.Add(1)
 		if a.err != nil {
 			s.checkContext() // the error may come from a cancel that the run has not seen yet
@@ -177,6 +181,9 @@ func (a *attempt) prepareErrorJob() {
 	// is an estimate, and its cumulative counter starts from zero.
 	a.charged = true
 	a.extra = nil
+	if a.calls != nil {
+		a.calls.charges = new(chargeTally)
+	}
 	if a.timeout > 0 {
 		a.startTimeout()
 	}

@@ -83,8 +83,12 @@ func TestAJobThatHasReturnedCannotBillAnother(t *testing.T) {
 		require.NoError(t, err)
 		require.ErrorIs(t, first.Delay(1), flowcore.ErrClosed)
 		require.Error(t, first.Context().Err())
-		require.EqualValues(t, 2, r.Ledger.Spent())
 		require.Zero(t, r.Ledger.Totals().Value)
+		used := map[int64]int64{}
+		for _, e := range r.Ledger.AppendEntries(nil) {
+			used[e.ID] += e.Usage.Messages
+		}
+		require.Equal(t, map[int64]int64{0: 100, 1: 0}, used)
 	})
 }
 

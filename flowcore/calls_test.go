@@ -99,6 +99,7 @@ func TestAMeteredCallIsBilledOnce(t *testing.T) {
 		"charged too, by its model":   {after: func(j Job) { j.ChargeModel("small", output(5)) }, wantCents: 5},
 		"charged too, from a counter": {after: func(j Job) { j.ChargeTotal(output(5)) }, wantCents: 5},
 		"charged while it streams":    {before: func(j Job) { j.ChargeTotal(output(5)) }, wantCents: 5},
+		"another model's equal call":  {after: func(j Job) { j.ChargeModel("large", output(5)) }, wantCents: 55},
 		"another call is charged":     {after: func(j Job) { j.Charge(output(4)) }, wantCents: 9},
 	} {
 		onBothDrivers(t, func(t *testing.T, r *recorder) {
@@ -148,7 +149,7 @@ func TestLabelsComeFromTheContextThenDescribeThenTheJob(t *testing.T) {
 	})
 }
 
-func TestALateCallIsBilledAndALateChargeIsReported(t *testing.T) {
+func TestALateCallIsBilledOnce(t *testing.T) {
 	onBothDrivers(t, func(t *testing.T, r *recorder) {
 		var job Job
 		var detached func() context.Context
@@ -166,8 +167,84 @@ func TestALateCallIsBilledAndALateChargeIsReported(t *testing.T) {
 		require.EqualValues(t, 6, r.Ledger.By(ledger.Agent)["ask"].Cost)
 		require.NoError(t, r.Ledger.Err())
 
-		job.Charge(tokens(100))
-		require.ErrorContains(t, r.Ledger.Err(), "charged 100 tokens and 0 messages after it had returned")
+		end, err = r.Ledger.Begin(detached(), ledger.Call{})
+		require.NoError(t, err)
+		end(ledger.Reply{Usage: output(7)})
+		job.Charge(output(7))
+		require.EqualValues(t, 7, r.Ledger.Totals().Usage.OutputTokens)
+	})
+}
+
+func TestALateChargeIsBilledUnderItsAttemptsNames(t *testing.T) {
+	for name, c := range map[string]struct {
+		inTime, late report
+		wantCents    ledger.Money
+	}{
+		"a charge":              {Job.Waive, func(j Job) { j.Charge(output(3)) }, 3},
+		"for another model":     {Job.Waive, func(j Job) { j.ChargeModel("large", output(3)) }, 30},
+		"a counter that begins": {Job.Waive, func(j Job) { j.ChargeTotal(output(2)); j.ChargeTotal(output(3)) }, 3},
+		"a counter that goes on": {
+			func(j Job) { j.ChargeTotal(output(2)) },
+			func(j Job) { j.ChargeTotal(output(3)); j.ChargeTotal(output(3)) }, 3,
+		},
+	} {
+		onBothDrivers(t, func(t *testing.T, r *recorder) {
+			book := newCentLedger(t)
+			jobs := make([]Job, 2)
+			_, err := flowcore.New(Stage{
+				Strategy: limit(1), // so that the second has the first one's memory
+				Describe: func(n, _ int, spec *flowcore.Spec) {
+					spec.Model = "small"
+					spec.Labels = map[string]string{ledger.Tenant: []string{"ann", "bob"}[n]}
+				},
+				Job: func(j Job, n int) (int, error) {
+					jobs[n] = j
+					c.inTime(j)
+					return n, nil
+				},
+			}).Map(t.Context(), flowcore.Config{Driver: r.Driver, Ledger: book}, []int{0, 1})
+			require.NoError(t, err)
+			c.late(jobs[0])
+			ann := book.By(ledger.Tenant)["ann"]
+			require.Equal(t, c.wantCents*ledger.Cent, ann.Cost, name)
+			require.EqualValues(t, 1, ann.Attempts, name)
+			require.Zero(t, ann.Estimated, name)
+			require.NoError(t, book.Err(), name)
+		})
+	}
+}
+
+func TestALateCounterThatTheRunHasForgottenIsMarked(t *testing.T) {
+	book := newCentLedger(t)
+	jobs := make([]Job, 10_000)
+	_, err := flowcore.New(Stage{Strategy: limit(1), Job: func(j Job, n int) (int, error) {
+		jobs[n] = j
+		j.ChargeTotal(messages(1))
+		return n, nil
+	}}).Map(t.Context(), flowcore.Config{Ledger: book}, upTo(len(jobs)))
+	require.NoError(t, err)
+	jobs[len(jobs)-1].ChargeTotal(messages(2))
+	require.Zero(t, book.Totals().Estimated)
+	jobs[0].ChargeTotal(messages(2))
+	require.EqualValues(t, 1, book.Totals().Estimated)
+	require.EqualValues(t, len(jobs)+1+2, book.Totals().Usage.Messages)
+}
+
+func upTo(n int) []int {
+	numbers := make([]int, n)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers
+}
+
+func TestAFailureThatNoRetryCanMendIsNotRetried(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		_, err := flowcore.New(Stage{Retries: 3, Job: func(j Job, n int) (int, error) {
+			return n, callModel(j, r.Ledger, ledger.Call{}, ledger.Reply{Err: errBoom, Permanent: true})
+		}}).Do(t.Context(), r.Config, 0)
+		require.ErrorIs(t, err, errBoom)
+		require.EqualValues(t, 1, r.Ledger.Totals().Calls)
 	})
 }
 

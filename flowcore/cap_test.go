@@ -35,8 +35,9 @@ func serveAll(ctx context.Context, flow Flow, config flowcore.Config, packet int
 func TestPartialUsageDoesNotReleaseAReservation(t *testing.T) {
 	flow := flowcore.New(Stage{Describe: estimateCents(100), Job: stream})
 	onBothDrivers(t, func(t *testing.T, r *recorder) {
-		budgeted := flowcore.Config{Driver: r.Driver, Ledger: newCentLedger(t), Budget: 5 * ledger.Dollar}
-		require.ErrorIs(t, serveAll(t.Context(), flow, budgeted, 100)[5], flowcore.ErrBudget)
+		budgeted := flowcore.Config{Driver: r.Driver, Ledger: newCentLedger(t)}
+		batch := budgeted.Ledger.NewBudget(5*ledger.Dollar, false).Cover(t.Context())
+		require.ErrorIs(t, serveAll(batch, flow, budgeted, 100)[5], flowcore.ErrBudget)
 		require.Equal(t, 5*ledger.Dollar, budgeted.Ledger.Spent())
 
 		capped := flowcore.Config{Driver: r.Driver, Ledger: newCentLedger(t, ledger.Cap{Limit: 550 * ledger.Cent})}

@@ -13,13 +13,14 @@ type Config struct {
 	Driver Driver
 	// Ledger receives every event and charge. Runs may share one.
 	Ledger *ledger.Ledger
-	// Budget, if above zero, is a soft limit on all that Ledger bills. An attempt starts
-	// while the bill and the estimates of running attempts are below it, and waits if
-	// they may yet fall below it. Once it is spent, running attempts finish and the rest
-	// is cancelled, so the bill can pass it. A [ledger.Cap] is a hard limit.
+	// Budget, if above zero, is a soft limit on what this run bills in Ledger, with its calls
+	// and nested runs. An attempt or a metered call starts while the run's bill and reservations
+	// are below it, and waits if they may yet fall below it. Once it is spent, calls are refused,
+	// running attempts finish and the rest is cancelled. So the last to start can pass it.
+	// A [ledger.Cap] is a hard limit.
 	Budget ledger.Money
-	// AllowUnpriced lets Budget count tokens that have no price as free. Otherwise
-	// they cancel the run, with [ledger.ErrUnpriced].
+	// AllowUnpriced lets Budget count usage that has no price as free. Otherwise
+	// it cancels the run, with [ledger.ErrUnpriced].
 	AllowUnpriced bool
 	// FailFast cancels the run when a packet fails.
 	FailFast bool

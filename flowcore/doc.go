@@ -32,13 +32,14 @@
 // [Config.FailFast]. One packet is cancelled by its [Ticket]. Queued jobs then
 // never start. Running ones have their waits ended and their context cancelled,
 // and are waited for: once [Run.Await] returns nothing runs, emits or bills,
-// but for a metered call that a job has left open.
+// but for a call or a charge that outlasts its job.
 //
 // A job that succeeds all the same has completed, and one that returns an error
 // of its own has failed, so a cancellation hides no real error. The error of a
 // cancelled packet wraps [ErrCancelled] and the reason.
 //
-// [Config.Budget] cancels more gently: running attempts and their reviews finish.
+// [Config.Budget] cancels more gently: running attempts and their reviews finish,
+// though their further metered calls are refused.
 //
 // # Back-pressure
 //
@@ -52,7 +53,7 @@
 //
 //   - to the job's own run, one that it is nested in, or one that waits to push to those;
 //   - from a job on a [PollDriver], outside [Job.Blocking];
-//   - from a job that holds a limiter's slot, a reservation for its estimate, or a slot
+//   - from a job that holds a limiter's slot, room under a cap or a budget, or a slot
 //     of a [Supervision] that the other run uses.
 //
 // # Panics
@@ -69,12 +70,12 @@
 // stands until the job reports real usage with [Job.Charge], [Job.ChargeTotal] or
 // [Job.Waive]. So a call that is abandoned before its reply still costs, and is marked
 // as estimated. That usage is priced at [Spec.Model]. A charge made after the job has
-// returned cannot be billed, and shows in the ledger's Err.
+// returned gets an entry of its own, on top of whatever the attempt was billed.
 //
 // A call through package meter with the job's context, or one given to
 // [Job.ChargeModel], replaces the estimate too. It has an entry of its own under the
 // attempt's, at its own model. A metered call is billed even if it outlasts the job. If
-// the job also charges exactly its tokens, they are billed once.
+// the job also charges exactly its tokens, and for no other model, they are billed once.
 //
 // The value given to [Job.Earn] counts only if the attempt completes and is not
 // rejected in review or beaten in a race. Package [ledger] says how usage becomes money.

@@ -13,8 +13,9 @@ var (
 	// ErrCancelled is wrapped by the error of every cancelled packet, together
 	// with the reason: the context's cause, [ErrBudget] or another below.
 	ErrCancelled = errors.New("cancelled")
-	// ErrBudget is the reason once the ledger has reached [Config.Budget].
-	ErrBudget = errors.New("the budget is spent")
+	// ErrBudget is the reason once a run has spent its [Config.Budget]. The error of a
+	// metered call that the budget refuses wraps it too.
+	ErrBudget = ledger.ErrBudget
 	// ErrNeedFailed is the reason for a [Node] whose need did not complete.
 	ErrNeedFailed = errors.New("a packet that it needs did not complete")
 	// ErrTimeout ends an attempt or a wait that took too long.
@@ -111,6 +112,6 @@ type refusalError struct {
 func (e *refusalError) Unwrap() error { return e.error }
 
 func retryable(err error) bool {
-	refusedByLedger := errors.Is(err, ledger.ErrCap) || errors.Is(err, ledger.ErrUnpriced)
+	refusedByLedger := errors.Is(err, ledger.ErrCap) || errors.Is(err, ErrBudget) || errors.Is(err, ledger.ErrUnpriced)
 	return !errors.As(err, new(permanentError)) && !isPanic(err) && !refusedByLedger
 }

@@ -36,13 +36,13 @@ func (a *attempt) emit(err error, kinds ...ledger.Event) {
 	case len(config.Observers) > 0:
 		a.postAndNotify(err, kinds)
 	case config.Ledger != nil:
-		config.Ledger.Post(&a.entry, kinds...)
+		config.Ledger.PostUnder(a.sched.budgets, &a.entry, kinds...)
 	}
 }
 
 func (a *attempt) postAndNotify(err error, kinds []ledger.Event) {
 	if book := a.sched.config.Ledger; book != nil {
-		book.Post(&a.entry, kinds...)
+		book.PostUnder(a.sched.budgets, &a.entry, kinds...)
 	}
 	event := a.task.newEvent()
 	event.Attempt = a.entry.Attempt // the task's count moves on when it is hedged
@@ -81,7 +81,7 @@ func (s *scheduler) postPushes() {
 		n := min(s.unpostedPushes, len(pushes))
 		s.unpostedPushes -= n
 		if s.config.Ledger != nil {
-			s.config.Ledger.Post(nil, pushes[:n]...)
+			s.config.Ledger.PostUnder(s.budgets, nil, pushes[:n]...)
 		}
 	}
 }

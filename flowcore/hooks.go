@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/flowbench/flowbench/flowcore/internal/watch"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -61,6 +62,27 @@ func (s *scheduler) observe(observer func(Event), event *Event) {
 type trace struct {
 	ctx context.Context //nolint:containedctx // the parent of the job's
 	end func(ledger.Entry, error)
+}
+
+// withWatch returns the run's tracer, with the watch of its context around it.
+func withWatch(runCtx context.Context, config Config, w *watch.Watch) Tracer {
+	outer, _ := runCtx.Value(ledger.SponsorKey{}).(ledger.Sponsor)
+	watched := func(e *ledger.Entry) watch.Entry {
+		return watch.Entry{Entry: e, Nested: w.From != outer, Billed: config.Ledger != nil}
+	}
+	return func(ctx context.Context, begun ledger.Entry) (context.Context, func(ledger.Entry, error)) {
+		w.Begin(watched(&begun))
+		var end func(ledger.Entry, error)
+		if config.Tracer != nil {
+			ctx, end = config.Tracer(ctx, begun)
+		}
+		return ctx, func(settled ledger.Entry, err error) {
+			w.End(watched(&settled))
+			if end != nil {
+				end(settled, err)
+			}
+		}
+	}
 }
 
 // beginTrace returns nil if there is no tracer, or it has panicked.

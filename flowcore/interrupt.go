@@ -8,8 +8,8 @@ import (
 )
 
 // A running job cannot be stopped, only interrupted: its waits return an error
-// and its context ends. The cause is either its packet's cancellation or
-// ErrTimeout, and lasts until the job returns.
+// and its context ends. The cause is its packet's cancellation, ErrTimeout or
+// a cap that it has passed, and lasts until the job returns.
 
 // interrupt ends the job's current wait and all later ones. The first cause stands.
 func (a *attempt) interrupt(cause error) {
@@ -48,8 +48,12 @@ func (a *attempt) mayHaveBeenInterrupted() bool { return a.cause != nil || a.ext
 // endInterruption tidies up after a job that has returned. If the job timed out,
 // it makes the job's error say so.
 func (a *attempt) endInterruption() {
-	if a.err != nil && a.timedOut() {
+	timedOut := a.err != nil && a.timedOut()
+	if timedOut {
 		a.explainTimeout()
+	}
+	if s := a.sched; (timedOut || a.cause != nil) && !a.charged && s.reserves() {
+		s.config.Ledger.ExpectCharge(a.entry.Serial, timedOut)
 	}
 	if a.cause != nil {
 		a.cause = nil

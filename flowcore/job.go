@@ -1,9 +1,13 @@
 package flowcore
 
-import "context"
+import (
+	"context"
+
+	"github.com/flowbench/flowbench/ledger"
+)
 
 // A Job is a running attempt's link to its driver and ledger. It is valid until
-// the job function returns. A later charge is not billed, and shows in the ledger's Err.
+// the job function returns. A later charge is still billed, in an entry of its own.
 //
 // Its waits may be called only by the job function itself, and return an error
 // when the attempt is cancelled or times out. The other methods may be called
@@ -13,9 +17,35 @@ type Job struct {
 	sched      *scheduler
 	attempt    *attempt
 	generation uint64
+	payer
 }
 
-func (a *attempt) job() Job { return Job{sched: a.sched, attempt: a, generation: a.generation.Load()} }
+// A payer is a copy of an attempt's names, for the calls and charges that outlast it.
+type payer struct {
+	serial, packet     int64
+	task, agent, model string
+	labels             *map[string]string // nil if there are none; a pointer, so that a Job is comparable
+}
+
+// newCall returns the entry of a call for the attempt, without its Parent.
+func (p *payer) newCall() ledger.Entry {
+	e := ledger.Entry{ID: p.packet, Task: p.task, Agent: p.agent}
+	if p.labels != nil {
+		e.Labels = *p.labels
+	}
+	return e
+}
+
+// job reads only what does not change while the job runs, and so needs no lock.
+func (a *attempt) job() Job {
+	e := &a.entry
+	return Job{
+		sched:      a.sched,
+		attempt:    a,
+		generation: a.generation.Load(),
+		payer:      payer{serial: e.Serial, packet: e.ID, task: e.Task, agent: e.Agent, model: e.Model, labels: a.labels},
+	}
+}
 
 // valid reports whether the job function is still running. Only then may any
 // other field of the attempt be touched.

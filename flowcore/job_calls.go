@@ -11,20 +11,17 @@ type callTally struct {
 	cost     ledger.Money
 	model    string    // of the last one that completed, or else of the first
 	comeBack time.Time // if the last one was refused with a time
+	metered  bool      // one has gone through a meter
+	hopeless bool      // the last one failed in a way that no retry can mend
 	gaveUpOn string    // what one was waiting for when its context ended, if any was
-	// unclaimed counts the metered calls that the job has not charged by hand too.
-	unclaimed map[tokenCounts]int
-	// unpaced are the tokens of ChargeModel, which took no turn at the limiter.
-	unpaced int64
+	// unpaced is the usage of ChargeModel, which took no turn at the limiter.
+	unpaced ledger.Usage
+	charges *chargeTally
 }
-
-type tokenCounts struct{ input, output int64 }
-
-func countsOf(u ledger.Usage) tokenCounts { return tokenCounts{u.InputTokens, u.OutputTokens} }
 
 func (a *attempt) ensureCalls() *callTally {
 	if a.calls == nil {
-		a.calls = &callTally{unclaimed: map[tokenCounts]int{}}
+		a.calls = &callTally{charges: new(chargeTally)}
 	}
 	return a.calls
 }
@@ -36,44 +33,43 @@ func (c *callTally) add(call *ledger.Entry) {
 	}
 }
 
-// claim reports whether the usage that a job charges is that of a metered call, to the
-// token. It is then the same call, and must not be billed again. rest is what is left to bill.
-func (c *callTally) claim(usage ledger.Usage) (rest ledger.Usage, claimed bool) {
-	if c == nil {
-		return usage, false
-	}
-	if counts := countsOf(usage); c.unclaimed[counts] > 0 {
-		c.unclaimed[counts]--
-		return ledger.Usage{Tokens: usage.Tokens, Messages: usage.Messages}, true
-	}
-	if usage.Tokens == 0 || usage.Tokens != usage.TotalTokens() {
-		return usage, false
-	}
-	for counts, calls := range c.unclaimed { // the job has charged a total that is not split
-		if calls > 0 && counts.input+counts.output == usage.Tokens {
-			c.unclaimed[counts]--
-			return ledger.Usage{Messages: usage.Messages}, true
-		}
-	}
-	return usage, false
-}
-
-func (a *attempt) callEnded(call *ledger.Entry, retryAfter time.Duration) {
+// callEnded takes a metered call. asked is the model of its request.
+func (a *attempt) callEnded(call *ledger.Entry, asked string, reply *ledger.Reply) {
 	calls := a.ensureCalls()
+	calls.metered = true
+	calls.hopeless = reply.Permanent
 	calls.comeBack = time.Time{}
-	if retryAfter > 0 {
-		calls.comeBack = time.Now().Add(retryAfter)
+	if reply.RetryAfter > 0 {
+		calls.comeBack = time.Now().Add(reply.RetryAfter)
 	}
 	if call.Parent == 0 {
 		return // it is billed in another ledger
 	}
 	calls.add(call)
-	if counts := countsOf(call.Usage); counts != (tokenCounts{}) {
-		calls.unclaimed[counts]++
-	}
-	if rest, claimed := calls.claim(a.entry.Usage); claimed { // the job charged it while it was still open
+	calls.charges.addMetered(call, asked, reply.Model)
+	if rest, claimed := a.claim(a.entry.Usage); claimed { // the job charged it while it was still open
 		a.entry.Usage = rest
 		a.postBill()
+	}
+}
+
+// claim is [chargeTally.claim] for usage at the attempt's own model.
+func (a *attempt) claim(usage ledger.Usage) (rest ledger.Usage, claimed bool) {
+	if a.calls == nil {
+		return usage, false
+	}
+	return a.calls.charges.claim(a.sched.pricedName(a.entry.Model), usage)
+}
+
+// closeTally is called as the job returns.
+func (a *attempt) closeTally() {
+	charges := a.calls.charges
+	if a.sched.config.Ledger != nil {
+		a.sched.late.keep(a.job(), charges)
+	}
+	// A counter that an error has cut off may not have come to its end.
+	if a.err != nil && charges.total != (ledger.Usage{}) && a.entry.Usage != (ledger.Usage{}) {
+		a.entry.Estimated = true
 	}
 }
 
@@ -93,14 +89,14 @@ func (a *attempt) finishCalls() {
 }
 
 func (a *attempt) settleCalls() {
-	tokens := a.entry.Usage.TotalTokens()
+	usage := a.entry.Usage
 	if calls := a.calls; calls != nil {
-		if tokens == 0 && calls.model != "" {
+		if usage.TotalTokens() == 0 && calls.model != "" {
 			a.entry.Model = calls.model // so that its value counts for the model that answered
 		}
-		tokens += calls.unpaced
+		usage = usage.Add(calls.unpaced)
 	}
 	if a.permit != nil {
-		a.permit.release(tokens)
+		a.permit.release(tokensOf(usage))
 	}
 }

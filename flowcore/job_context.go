@@ -13,28 +13,19 @@ import (
 type jobContext struct {
 	context.Context //nolint:containedctx // it is one
 
-	job            Job
-	serial, packet int64
-	task, agent    string
-	labels         map[string]string
-	permit         *permit // nil without a limiter
-	supervision    *Supervision
-	reserved       bool // its estimate holds room under a cap or the budget
+	job         Job
+	permit      *permit // nil without a limiter
+	supervision *Supervision
 }
 
 func (a *attempt) newJobContext() *jobContext {
-	return &jobContext{
-		Context:     a.baseContext(),
-		job:         a.job(),
-		serial:      a.entry.Serial,
-		packet:      a.entry.ID,
-		task:        a.entry.Task,
-		agent:       a.entry.Agent,
-		labels:      a.entry.Labels,
-		permit:      a.permit,
-		supervision: a.task.supervision(),
-		reserved:    a.reserved,
-	}
+	return &jobContext{Context: a.baseContext(), job: a.job(), permit: a.permit, supervision: a.task.supervision()}
+}
+
+// holdsRoom reports whether other work may be waiting for the job under a cap or a budget.
+func (c *jobContext) holdsRoom() bool {
+	book := c.job.sched.config.Ledger
+	return book != nil && book.Holds(c.job.serial)
 }
 
 // holdsSlot reports whether the job has a limiter's slot while it runs.

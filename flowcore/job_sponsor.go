@@ -19,24 +19,29 @@ var _ ledger.Sponsor = (*jobContext)(nil)
 
 // Attempt is for [ledger.Sponsor].
 func (c *jobContext) Attempt(book *ledger.Ledger) ledger.Entry {
-	e := ledger.Entry{ID: c.packet, Task: c.task, Agent: c.agent, Labels: c.labels}
+	e := c.job.newCall()
 	if payer := c.billedIn(book); payer != nil {
-		e.Serial = payer.serial
+		e.Serial = payer.job.serial
 		payer.job.Waive()
 	}
 	return e
 }
 
-// AwaitCap is for [ledger.Sponsor], and for the attempts of a nested run. This job and those
-// around it stand aside at their limiters until the cap has decided.
+// AwaitCap is for [ledger.Sponsor], and for the attempts of a nested run.
 func (c *jobContext) AwaitCap(ctx context.Context, decided <-chan struct{}) {
+	c.awaitWithoutSlots(ctx, decided, "a cap")
+}
+
+// awaitWithoutSlots has this job and those around it leave their slots at limiters to others,
+// until ready is closed or ctx ends.
+func (c *jobContext) awaitWithoutSlots(ctx context.Context, ready <-chan struct{}, what string) {
 	for job := range c.andOuter {
 		job.changePermit(func(p *permit) {
 			p.capWaits++
 			p.standAsideIfIdle()
 		})
 	}
-	_ = c.await(ctx, decided, "a cap") // the caller asks ctx itself
+	_ = c.await(ctx, ready, what) // the caller asks ctx itself
 
 	// Slots are taken from the outside in, as they first were, or two jobs could each wait for
 	// the other's. A job needs its slot back even if this one call has been given up.
@@ -50,12 +55,11 @@ func (c *jobContext) AwaitCap(ctx context.Context, decided <-chan struct{}) {
 }
 
 // Admit is for [ledger.Sponsor].
-func (c *jobContext) Admit(ctx context.Context, call ledger.Entry) (func(ledger.Entry, ledger.Reply), error) {
-	tokens := call.Usage.TotalTokens()
+func (c *jobContext) Admit(ctx context.Context, begun ledger.Entry, call *ledger.Call) (func(ledger.Entry, ledger.Reply), error) {
 	var turn *quota.Turn
 	err := c.awaitSlot(ctx)
 	if err == nil && c.permit != nil {
-		turn, err = c.awaitTurn(ctx, tokens)
+		turn, err = c.awaitTurn(ctx, call)
 	}
 	if err != nil {
 		c.changePermit((*permit).leaveSlot)
@@ -63,27 +67,37 @@ func (c *jobContext) Admit(ctx context.Context, call ledger.Entry) (func(ledger.
 	}
 	s := c.job.sched
 	s.mu.Lock()
-	trace := s.beginTrace(ctx, &call)
+	trace := s.beginTrace(ctx, &begun)
 	s.scheduleAndUnlock()
 
 	return func(settled ledger.Entry, reply ledger.Reply) {
-		if settled.Metered {
-			tokens = settled.Usage.TotalTokens()
-		}
 		s.mu.Lock()
 		defer s.scheduleAndUnlock()
 		if turn != nil {
 			if reply.Refused {
 				c.permit.limiter.refused(reply.RetryAfter) // first, or what the turn gives back would be used
 			}
-			turn.Settle(1, tokens)
+			turn.Settle(1, tokensOf(countedOf(call, &settled)))
 			c.permit.leaveSlot()
 		}
 		s.endTrace(trace, &settled, reply.Err)
 		if c.job.valid() {
-			c.job.attempt.callEnded(&settled, reply.RetryAfter)
+			c.job.attempt.callEnded(&settled, call.Model, &reply)
+		} else if settled.Parent != 0 {
+			s.late.tallyOf(c.job).addMetered(&settled, call.Model, reply.Model)
 		}
 	}, nil
+}
+
+// countedOf returns what the provider's rate limit has counted for a call that has ended.
+func countedOf(call *ledger.Call, settled *ledger.Entry) ledger.Usage {
+	switch {
+	case !settled.Metered:
+		return call.Estimate
+	case call.Counted != nil:
+		return call.Counted(settled.Usage)
+	}
+	return settled.Usage
 }
 
 // changePermit does nothing if the job has no limiter.
@@ -109,22 +123,26 @@ func (c *jobContext) awaitSlot(ctx context.Context) error {
 //
 // The attempt's own turn may be long past, and the provider counts a call when it comes.
 // So that turn goes back, and the call asks for a new one ahead of unstarted work.
-func (c *jobContext) awaitTurn(ctx context.Context, tokens int64) (turn *quota.Turn, err error) {
+func (c *jobContext) awaitTurn(ctx context.Context, call *ledger.Call) (turn *quota.Turn, err error) {
 	limiter := c.permit.limiter
-	if err := limiter.checkSize(tokens, "lower the request's max_tokens"); err != nil {
+	least := call.Estimate
+	if call.Counted != nil { // the estimate may be far too high, as for a prompt that is in the cache
+		least = call.Counted(ledger.Usage{})
+	}
+	if err := limiter.checkSize(tokensOf(least), "lower the request's max_tokens"); err != nil {
 		return nil, Permanent(err)
 	}
 	ready := make(chan struct{})
 	granted := false
 	c.changePermit(func(p *permit) {
-		turn, granted = limiter.pacer.Ask(tokens, true, func() { close(ready) })
+		turn, granted = limiter.pacer.Ask(tokensOf(call.Estimate), true, func() { close(ready) })
 		p.returnTurn()
 	})
 	if granted {
 		return turn, nil
 	}
 	if err := c.await(ctx, ready, "the limiter"); err != nil {
-		turn.Settle(0, 0)
+		turn.Settle(0, quota.Tokens{})
 		return nil, err
 	}
 	return turn, nil

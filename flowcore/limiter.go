@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/flowcore/internal/quota"
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // Limits are what a provider allows. One that is not above zero is no limit.
@@ -13,7 +14,10 @@ type Limits struct {
 	// InFlight is the most attempts at once.
 	InFlight          int
 	RequestsPerMinute int64
-	TokensPerMinute   int64
+	// TokensPerMinute limits input and output together.
+	TokensPerMinute int64
+	// InputTokensPerMinute and OutputTokensPerMinute limit them apart, as Anthropic does.
+	InputTokensPerMinute, OutputTokensPerMinute int64
 	// Burst is how much unused allowance is kept. The default is a minute's.
 	Burst time.Duration
 }
@@ -23,7 +27,7 @@ type Limits struct {
 //
 // An attempt takes a request and the tokens of its [Spec.Estimate] before it starts,
 // and the tokens are corrected when it ends. If its calls go through package meter,
-// each of them takes its own instead. When the provider refuses a call, nothing
+// each of them takes its own instead, and is counted as its provider counts it. When the provider refuses a call, nothing
 // starts until the time that it gave.
 type Limiter struct {
 	inFlight int
@@ -36,7 +40,8 @@ type Limiter struct {
 func NewLimiter(limits Limits) *Limiter {
 	l := &Limiter{inFlight: limits.InFlight}
 	burst := cmp.Or(max(0, limits.Burst), time.Minute)
-	l.pacer.Init(limits.RequestsPerMinute, limits.TokensPerMinute, burst)
+	tokens := quota.Tokens{limits.TokensPerMinute, limits.InputTokensPerMinute, limits.OutputTokensPerMinute}
+	l.pacer.Init(limits.RequestsPerMinute, tokens, burst)
 	return l
 }
 
@@ -44,7 +49,12 @@ func NewLimiter(limits Limits) *Limiter {
 // with no wait. It takes nothing, so another may be first.
 func (l *Limiter) HasRoom(tokens int64) bool {
 	hasSlot := l.inFlight <= 0 || l.slots.HasFree(l.inFlight)
-	return hasSlot && l.pacer.HasRoom(tokens)
+	return hasSlot && l.pacer.HasRoom(quota.Tokens{tokens})
+}
+
+// tokensOf returns what usage takes from each of a limiter's buckets.
+func tokensOf(u ledger.Usage) quota.Tokens {
+	return quota.Tokens{u.TotalTokens(), u.InputTokens, u.OutputTokens}
 }
 
 // defaultPause follows a refusal that does not say when to come back.
@@ -55,10 +65,10 @@ func (l *Limiter) refused(retryAfter time.Duration) {
 }
 
 // checkSize refuses work that could never have its tokens.
-func (l *Limiter) checkSize(tokens int64, fix string) error {
+func (l *Limiter) checkSize(tokens quota.Tokens, fix string) error {
 	if l.pacer.Holds(tokens) {
 		return nil
 	}
 	return fmt.Errorf("flowcore: an estimate of %d tokens is more than the limiter ever has; "+
-		"%s, or raise Limits.TokensPerMinute or Limits.Burst", tokens, fix)
+		"%s, or raise Limits.TokensPerMinute or Limits.Burst", tokens[0], fix)
 }

@@ -13,14 +13,14 @@ import (
 // It gets its slot back ahead of the line, where it has had its turn already.
 type permit struct {
 	limiter *Limiter
-	tokens  int64        // the attempt's estimate
+	tokens  quota.Tokens // the attempt's estimate
 	slot    *quota.Claim // nil until asked for, while it stands aside, and if the limiter has no InFlight
 	turn    *quota.Turn  // nil until asked for, if none is needed, and once a call has taken its place
 	wake    func()       // goes on with the attempt's admission
 
 	stoodAside bool
 	slotIsBack chan struct{} // for the running job; nil unless it has had to wait for that
-	capWaits   int           // the job's calls and nested attempts that wait for a cap
+	capWaits   int           // the job's calls and nested runs that wait for a cap or a supervision slot
 	slotUsers  int           // the job's open calls, and whatever else needs the slot now
 	released   bool
 }
@@ -68,7 +68,7 @@ func (p *permit) takeTurn(wake func()) (granted bool) {
 // returnTurn gives the attempt's allowance back unused.
 func (p *permit) returnTurn() {
 	if p.turn != nil {
-		p.turn.Settle(0, 0)
+		p.turn.Settle(0, quota.Tokens{})
 		p.turn = nil
 	}
 }
@@ -108,12 +108,12 @@ func (p *permit) leaveSlot() {
 }
 
 // release ends the permit of an attempt that has used tokens, apart from its metered calls.
-func (p *permit) release(tokens int64) {
+func (p *permit) release(tokens quota.Tokens) {
 	switch {
 	case p.turn != nil:
 		p.turn.Settle(1, tokens)
 		p.turn = nil
-	case tokens > 0:
+	case tokens != quota.Tokens{}:
 		p.limiter.pacer.Spend(tokens)
 	}
 	if p.slot != nil {

@@ -117,5 +117,5 @@ func (c *jobContext) mayHoldUp(target *scheduler) bool {
 		return stage.supervision() == c.supervision
 	})
 	// Any run can come to wait for a limiter or a cap, since Describe chooses them for each attempt.
-	return c.job.valid() && (c.holdsSlot() || c.reserved || sharesSupervision)
+	return c.job.valid() && (c.holdsSlot() || c.holdsRoom() || sharesSupervision)
 }

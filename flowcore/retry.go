@@ -35,7 +35,9 @@ func (s *Stage[In, Out]) backoffAfter(round int) time.Duration {
 
 // mayRetry reports whether another attempt follows the one that has just failed.
 func (t *task[In, Out]) mayRetry() bool {
-	return t.round() <= t.attempt.retries && retryable(t.attempt.err)
+	a := t.attempt
+	isHopeless := a.calls != nil && a.calls.hopeless
+	return t.round() <= a.retries && retryable(a.err) && !isHopeless
 }
 
 // noteRefusal acts on a job's error from RetryAfter. The call has used nothing, unless
@@ -49,7 +51,7 @@ func (a *attempt) noteRefusal() {
 	if errors.As(a.err, new(*StageError)) || errors.Is(a.err, ErrCancelled) {
 		return // it was a job of a nested run that was refused
 	}
-	a.entry.Refused = a.calls == nil // else the call's own entry says so
+	a.entry.Refused = a.calls == nil || !a.calls.metered // else the call's own entry says so
 	a.dropEstimate()
 	if a.permit != nil {
 		a.permit.limiter.refused(refusal.after)

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/flowcore/internal/slab"
+	"github.com/flowbench/flowbench/flowcore/internal/watch"
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // A scheduler is the state of one Run, without its types. What it schedules is:
@@ -25,11 +27,12 @@ import (
 type scheduler struct {
 	// These do not change once the run has started.
 	config    Config
-	ctx       context.Context //nolint:containedctx // a run is one operation
-	stopWatch func() bool     // stops watching ctx; nil if ctx can never end
-	names     *contextNames   // nil if ctx has no labels
-	outer     *jobContext     // the job that ctx comes from, if any
-	within    int64           // the serial of the nearest outer attempt in the same ledger, or 0
+	ctx       context.Context  //nolint:containedctx // a run is one operation
+	stopWatch func() bool      // stops watching ctx; nil if ctx can never end
+	names     *contextNames    // nil if ctx has no labels
+	outer     *jobContext      // the job that ctx comes from, if any
+	within    int64            // the serial of the nearest outer attempt in the same ledger, or 0
+	budgets   []*ledger.Budget // its own, and those of the runs around it
 	engine    engine
 	mu        *sync.Mutex // the engine's
 	entry     anyPort
@@ -47,6 +50,8 @@ type scheduler struct {
 	unpostedPushes int   // events that the ledger has yet to be told of; 0 whenever the run is unlocked
 	// awaitingLedger counts the attempts that wait for the budget. Nothing is pulled meanwhile.
 	awaitingLedger int
+
+	late lateCharges
 
 	cause    *cancellation // why the whole run is cancelled, if it is
 	cutShort bool          // a packet went without its result after that
@@ -87,12 +92,21 @@ func (s *scheduler) init(ctx context.Context, config Config) {
 	if config.Driver == nil {
 		config.Driver = Goroutines{}
 	}
+	if book := config.Ledger; book != nil {
+		if config.Budget > 0 {
+			ctx = book.NewBudget(config.Budget, config.AllowUnpriced).Cover(ctx)
+		}
+		s.budgets = book.Budgets(ctx)
+	}
+	if w := watch.In(ctx); w != nil {
+		config.Tracer = withWatch(ctx, config, w)
+	}
 	s.config = config
 	s.ctx = ctx
 	s.names = namesIn(ctx)
 	s.outer = jobOf(ctx)
 	if outer := s.outer.billedIn(config.Ledger); outer != nil {
-		s.within = outer.serial
+		s.within = outer.job.serial
 	}
 	s.engine = config.Driver.engine()
 	s.mu = s.engine.mutex()

@@ -2,6 +2,7 @@ package flowcore
 
 import (
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/flowbench/flowbench/flowcore/internal/slab"
@@ -69,7 +70,8 @@ type Spec struct {
 	// Estimate is billed as the attempt starts, and stands until the job charges
 	// real usage. So a call that is abandoned before its reply still costs. Caps, the
 	// budget and the limiter reserve it until the attempt ends, so make it the most
-	// that the job can use.
+	// that the job can use. Under a cap or a budget, attempts that charge by hand
+	// and have no estimate run one at a time.
 	Estimate ledger.Usage
 	// Metered says that Estimate is no guess, and that an empty one means no usage.
 	// Unlike [Job.Waive], it holds for an attempt cancelled before its job runs.
@@ -93,10 +95,13 @@ func New[In, Out any](stage Stage[In, Out]) Flow[In, Out] {
 	}
 	// Tasks have the stage's types, so each stage keeps its own from run to run.
 	spareTasks := new(slab.Pool[slab.Slab[task[In, Out]]])
+	// The address of the job's code is the same for a flow that is made anew for each request.
+	jobKind := sync.OnceValue(func() string { return fmt.Sprintf("%p %s", stage.Job, stage.Name) })
 	return Flow[In, Out]{build: func(sched *scheduler, next port[Out]) port[In] {
 		s := &stageRun[In, Out]{
 			Stage:      &stage,
 			sched:      sched,
+			jobKind:    jobKind,
 			next:       next,
 			tasks:      spareTasks.Get(),
 			spareTasks: spareTasks,

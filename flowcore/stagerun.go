@@ -1,7 +1,6 @@
 package flowcore
 
 import (
-	"github.com/flowbench/flowbench/flowcore/internal/quota"
 	"github.com/flowbench/flowbench/flowcore/internal/slab"
 )
 
@@ -10,15 +9,16 @@ import (
 type stageRun[In, Out any] struct {
 	*Stage[In, Out] // shared by all runs, and never written
 
-	sched *scheduler
-	next  port[Out]
+	sched   *scheduler
+	next    port[Out]
+	jobKind func() string // for ledger.Terms
 
 	queue      taskQueue[In, Out]
 	inFlight   int // tasks that hold a slot
 	waiting    int // tasks that wait for admission, and count against both the slots and the queue's bound
 	backingOff int // tasks that will come back to the queue, and count against its bound
 
-	supervisionClaim *quota.Claim // the stage's place in line for a supervision slot, or nil
+	supervisionWait *supervisionWait // the stage's place in line for a supervision slot, or nil
 
 	tasks      *slab.Slab[task[In, Out]]            // this run's, until releaseMemory
 	spareTasks *slab.Pool[slab.Slab[task[In, Out]]] // shared by the stage's runs
@@ -71,9 +71,9 @@ func (s *stageRun[In, Out]) pull() {
 			t.start()
 		}
 	}
-	if s.supervisionClaim != nil { // the stage has no use for a slot just now
-		s.supervisionClaim.Drop()
-		s.supervisionClaim = nil
+	if s.supervisionWait != nil { // the stage has no use for a slot just now
+		s.supervisionWait.claim.Drop()
+		s.endSupervisionWait()
 	}
 }
 

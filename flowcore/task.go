@@ -52,11 +52,14 @@ type anyTask interface {
 	tryStart()
 	newEvent() Event
 	supervision() *Supervision
+	jobKind() string
 	callJob(j Job) error
 	jobReturned(a *attempt) (ended bool)
 }
 
 func (t *task[In, Out]) supervision() *Supervision { return t.stage.supervision() }
+
+func (t *task[In, Out]) jobKind() string { return t.stage.jobKind() }
 
 func (t *task[In, Out]) isRunning() bool    { return t.attempt != nil && !t.attempt.waiting }
 func (t *task[In, Out]) isBackingOff() bool { return t.extra != nil && t.extra.backoff != nil }
@@ -74,6 +77,7 @@ func (t *task[In, Out]) newAttempt() {
 	a.entry.Agent = s.Name
 	if names := s.sched.names; names != nil {
 		names.applyTo(&a.entry)
+		a.labels = &names.labels
 	}
 	a.retries = s.Retries
 	a.timeout = s.Timeout

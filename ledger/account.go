@@ -2,25 +2,31 @@ package ledger
 
 import "container/list"
 
-// An account sums the holds within one scope, and keeps those in line that wait
-// for its cap. What is settled is not here but in the ledger's totals and groups,
+// An account sums the holds under one cap or budget, and keeps those in line that wait
+// for it. What is settled under a cap is not here but in the ledger's totals and groups,
 // so a rollover or a restore leaves accounts as they are.
 type account struct {
-	scope scope
-	holds int // that name it, waiting or granted
+	scope  scope
+	budget *Budget // nil for a cap's account
+	holds  int     // that name it, waiting or granted, if it is a label's
 	exposure
 
-	// Work that running work waits for goes first. Behind the rest, it could wait
-	// for the very reservation that it keeps from settling.
-	nested, unnested list.List // of *hold
+	// Work with no bound waits apart, so that it holds up no other work.
+	boundedLine, unboundedLine line
+
+	// closed is set once work was billed that the account cannot count. What is left is then unknown.
+	closed error
+	// overrun is the most that a call has cost where that was more than it needed to start.
+	overrun Money
 }
 
-// An exposure is what granted holds mean for a cap.
+// An exposure is what granted holds mean for an account.
 type exposure struct {
-	billed Money // so far, estimates included
-	spent  Money // the part of billed that is no estimate, and so will stay
-	held   Money // how much more the holds can come to
-	pinned Money // the part of held that cannot settle before some waiting work does
+	billed    Money // so far, estimates included
+	spent     Money // the part of billed that is no estimate, and so will stay
+	held      Money // how much more the holds have reserved
+	pinned    Money // the part of held that is of paused jobs
+	unbounded int   // how many are running with no bound
 }
 
 func (x *exposure) add(y exposure, sign Money) {
@@ -28,23 +34,30 @@ func (x *exposure) add(y exposure, sign Money) {
 	x.spent += sign * y.spent
 	x.held += sign * y.held
 	x.pinned += sign * y.pinned
+	x.unbounded += int(sign) * y.unbounded
 }
 
-func (a *account) lineFor(h *hold) *list.List {
-	if h.parent != nil {
-		return &a.nested
+// A line serves work first come, first served, except that urgent work goes first. Behind
+// the rest, that could wait for the very reservation that it keeps from settling.
+type line struct {
+	urgent, ordinary list.List // of *hold
+}
+
+func (q *line) listFor(h *hold) *list.List {
+	if h.urgent {
+		return &q.urgent
 	}
-	return &a.unnested
+	return &q.ordinary
 }
 
-// hasLineFor reports whether other work is waiting that goes before h.
-func (a *account) hasLineFor(h *hold) bool { return a.nested.Len() > 0 || a.lineFor(h).Len() > 0 }
+// hasAhead reports whether other work is waiting that would go before h.
+func (q *line) hasAhead(h *hold) bool { return q.urgent.Len() > 0 || q.listFor(h).Len() > 0 }
 
-// firstInLine returns nil if nothing waits.
-func (a *account) firstInLine() *hold {
-	first := a.nested.Front()
+// first returns nil if nothing waits.
+func (q *line) first() *hold {
+	first := q.urgent.Front()
 	if first == nil {
-		first = a.unnested.Front()
+		first = q.ordinary.Front()
 	}
 	if first == nil {
 		return nil
@@ -53,12 +66,22 @@ func (a *account) firstInLine() *hold {
 	return h
 }
 
-// openAccounts returns the accounts of all the scopes that e is in, the whole ledger first.
-func (l *Ledger) openAccounts(e *Entry) []*account {
-	accounts := make([]*account, 1, 1+len(l.capKeys))
+func (a *account) lineFor(h *hold) *line {
+	if h.unbounded {
+		return &a.unboundedLine
+	}
+	return &a.boundedLine
+}
+
+// openAccounts returns the accounts of all the scopes that e is in, and of its budgets.
+func (l *Ledger) openAccounts(e *Entry, budgets []*Budget) []*account {
+	accounts := make([]*account, 1, 1+len(l.capKeys)+len(budgets))
 	accounts[0] = &l.whole
 	for _, key := range l.capKeys {
 		accounts = append(accounts, l.openAccount(key, e))
+	}
+	for _, b := range budgets {
+		accounts = append(accounts, &b.account)
 	}
 	return accounts
 }
@@ -79,20 +102,30 @@ func (l *Ledger) openAccount(key string, e *Entry) *account {
 
 // closeAccounts undoes openAccounts.
 func (l *Ledger) closeAccounts(accounts []*account) {
-	for _, a := range accounts[1:] {
-		a.holds--
-		if a.holds == 0 {
-			delete(l.accounts, a.scope)
+	for _, a := range accounts {
+		if a.scope.key != "" {
+			a.holds--
+			l.dropIfIdle(a)
 		}
 	}
 }
 
-// spentIn returns what is gone for good in a's scope, whatever becomes of its holds.
-func (l *Ledger) spentIn(a *account) Money {
-	if a != &l.whole {
-		return sum(l.groups[a.scope.key][a.scope.label].Cost, a.spent)
+func (l *Ledger) dropIfIdle(a *account) {
+	if a.holds == 0 && a.closed == nil && a.overrun == 0 {
+		delete(l.accounts, a.scope)
 	}
-	spent := l.spent()
+}
+
+// spentIn returns what is gone for good in a, whatever becomes of its holds.
+func (l *Ledger) spentIn(a *account) Money {
+	switch {
+	case a.budget != nil:
+		return sum(a.budget.settled, a.spent)
+	case a != &l.whole:
+		settled := l.groups[a.scope.key][a.scope.label]
+		return sum(sum(settled.Cost, settled.Unreported), a.spent)
+	}
+	spent := sum(l.spent(), l.totals.Unreported)
 	if spent == saturated {
 		return saturated
 	}

@@ -24,7 +24,9 @@ func (l *Ledger) Record(e Entry) (Money, error) {
 	l.openEntry(&e)
 	billErr := l.bill(&e)
 	settleErr := l.settle(&e)
-	l.noteUnpriced(&e)
+	if l.hasReserved {
+		l.followUnreserved(&e, nil)
+	}
 	return e.Cost, errors.Join(billErr, settleErr)
 }
 
@@ -34,13 +36,19 @@ func (l *Ledger) Record(e Entry) (Money, error) {
 // posted again. The ledger maintains e's Serial, Cost and times; e may be nil.
 //
 // A negative or overflowing figure shows in [Ledger.Err].
-func (l *Ledger) Post(e *Entry, events ...Event) {
+func (l *Ledger) Post(e *Entry, events ...Event) { l.PostUnder(nil, e, events...) }
+
+// PostUnder is [Ledger.Post] for work that those budgets cover.
+func (l *Ledger) PostUnder(budgets []*Budget, e *Entry, events ...Event) {
 	l.mu.Lock()
 	pops := l.events[Pop]
 	for _, event := range events {
 		l.events[event]++
 	}
 	if e == nil {
+		if len(budgets) > 0 {
+			l.addToBudgets(budgets, nil, events)
+		}
 		l.mu.Unlock()
 		return
 	}
@@ -57,12 +65,23 @@ func (l *Ledger) Post(e *Entry, events ...Event) {
 		l.setCost(e, price)
 	}
 	if e.Outcome != open {
+		if e.Estimated && !e.Call {
+			l.keepReservation(e)
+		}
 		_ = l.settle(e) // kept for Err
 	}
-	if l.hasReserved {
-		l.updateHold(e, popped)
+	if l.hasReserved || len(budgets) > 0 {
+		l.addToBudgets(budgets, e, events)
+		l.updateHold(e, popped, budgets)
 	}
 	l.mu.Unlock()
+}
+
+// keepReservation has an attempt that ends on a guess count for all that it still has reserved.
+func (l *Ledger) keepReservation(e *Entry) {
+	if h := l.holds[e.Serial]; h != nil && !e.Unstarted {
+		e.Unreported = max(0, h.reserved-e.Cost)
+	}
 }
 
 func (l *Ledger) openEntry(e *Entry) {

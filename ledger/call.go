@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"path"
 	"strings"
 	"sync"
 	"time"
@@ -19,7 +21,8 @@ type Call struct {
 	Retries int
 
 	// Most is the usage that it cannot exceed, and caps reserve its price. Where the
-	// fields below say that there is no such bound, it is a generous guess.
+	// fields below say that there is no such bound, it is a generous guess. If it is
+	// empty, the input and one answer are taken to be open.
 	Most Usage
 	// OpenInput says that there is input that the request does not show, such as a
 	// stored conversation. The model's window then bounds it.
@@ -30,8 +33,8 @@ type Call struct {
 	Unbounded bool
 	// Rerouted says that another model or tier of service may answer, as at a gateway.
 	Rerouted bool
-	// Unpriced, if set, says what the call uses that no rate can cover, and what to do
-	// about that. A cap or a budget refuses the call with this text.
+	// Unpriced, if set, says what the call uses that no rate can cover, and what to do about
+	// that. A cap or a budget refuses the call with "no price for" and this text.
 	Unpriced string
 
 	// Estimate is what a provider's rate limit is likely to count for it.
@@ -56,6 +59,9 @@ type Reply struct {
 	// Unmetered says that the usage is unknown, and Estimated that some of it is a guess.
 	// Either way a cap counts the call at all that it reserved.
 	Unmetered, Estimated bool
+	// Doubtful says that the usage was reported, but with something in it that was not
+	// understood. The entry is marked as estimated.
+	Doubtful bool
 	// Unpriced says that the call used something that Usage cannot express and that
 	// has a price of its own, such as audio. That closes the cap that it is under.
 	Unpriced bool
@@ -71,18 +77,22 @@ type Reply struct {
 	Permanent bool
 }
 
-// Begin waits until the caps allow a call to a model, and so does the limiter of
+// Begin waits until the caps and budgets allow a call to a model, and so does the limiter of
 // the flowcore job that ctx comes from, if any. Call end when the call is over, to
 // bill it as one entry under the names in ctx. Only the first call of end counts.
 //
 // Package meter does this for HTTP. Use Begin for a model that is reached otherwise.
 func (l *Ledger) Begin(ctx context.Context, call Call) (end func(Reply), err error) {
 	sponsor := sponsorOf(ctx)
-	c := &openCall{book: l, entry: l.newCallEntry(ctx, sponsor, call)}
-	if err := c.admit(ctx, sponsor, call.Estimate); err != nil {
+	if call.Most.isZero() {
+		call.OpenInput = true
+		call.OpenAnswers = max(call.OpenAnswers, 1)
+	}
+	c := &openCall{book: l, call: call, budgets: l.Budgets(ctx), entry: l.newCallEntry(ctx, sponsor, call)}
+	if err := c.admit(ctx, sponsor); err != nil {
 		c.entry.Outcome = Cancelled
 		c.entry.Unstarted = true
-		l.Post(&c.entry)
+		l.PostUnder(c.budgets, &c.entry)
 		return nil, err
 	}
 	return c.end, nil
@@ -104,20 +114,22 @@ func (l *Ledger) newCallEntry(ctx context.Context, sponsor Sponsor, call Call) E
 
 // An openCall is a call between Begin and its end.
 type openCall struct {
-	book  *Ledger
-	entry Entry
-	ended func(Entry, Reply) // the sponsor's; nil if there is none
-	once  sync.Once
+	book    *Ledger
+	call    Call
+	budgets []*Budget
+	entry   Entry
+	ended   func(Entry, Reply) // the sponsor's; nil if there is none
+	once    sync.Once
 }
 
-func (c *openCall) admit(ctx context.Context, sponsor Sponsor, estimate Usage) error {
+func (c *openCall) admit(ctx context.Context, sponsor Sponsor) error {
 	if err := c.reserve(ctx, sponsor); err != nil {
 		return err
 	}
 	if sponsor != nil {
 		expected := c.entry
-		expected.Usage = estimate
-		ended, err := sponsor.Admit(ctx, expected)
+		expected.Usage = c.call.Estimate
+		ended, err := sponsor.Admit(ctx, expected, &c.call)
 		if err != nil {
 			return err
 		}
@@ -127,11 +139,11 @@ func (c *openCall) admit(ctx context.Context, sponsor Sponsor, estimate Usage) e
 	return nil
 }
 
-// reserve makes a hold even where there is no cap, so that a budget and a snapshot
+// reserve makes a hold even where there is no cap, so that a snapshot and a later cap
 // see the call.
 func (c *openCall) reserve(ctx context.Context, sponsor Sponsor) error {
 	l := c.book
-	decided, refusal := l.Reserve(&c.entry, Terms{Within: c.entry.Parent})
+	decided, refusal := l.reserve(&c.entry, Terms{Budgets: c.budgets, Within: c.entry.Parent}, &c.call)
 	if decided == nil {
 		return cmp.Or(refusal, ctx.Err())
 	}
@@ -160,20 +172,52 @@ func (l *Ledger) start(e *Entry) {
 func (c *openCall) end(reply Reply) {
 	c.once.Do(func() {
 		c.record(&reply)
-		c.book.endCall(&c.entry, &reply)
+		c.post(&reply)
 		if c.ended != nil {
 			c.ended(c.entry, reply)
 		}
 	})
 }
 
-func (l *Ledger) endCall(e *Entry, reply *Reply) {
-	if e.Stated {
+// post settles the call.
+func (c *openCall) post(reply *Reply) {
+	l := c.book
+	e := &c.entry
+	if !e.Stated && (l.Capped() || len(c.budgets) > 0) {
+		e.Unreported = c.unreported(reply)
+	}
+	if e.Stated || e.Unpriced || e.Model != c.call.Model {
 		l.mu.Lock()
-		l.setCost(e, sum(reply.Cost, l.rates.fixedPrice(e)))
+		if e.Unpriced {
+			l.closeCaps(e, l.holds[e.Serial].accounts, fmt.Errorf("%w for some of a call to %q, such as audio, "+
+				"a hosted tool or another model that answered; price that model, or set AllowUnpriced", ErrUnpriced, e.Model))
+		}
+		l.standIn = l.rates.dearest(e.Model, l.standIn)
+		if e.Stated {
+			l.setCost(e, sum(reply.Cost, l.rates.fixedPrice(e)))
+		}
 		l.mu.Unlock()
 	}
-	l.Post(e)
+	l.PostUnder(c.budgets, e)
+}
+
+// unreported returns what the provider may have charged beyond the bill.
+func (c *openCall) unreported(reply *Reply) Money {
+	e := &c.entry
+	rates := &c.book.rates // never written
+	t := rates.tariff(e.Model, e.serviceTier(), e.Usage.InputTokens)
+	fixed := rates.fixedPrice(e)
+	var most Money
+	switch {
+	case reply.Estimated || reply.Unmetered:
+		most = rates.mostCharged(e, &c.call)
+	case e.Usage.CacheWrite1hTokens > 0 && t.CacheWrite1h == 0:
+		most = rates.mostPrice(t, e.Usage, fixed)
+	default:
+		return 0
+	}
+	billed, _ := rates.price(&t, &e.Usage, fixed) // a bad figure shows when it is billed
+	return max(0, most-billed)
 }
 
 func (c *openCall) record(reply *Reply) {
@@ -181,7 +225,7 @@ func (c *openCall) record(reply *Reply) {
 	e.Usage = reply.Usage
 	e.Stated = reply.Stated && reply.Cost >= 0
 	e.Metered = !reply.Unmetered || e.Stated
-	e.Estimated = reply.Estimated
+	e.Estimated = reply.Estimated || reply.Doubtful && !e.Stated
 	e.Unpriced = reply.Unpriced && !e.Stated
 	if reply.ServiceTier != "" {
 		if e.Labels == nil {
@@ -212,7 +256,7 @@ func (c *openCall) chooseModel(answered string) {
 	case answered == "" || answered == e.Model:
 	case e.Stated || rates.Covers(answered, tokens) || !rates.Covers(e.Model, tokens):
 		e.Model = answered
-	case !strings.HasPrefix(answered, strings.TrimSuffix(e.Model, "latest")):
+	case !strings.HasPrefix(path.Base(answered), strings.TrimSuffix(path.Base(e.Model), "latest")):
 		e.Unpriced = true
 	}
 }

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,9 +9,10 @@ import (
 )
 
 var (
-	// ErrCap is wrapped by the error of all work that a [Cap] refuses.
+	// ErrCap is wrapped by the error of all work that a [Cap] refuses, and by
+	// [Ledger.Err] once a cap has been passed.
 	ErrCap = errors.New("ledger: refused by a cap")
-	// ErrUnpriced reports tokens that have no price, where a cap or a budget needs one.
+	// ErrUnpriced reports usage that has no price, where a cap or a budget needs one.
 	ErrUnpriced = errors.New("no price")
 )
 
@@ -26,6 +26,9 @@ type Cap struct {
 	// its own this limit, and work that lacks the key counts as one more label.
 	Label string
 	Limit Money
+	// AllowUnpriced counts usage that has no price as free. Otherwise the cap refuses
+	// such work, and closes if some is billed all the same.
+	AllowUnpriced bool
 }
 
 // A scope is what one cap covers. The zero value is the whole ledger.
@@ -41,24 +44,23 @@ func (s scope) String() string {
 // capState is the part of a Ledger that enforces caps.
 type capState struct {
 	capped  atomic.Bool // whether there are limits
-	limits  map[scope]Money
-	capKeys []string // all that any cap has had, so that every hold has its accounts in one order
+	limits  map[scope]Cap
+	capKeys []string // all that any cap has had
 
 	whole    account
-	accounts map[scope]*account // by label; only those that have holds
-	// overBudget has the holds that wait for each budget. Only the accounts' lines are used.
-	overBudget map[Money]*account
-	// unpriced is set once capped work has been billed tokens that have no price.
-	// What is left under the caps is unknown from then on.
-	unpriced error
+	accounts map[scope]*account // by label; only those that have holds, or something to remember
+
+	standIn  ModelRates      // the dearest prices of any model that may answer in place of another
+	proofs   map[jobKind]int // see byhand.go
+	expected map[int64]*hold // the room that is kept for late charges, by the serial of their attempt
 }
 
 // SetCaps replaces the ledger's caps, at any time. What has been spent in this
-// period counts against them.
+// period counts against them. It opens the caps that unpriced usage has closed.
 func (l *Ledger) SetCaps(caps ...Cap) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	limits := make(map[scope]Money, len(caps))
+	limits := make(map[scope]Cap, len(caps))
 	for _, c := range caps {
 		covered := scope{key: c.Key, label: c.Label}
 		if _, twice := limits[covered]; twice {
@@ -67,7 +69,7 @@ func (l *Ledger) SetCaps(caps ...Cap) error {
 		if err := l.checkCap(c); err != nil {
 			return fmt.Errorf("ledger: the cap on %v: %w", covered, err)
 		}
-		limits[covered] = c.Limit
+		limits[covered] = c
 	}
 	l.hasReserved = true
 	l.limits = limits
@@ -116,50 +118,28 @@ func (l *Ledger) keepGroup(key string) {
 	l.groups[key] = l.groupEntries(key)
 }
 
-func (l *Ledger) limitOf(s scope) (limit Money, capped bool) {
-	limit, capped = l.limits[s]
-	if !capped {
-		limit, capped = l.limits[scope{key: s.key}]
+// capOf returns the limit on a, if it has one.
+func (l *Ledger) capOf(a *account) (limit Cap, limited bool) {
+	if a.budget != nil {
+		return a.budget.cap, true
 	}
-	return limit, capped
-}
-
-// isCapped reports whether any cap covers e.
-func (l *Ledger) isCapped(e *Entry) bool {
-	_, capped := l.limits[scope{}]
-	return capped || slices.ContainsFunc(l.capKeys, func(key string) bool {
-		_, capped := l.limitOf(scope{key: key, label: e.label(key)})
-		return capped
-	})
-}
-
-// needsPrices reports whether e is under a budget that cannot count tokens as free.
-func (l *Ledger) needsPrices(e *Entry) bool {
-	h := l.holds[cmp.Or(e.Parent, e.Serial)] // a call is under its attempt's budget
-	return h != nil && h.terms.Budget > 0 && !h.terms.AllowUnpriced
-}
-
-// noteUnpriced closes the caps and budgets if e has got past one with tokens that have no price.
-func (l *Ledger) noteUnpriced(e *Entry) {
-	if l.unpriced == nil && (l.isCapped(e) || l.needsPrices(e)) && l.rates.misses(e.Model, e.Usage) {
-		l.unpriced = l.keepError(e, unpricedError(e.Model, e.Usage))
+	limit, limited = l.limits[a.scope]
+	if !limited {
+		limit, limited = l.limits[scope{key: a.scope.key}]
 	}
-}
-
-func unpricedError(model string, u Usage) error {
-	switch {
-	case u.Tokens > 0:
-		return fmt.Errorf("%w for tokens that are not split into input and output; set Rates.Per1KTokens", ErrUnpriced)
-	case model == "":
-		return fmt.Errorf("%w for tokens that name no model; name it (in flowcore, with Spec.Model), or set Rates.Per1KTokens", ErrUnpriced)
-	}
-	return fmt.Errorf("%w for the model %q; add it to Rates.Models", ErrUnpriced, model)
+	return limit, limited
 }
 
 // reconsiderCaps judges all waiting work anew, after the caps or the period have changed.
 func (l *Ledger) reconsiderCaps() {
-	l.unpriced = nil
-	if len(l.holds) > 0 {
-		l.serveAll(slices.AppendSeq([]*account{&l.whole}, maps.Values(l.accounts)))
+	if !l.hasReserved {
+		return
 	}
+	accounts := slices.AppendSeq([]*account{&l.whole}, maps.Values(l.accounts))
+	for _, a := range accounts {
+		a.closed = nil
+		a.overrun = 0
+		l.dropIfIdle(a)
+	}
+	l.serveAll(accounts)
 }

@@ -76,8 +76,8 @@ type Sponsor interface {
 	// what others need meanwhile. It may wait until decided is closed or ctx ends.
 	AwaitCap(ctx context.Context, decided <-chan struct{})
 	// Admit waits until the job may make a call that the caps have let through. The
-	// call's Usage is its estimate. ended then gets it as settled, with its reply.
-	Admit(ctx context.Context, call Entry) (ended func(Entry, Reply), err error)
+	// entry's Usage is its estimate. ended then gets it as settled, with its reply.
+	Admit(ctx context.Context, begun Entry, call *Call) (ended func(Entry, Reply), err error)
 }
 
 func sponsorOf(ctx context.Context) Sponsor {

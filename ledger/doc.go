@@ -21,14 +21,18 @@
 //
 // # Caps
 //
-// A [Cap] is never exceeded while work stays within what it has reserved. Usage that
-// is reported on the way does not release a reservation; only the end of the work
-// does. Work waits for a cap first come, first served, except that the calls and
-// nested runs of running work go first. They draw on its reservation, if it has one.
-// Event fees count against a cap on the whole ledger, but are not reserved.
+// A [Cap] counts what the provider may have charged. Work reserves the most that it can
+// cost before it starts, and keeps that until it ends. A call whose usage is not reported
+// keeps it for good: see [Entry.Unreported]. Work that has no bound of its own takes one from
+// its model, or else runs while no other such work does. So a cap is passed by one piece of
+// work at the most, and [Ledger.Err] then says so.
 //
-// Work at a model that has no price is refused. If such tokens are charged all the
-// same, nobody knows what is left, so all capped work is refused until the next
-// [Ledger.SetCaps] or [Ledger.Rollover]. A rate card that bills only by attempt or by
+// Work waits for a cap first come, first served, except that work goes first which running
+// work may be waiting for, such as its calls and nested runs. Those draw on its reservation,
+// if it has one. Event fees count against a cap on the whole ledger, but are not reserved.
+//
+// Work that has no price is refused. If some is billed all the same, nobody knows what is
+// left. That closes the cap of its tenant, or if there is none all caps that cover it, until
+// the next [Ledger.SetCaps] or [Ledger.Rollover]. A rate card that bills only by attempt or by
 // message needs no price for tokens.
 package ledger

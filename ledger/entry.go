@@ -64,6 +64,9 @@ type Entry struct {
 	ValueLabel string `json:"value_label,omitempty"`
 	// Cost is set by the ledger. It holds no event fees.
 	Cost Money `json:"cost_nanousd"`
+	// Unreported is what the provider may have charged beyond Cost, where the usage or its price is
+	// not fully known. Caps and budgets count it. The ledger sets it only for work under one.
+	Unreported Money `json:"unreported_nanousd,omitempty"`
 
 	// Times since the ledger opened. Settled is later than End where the
 	// result waited for a decision. A time before the last rollover is 0.

@@ -3,6 +3,7 @@ package ledger
 import (
 	"container/list"
 	"slices"
+	"time"
 )
 
 // A hold is one open entry's reservation, from when it is asked for until the
@@ -10,30 +11,36 @@ import (
 type hold struct {
 	// entry is a copy as last posted, since the caller guards its own with another lock.
 	entry    Entry
-	most     Usage // that it may use itself; its calls have holds of their own
-	started  bool
-	terms    Terms
 	accounts []*account
 	state    holdState
+	refusal  error
+	bound
 
-	reserved   Money
+	call       *Call // nil for an attempt
+	most       Usage // that it may use itself; its calls have holds of their own
+	started    bool
+	done       bool // it will use no more
 	onEstimate bool // what it has been billed may yet shrink
+
+	// These are for an attempt that has no estimate: see byhand.go.
+	kind                     jobKind
+	noEstimate, declaredFree bool
+	chargedCalls             bool
+	lapse                    *time.Timer
 
 	// parent is the hold of the running attempt that this work is part of. The work draws
 	// on the reservations around it first, and gives back what it does not spend.
 	parent *hold
 	loans  []loan
-	// waitingParts counts the work inside this that waits for a cap. This cannot settle
-	// before that does, so its reservation is pinned.
-	waitingParts int
-	done         bool // it will use no more
+	// urgent says that running work may be waiting for this.
+	urgent bool
+	// pauses counts the work inside this that waits to start. A paused job cannot end by itself.
+	pauses int
 
 	// While it waits:
-	line    *list.List
+	list    *list.List
 	place   *list.Element
 	decided chan struct{}
-
-	refusal error
 }
 
 // A loan is part of a reservation that has been moved to work inside it.
@@ -60,8 +67,11 @@ func (h *hold) exposure() exposure {
 		x.spent = x.billed
 	}
 	x.held = max(h.reserved, x.billed) - x.spent
-	if h.waitingParts > 0 {
+	switch {
+	case h.pauses > 0:
 		x.pinned = x.held
+	case h.unbounded:
+		x.unbounded = 1
 	}
 	return x
 }
@@ -80,12 +90,13 @@ func (h *hold) change(apply func()) {
 func (h *hold) unspent() Money { return max(0, h.reserved-h.entry.Cost) }
 
 // borrow moves as much of the unspent reservations around h to it as it needs, and reports
-// whether that is all. A hold under other caps cannot lend: its room is not the room that h takes.
+// whether that is all. A job lends only to work that counts against all the same caps.
 func (h *hold) borrow() (isCovered bool) {
-	needs := h.reserved
+	needs := h.needs
+	isForeign := func(a *account) bool { return !slices.Contains(h.accounts, a) }
 	for p := h.parent; p != nil && needs > 0; p = p.parent {
 		amount := min(needs, p.unspent())
-		if amount > 0 && p.state == granted && slices.Equal(p.accounts, h.accounts) {
+		if amount > 0 && p.state == granted && !slices.ContainsFunc(p.accounts, isForeign) {
 			p.change(func() { p.reserved -= amount })
 			h.loans = append(h.loans, loan{lender: p, amount: amount})
 			needs -= amount
@@ -94,13 +105,13 @@ func (h *hold) borrow() (isCovered bool) {
 	return needs == 0
 }
 
-// giveBack repays h's loans with what it has not spent. A lender with work that waits gets
-// nothing, since that work needs the room.
+// giveBack repays h's loans with what it has not spent. A paused lender gets
+// nothing, since the work that it waits for needs the room.
 func (h *hold) giveBack() {
-	left := h.unspent()
+	left := min(h.unspent(), h.needs-h.entry.Cost) - h.entry.Unreported
 	for _, l := range h.loans {
 		amount := min(left, l.amount)
-		if p := l.lender; p.waitingParts == 0 && !p.done {
+		if p := l.lender; amount > 0 && p.pauses == 0 && !p.done {
 			p.change(func() { p.reserved += amount })
 			left -= amount
 		}
@@ -108,30 +119,32 @@ func (h *hold) giveBack() {
 	h.loans = nil
 }
 
-// pinAncestors counts h among the waiting parts of the holds around it, or with -1 no longer.
-func (h *hold) pinAncestors(by int) {
+func (h *hold) pause(by int) { h.change(func() { h.pauses += by }) }
+
+// pauseAncestors pauses the jobs around h, or with -1 lets them go on.
+func (h *hold) pauseAncestors(by int) {
 	for p := h.parent; p != nil; p = p.parent {
-		p.change(func() { p.waitingParts += by })
+		p.pause(by)
 	}
 }
 
-func (h *hold) waitIn(line *list.List) {
-	if h.line == line {
+func (h *hold) waitIn(l *list.List) {
+	if h.list == l {
 		return // it keeps its place
 	}
 	h.leaveLine()
-	h.line = line
-	h.place = line.PushBack(h)
+	h.list = l
+	h.place = l.PushBack(h)
 	if h.decided == nil {
 		h.decided = make(chan struct{})
-		h.pinAncestors(+1)
+		h.pauseAncestors(+1)
 	}
 }
 
 func (h *hold) leaveLine() {
-	if h.line != nil {
-		h.line.Remove(h.place)
-		h.line = nil
+	if h.list != nil {
+		h.list.Remove(h.place)
+		h.list = nil
 	}
 }
 
@@ -142,7 +155,7 @@ func (h *hold) decide(state holdState) {
 	if h.decided != nil {
 		close(h.decided)
 		h.decided = nil
-		h.pinAncestors(-1)
+		h.pauseAncestors(-1)
 		if state != granted {
 			h.loans = nil // others may have had that room meanwhile
 		}
@@ -151,32 +164,65 @@ func (h *hold) decide(state holdState) {
 
 // updateHold follows a post of e, and releases its hold if e is settled. An attempt
 // that has popped will use no more, though it may wait long for its review.
-func (l *Ledger) updateHold(e *Entry, popped bool) {
-	l.noteUnpriced(e)
+func (l *Ledger) updateHold(e *Entry, popped bool, budgets []*Budget) {
 	h := l.holds[e.Serial]
 	if h == nil {
-		if parent := l.holds[e.Parent]; parent != nil && e.Outcome != open { // a call that was charged by hand
-			parent.change(func() { parent.reserved -= min(e.Cost, parent.unspent()) })
-		}
+		l.followUnreserved(e, budgets)
 		return
 	}
+	grew := e.Cost > h.entry.Cost || h.onEstimate || e.Unreported > 0
+	waived := e.Metered && !h.entry.Metered && e.Usage.isZero()
+	ends := !h.done && (popped || e.Outcome != open)
 	h.change(func() {
 		h.started = true
-		h.done = h.done || popped || e.Outcome != open
+		h.done = h.done || ends
 		h.entry.Usage = e.Usage
 		h.entry.Metered = e.Metered
 		h.entry.Cost = e.Cost
+		h.entry.Unreported = e.Unreported
 		h.onEstimate = e.Estimated && !h.done
 	})
+	if waived {
+		l.trust(h)
+	}
+	if ends {
+		l.endHold(h, e)
+	}
 	if e.Outcome != open {
 		h.decide(released)
 		delete(l.holds, e.Serial)
-		l.closeAccounts(h.accounts)
+		defer l.closeAccounts(h.accounts)
 	}
-	if h.done {
-		h.giveBack()
-		h.most = Usage{}
-		h.change(func() { h.reserved = 0 })
-	}
+	l.checkCounted(e, h.accounts, grew && !h.onEstimate)
 	l.serveAll(h.accounts)
+}
+
+// endHold frees what h has not used.
+func (l *Ledger) endHold(h *hold, e *Entry) {
+	l.noteEnd(h, e.Outcome)
+	if h.call != nil && e.Cost > h.needs {
+		for _, a := range h.accounts {
+			a.overrun = max(a.overrun, e.Cost)
+		}
+	}
+	if h.lapse != nil {
+		h.lapse.Stop()
+	}
+	h.giveBack()
+	h.most = Usage{}
+	h.change(func() { h.bound = bound{} })
+}
+
+// followUnreserved is updateHold for an entry with no hold, such as a call that was charged by hand.
+func (l *Ledger) followUnreserved(e *Entry, budgets []*Budget) {
+	if e.Cost == 0 && e.Usage.isZero() {
+		return
+	}
+	accounts := l.openAccounts(e, budgets)
+	l.checkCounted(e, accounts, e.Cost > 0)
+	if e.Outcome != open {
+		l.noteCharge(e)
+	}
+	l.serveAll(accounts)
+	l.closeAccounts(accounts)
 }

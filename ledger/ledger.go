@@ -39,6 +39,7 @@ type Ledger struct {
 // New returns a ledger that keeps every entry.
 func New(rates Rates) *Ledger {
 	l := &Ledger{rates: rates.clone()}
+	l.standIn = l.rates.firstStandIn()
 	l.Reset()
 	return l
 }

@@ -166,11 +166,3 @@ func (p *exactPrice) round() (Money, error) {
 	nanos, _ := bits.Div64(hi, lo, million)
 	return Money(nanos), nil
 }
-
-// misses reports whether u has tokens that ought to have a price and have none.
-// A card that bills by attempt or by message alone has left tokens out on purpose.
-func (r *Rates) misses(model string, u Usage) bool {
-	hasModels := len(r.Models) > 0 || r.Catalog != nil
-	billsOtherwise := r.PerAttempt > 0 || r.PerMessage > 0
-	return (hasModels || !billsOtherwise) && !r.Covers(model, u)
-}

@@ -28,6 +28,12 @@ func (l *Ledger) Quote(model string, u Usage) Money {
 	return price
 }
 
+// Lists reports whether the ledger's rates have prices for that model by name.
+func (l *Ledger) Lists(model string) bool {
+	_, _, listed := l.rates.lookUp(model) // the rates are never written
+	return listed
+}
+
 // Spent returns the Cost of [Ledger.Totals].
 func (l *Ledger) Spent() Money {
 	l.mu.Lock()
@@ -59,7 +65,7 @@ func (l *Ledger) groupEntries(key string) group {
 }
 
 // Err says why the totals cannot be trusted, if so: it wraps [ErrNegative],
-// [ErrOverflow], [ErrUnpriced] or what was given to [Ledger.Flag]. A sum that
+// [ErrOverflow], [ErrUnpriced], [ErrCap] for a cap that was passed, or what was given to [Ledger.Flag]. A sum that
 // overflowed stays at its largest value.
 func (l *Ledger) Err() error {
 	l.mu.Lock()

@@ -2,30 +2,39 @@ package ledger
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 )
 
-// Terms are what a scheduler adds to the caps in [Ledger.Reserve].
+// Caps and budgets follow one rule. Work starts if all that it can cost fits beside what is spent
+// and reserved. Work that may cost more than is left starts only if it has the room that it needs,
+// and nothing else with no bound is running. So only one piece of work can pass a limit.
+//
+// Work waits if running work may yet make room, and is refused if not. A job is paused while work
+// inside it waits to start. Nothing that such a job could be waiting for waits for it in turn.
+
+// Terms are what a scheduler says of an attempt in [Ledger.Reserve].
 type Terms struct {
-	// Budget, if above zero, is a soft limit on the whole ledger: work starts while
-	// all that is spent or reserved is below it, whatever its own price.
-	Budget Money
-	// AllowUnpriced lets Budget count tokens that have no price as free.
-	AllowUnpriced bool
-	// Within is the Serial of a running attempt that waits for this work, or 0.
+	// Budgets are those that cover it.
+	Budgets []*Budget
+	// Within is the Serial of a running attempt that waits for it, or 0.
 	Within int64
+	// HoldsSlot says that it keeps something while it waits that running attempts may need.
+	HoldsSlot bool
+	// Job is the same for all attempts that run the same code. The ledger learns by it
+	// whether those that have no estimate charge by hand.
+	Job string
 }
 
-var errBudget = errors.New("ledger: the budget is spent")
-
 // Reserve is how a scheduler asks whether an attempt may start. It reserves the
-// price of e's usage until [Ledger.Post] settles e, which must follow in any case.
+// price of e's usage until [Ledger.PostUnder] settles e, which must follow in any case.
 //
-// If it returns a channel, the attempt has to wait: ask again once that is closed.
-// An error that does not wrap [ErrCap] comes from the budget. With no budget and no
-// [Ledger.Capped], there is no need to ask.
+// If it returns a channel, the attempt has to wait: ask again once that is closed. An error
+// wraps [ErrCap] or [ErrBudget]. With no budget and no [Ledger.Capped], there is no need to ask.
 func (l *Ledger) Reserve(e *Entry, terms Terms) (wait <-chan struct{}, err error) {
+	return l.reserve(e, terms, nil)
+}
+
+func (l *Ledger) reserve(e *Entry, terms Terms, call *Call) (wait <-chan struct{}, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if e.openIn == 0 {
@@ -33,167 +42,180 @@ func (l *Ledger) Reserve(e *Entry, terms Terms) (wait <-chan struct{}, err error
 	}
 	h := l.holds[e.Serial]
 	if h == nil {
-		h = l.newHold(e, terms)
+		h = l.newHold(e, terms, call)
+		l.ask(h)
 	}
 	return h.decided, h.refusal
 }
 
-// newHold asks for a reservation. The hold is granted, refused or waiting on return.
-func (l *Ledger) newHold(e *Entry, terms Terms) *hold {
-	h := &hold{entry: *e, most: e.Usage, terms: terms, accounts: l.openAccounts(e), parent: l.holds[terms.Within]}
+// Holds reports whether other work may be waiting for the running attempt with that serial.
+func (l *Ledger) Holds(serial int64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h := l.holds[serial]
+	return h != nil && (!h.noEstimate || h.unbounded || h.unspent() > 0)
+}
+
+// Pause says that a running attempt cannot end before some other work has started, until resume
+// is called. That work must say [Terms.HoldsSlot]. It is then refused, and does not wait, where it
+// would need the attempt's reservation. For work inside the attempt the ledger does this by itself.
+func (l *Ledger) Pause(serial int64) (resume func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h := l.holds[serial]
+	if h == nil {
+		return func() {}
+	}
+	h.pause(+1)
+	l.serveAll(h.accounts)
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		h.pause(-1)
+	}
+}
+
+func (l *Ledger) newHold(e *Entry, terms Terms, call *Call) *hold {
+	h := &hold{entry: *e, most: e.Usage, call: call, accounts: l.openAccounts(e, terms.Budgets), parent: l.holds[terms.Within]}
 	h.entry.openIn = 0
-	h.reserved = l.mostThatItCosts(e)
+	h.urgent = h.parent != nil || terms.HoldsSlot
+	if call != nil {
+		h.bound = l.callBound(e, call)
+		h.unbounded = h.unbounded && (l.Lists(e.Model) || l.rates.Per1KTokens > 0) // with no price it is refused, or counts as free
+	} else {
+		h.kind = jobKind{job: terms.Job, model: e.Model}
+		h.noEstimate = e.Usage.isZero()
+		h.declaredFree = e.Metered
+		h.bound = l.attemptBound(h)
+	}
 	if l.holds == nil {
 		l.holds = map[int64]*hold{}
 		l.hasReserved = true
 	}
 	l.holds[e.Serial] = h
+	return h
+}
 
-	if e.Call && h.parent != nil {
+// ask leaves a new hold granted, refused or waiting.
+func (l *Ledger) ask(h *hold) {
+	if h.call != nil && h.parent != nil {
 		h.parent.most = Usage{} // its estimate was for its calls
+		l.noteCall(h.parent)
 	}
 	isCovered := h.borrow() // if so, it asks for no room that others wait for
-	l.judge(h, isCovered)
+	l.judge(h, isCovered && !h.unbounded)
 	switch h.state {
 	case waiting:
-		for p := h.parent; p != nil; p = p.parent { // it has borrowed from them, and pinned them
+		for p := h.parent; p != nil; p = p.parent { // it has borrowed from them, and paused them
 			l.serveAll(p.accounts)
 		}
 	case refused:
 		h.giveBack()
 	}
-	return h
-}
-
-// mostThatItCosts prices e's usage at the dearer of input and cache writes, since
-// it is the provider that decides what to cache.
-func (l *Ledger) mostThatItCosts(e *Entry) Money {
-	fixed := l.rates.fixedPrice(e)
-	most := e.Usage
-	t := l.rates.tariff(e.Model, "", most.InputTokens)
-	price, _ := l.rates.price(&t, &most, fixed) // a bad figure shows when it is billed
-	if e.Call {
-		most.CacheWriteTokens = most.InputTokens
-		written, _ := l.rates.price(&t, &most, fixed)
-		price = max(price, written)
-	}
-	return price
 }
 
 // judge grants h, refuses it, or has it wait in the line of what holds it up.
 // If it is not h's turn, a line holds it up as well as a lack of room does.
 func (l *Ledger) judge(h *hold, itsTurn bool) {
-	fullAccount, capErr := l.checkCaps(h, itsTurn)
-	budgetIsHeld, budgetErr := l.checkBudget(h)
-	switch {
-	case capErr != nil || budgetErr != nil:
-		h.refusal = cmp.Or(capErr, budgetErr)
-		h.decide(refused)
-	case fullAccount != nil:
-		h.waitIn(fullAccount.lineFor(h))
-	case budgetIsHeld:
-		h.waitIn(l.budgetLines(h.terms.Budget).lineFor(h))
-	default:
-		h.decide(granted)
+	if h.noEstimate {
+		h.bound = l.attemptBound(h) // more may be known of its kind by now
 	}
-}
-
-// checkCaps returns an account that h has to wait for, or why h can never start.
-func (l *Ledger) checkCaps(h *hold, itsTurn bool) (full *account, err error) {
+	var blocking *line
 	for _, a := range h.accounts {
-		limit, capped := l.limitOf(a.scope)
-		if !capped {
+		limit, limited := l.capOf(a)
+		if !limited {
 			continue
 		}
-		if err := l.checkPriced(h); err != nil {
-			return nil, fmt.Errorf("%w on %v: %w", ErrCap, a.scope, err)
-		}
-		spent := l.spentIn(a)
-		gone := sum(spent, h.pinnedIn(a))
-		if spent >= limit || sum(gone, h.reserved) > limit {
-			return nil, fmt.Errorf("%w: %v has %v left of %v, and this can cost %v",
-				ErrCap, a.scope, max(0, limit-gone), limit, h.reserved)
-		}
-		hasRoom := h.reserved == 0 || sum(sum(spent, a.held), h.reserved) <= limit
-		mustWait := !hasRoom || !itsTurn && a.hasLineFor(h)
-		if mustWait && (full == nil || h.line == a.lineFor(h)) { // it keeps its place if it can
-			full = a
-		}
-	}
-	return full, nil
-}
-
-// pinnedIn returns what h cannot wait for in a.
-func (h *hold) pinnedIn(a *account) Money {
-	if h.parent == nil {
-		return 0
-	}
-	return a.pinned
-}
-
-// checkBudget reports whether h has to wait for its budget, or why it can never start.
-func (l *Ledger) checkBudget(h *hold) (mustWait bool, err error) {
-	if l.needsPrices(&h.entry) {
-		if err := l.checkPriced(h); err != nil {
-			return false, err
-		}
-	}
-	budget := h.terms.Budget
-	if budget <= 0 {
-		return false, nil
-	}
-	spent := l.spentIn(&l.whole)
-	if sum(spent, h.pinnedIn(&l.whole)) >= budget {
-		return false, errBudget
-	}
-	return sum(spent, l.whole.held) >= budget, nil
-}
-
-// checkPriced refuses work that would spend an unknown amount, or comes after some did.
-func (l *Ledger) checkPriced(h *hold) error {
-	if l.unpriced != nil {
-		return l.unpriced
-	}
-	model := h.entry.Model
-	usage := h.entry.Usage
-	if model != "" && usage.TotalTokens() == 0 {
-		usage.InputTokens = 1 // work that names a model will use it, with or without an estimate
-	}
-	if l.rates.misses(model, usage) {
-		return unpricedError(model, usage)
-	}
-	return nil
-}
-
-// serve judges a's line from the front, until a hold has to go on waiting there.
-func (l *Ledger) serve(a *account) {
-	for h := a.firstInLine(); h != nil; h = a.firstInLine() {
-		l.judge(h, true)
-		if h == a.firstInLine() {
+		hasRoom, err := l.checkRoom(h, a, limit)
+		if err != nil {
+			h.refusal = err
+			h.decide(refused)
 			return
 		}
+		q := a.lineFor(h)
+		mustWait := !hasRoom || !itsTurn && q.hasAhead(h)
+		if mustWait && (blocking == nil || h.list == q.listFor(h)) { // it keeps its place if it can
+			blocking = q
+		}
+	}
+	if blocking != nil {
+		h.waitIn(blocking.listFor(h))
+		return
+	}
+	h.decide(granted)
+	if h.noEstimate && h.unbounded {
+		l.limitTimeAlone(h)
 	}
 }
 
-// serveAll is for when something has changed in those accounts, of which the whole ledger is one.
+// checkRoom reports whether h may start under one limit now, or why it never can.
+func (l *Ledger) checkRoom(h *hold, a *account, limit Cap) (hasRoom bool, err error) {
+	if !limit.AllowUnpriced {
+		if err := cmp.Or(a.closed, l.checkPriced(h)); err != nil {
+			return false, a.refuseUnpriced(err)
+		}
+	}
+	spent := l.spentIn(a)
+	gone := spent // for as long as h waits
+	if h.urgent {
+		gone = sum(gone, a.pinned)
+	}
+	needs := h.needsIn(a)
+	if gone >= limit.Limit || sum(gone, needs) > limit.Limit {
+		return false, l.refuseFull(a, limit.Limit-gone, limit.Limit, needs)
+	}
+	if a.budget == nil && sum(gone, h.reserved) <= limit.Limit {
+		needs = max(needs, h.reserved) // it can wait until it cannot pass the cap
+	}
+	free := limit.Limit - sum(spent, a.held)
+	mayPass := h.unbounded || h.reserved > max(0, free)
+	return needs <= max(0, free) && (!mayPass || a.unbounded == 0 && free >= 0), nil
+}
+
+// needsIn returns the room without which h cannot start in a.
+func (h *hold) needsIn(a *account) Money {
+	switch {
+	case a.budget != nil:
+		return NanoDollar
+	case h.call == nil:
+		return h.needs
+	case h.unbounded:
+		return max(h.needs, a.overrun) // what a call has cost once, the next may well cost again
+	}
+	return min(max(h.needs, a.overrun), h.reserved)
+}
+
+// checkPriced refuses work that would spend an amount that cannot be counted.
+func (l *Ledger) checkPriced(h *hold) error {
+	model := h.entry.Model
+	usage := h.entry.Usage
+	if model != "" || usage.InputTokens > 0 {
+		usage.InputTokens = 1 // work that names a model will use it, with or without an estimate
+	}
+	if h.call == nil {
+		return l.rates.whyUncounted(model, "", usage)
+	}
+	if h.call.Unpriced != "" {
+		return fmt.Errorf("%w for %s", ErrUnpriced, h.call.Unpriced)
+	}
+	return l.rates.whyUncounted(model, h.call.ServiceTier, usage)
+}
+
+// serve judges a's lines from the front, until a hold has to go on waiting there.
+func (l *Ledger) serve(a *account) {
+	for _, q := range [...]*line{&a.boundedLine, &a.unboundedLine} {
+		for h := q.first(); h != nil; h = q.first() {
+			l.judge(h, true)
+			if h == q.first() {
+				break
+			}
+		}
+	}
+}
+
+// serveAll is for when something has changed in those accounts.
 func (l *Ledger) serveAll(accounts []*account) {
 	for _, a := range accounts {
 		l.serve(a)
 	}
-	for budget, lines := range l.overBudget {
-		l.serve(lines)
-		if lines.firstInLine() == nil {
-			delete(l.overBudget, budget)
-		}
-	}
-}
-
-func (l *Ledger) budgetLines(budget Money) *account {
-	if l.overBudget[budget] == nil {
-		if l.overBudget == nil {
-			l.overBudget = map[Money]*account{}
-		}
-		l.overBudget[budget] = new(account)
-	}
-	return l.overBudget[budget]
 }

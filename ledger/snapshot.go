@@ -35,11 +35,21 @@ func (l *Ledger) Snapshot() Snapshot {
 		if h.started {
 			e := h.entry
 			e.Usage = e.Usage.Max(h.most)
+			e.Unreported = l.unreportedIfLost(h)
 			s.InFlight = append(s.InFlight, e)
 		}
 	}
 	slices.SortFunc(s.InFlight, func(a, b Entry) int { return cmp.Compare(a.Serial, b.Serial) })
 	return s
+}
+
+// unreportedIfLost returns what a call in flight could cost beyond the price of its Most.
+func (l *Ledger) unreportedIfLost(h *hold) Money {
+	if h.call == nil || !l.Capped() {
+		return 0
+	}
+	billed, _ := l.rates.price(new(l.rates.tariff(h.entry.Model, "", h.most.InputTokens)), &h.most, l.rates.fixedPrice(&h.entry))
+	return max(0, l.rates.mostCharged(&h.entry, h.call)-billed)
 }
 
 // snapshot leaves out InFlight.
@@ -112,7 +122,7 @@ func (l *Ledger) checkRestore(s *Snapshot) error {
 	switch {
 	case l.lastSerial > 0 || l.events != eventCounts{}:
 		return errors.New("this ledger is in use already; restore into a new one")
-	case t.Fees < 0 || t.Cost < t.Fees || t.Value < 0 || t.Usage.hasNegative():
+	case t.Fees < 0 || t.Cost < t.Fees || t.Value < 0 || t.Unreported < 0 || t.Usage.hasNegative():
 		return fmt.Errorf("the snapshot is damaged: %w", ErrNegative)
 	case len(s.Entries) > 0 || !t.hasEntries():
 		return nil

@@ -27,6 +27,8 @@ type Totals struct {
 	Usage Usage `json:"usage"`
 	// Cost is the whole bill, Fees included.
 	Cost Money `json:"cost_nanousd"`
+	// Unreported is what caps count beyond Cost: see [Entry].
+	Unreported Money `json:"unreported_nanousd,omitempty"`
 
 	// Fees and Events belong to no task, so they are zero in a group's totals.
 	Fees   Money  `json:"fees_nanousd"`
@@ -86,6 +88,9 @@ func (t *Totals) addMarks(e *Entry) {
 	}
 	if e.Estimated {
 		t.Estimated++
+	}
+	if e.Unreported > 0 {
+		t.Unreported = sum(t.Unreported, e.Unreported)
 	}
 	if e.Call {
 		t.Calls++

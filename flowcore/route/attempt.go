@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/flowcore"
+	"github.com/flowbench/flowbench/flowcore/internal/watch"
 )
 
 // The labels of a router's entries.
@@ -60,7 +61,10 @@ func (t *task[In, Out]) startAttempt(ctx context.Context, model int, choice Choi
 	})
 	var end context.CancelFunc
 	a.ended, end = context.WithCancel(context.Background())
-	a.run = flow.Start(ctx, a.bill.watch(r.config.Run), func(_ int64, result flowcore.Result[Out]) {
+	if r.budget != nil {
+		ctx = r.budget.Cover(ctx)
+	}
+	a.run = flow.Start(watch.With(ctx, &a.bill), r.config.Run, func(_ int64, result flowcore.Result[Out]) {
 		a.runErr = result.Err
 		end()
 	})
@@ -122,20 +126,23 @@ func (a *attempt[In, Out]) check(ctx context.Context) (accepted bool, err error)
 	t := a.task
 	checker := &t.router.config.Checker
 	flow := flowcore.New(flowcore.Stage[Out, bool]{
-		Name:    "check",
-		Job:     func(j flowcore.Job, answer Out) (bool, error) { return checker.Check(j, t.in, answer) },
+		Name: "check",
+		Job: func(j flowcore.Job, answer Out) (bool, error) {
+			defer j.Waive() // it is free if it charges nothing
+			return checker.Check(j, t.in, answer)
+		},
 		Limiter: checker.Limiter,
 		Describe: func(_ Out, _ int, spec *flowcore.Spec) {
 			t.describe(spec, checkLabel, a.Model)
 			spec.Model = checker.Name
-			spec.Metered = true
 		},
 	})
 	checkBill := bill{prices: checker.Prices}
-	config := checkBill.watch(t.router.config.Run)
-	config.Budget = 0 // an answer that has been paid for gets its verdict
-	accepted, err = flow.Do(ctx, config, a.answer)
+	accepted, err = flow.Do(watch.With(ctx, &checkBill), t.router.config.Run, a.answer)
 	total := checkBill.total()
+	if budget := t.router.budget; budget != nil { // it does not stop a check: an answer that has been paid for gets its verdict
+		budget.Spend(total.cost)
+	}
 	a.CheckCost = total.cost
 	a.Inexact = total.unknown || total.estimated
 	if err != nil {

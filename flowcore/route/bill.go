@@ -5,82 +5,75 @@ import (
 	"sync"
 	"time"
 
-	"github.com/flowbench/flowbench/flowcore"
+	"github.com/flowbench/flowbench/flowcore/internal/watch"
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// A bill adds up the entries of one try or check: its attempt, and the calls that it made.
+// A bill adds up the entries of one try or check: its attempt, the calls that it made, and
+// the runs that it started.
 type bill struct {
 	prices ledger.ModelRates
-	billed bool // the run has a ledger
 
 	mu  sync.Mutex // a call that was left open can end at any time
 	sum billTotal
 }
 
 type billTotal struct {
-	began            time.Time // zero if it never started
-	cost             ledger.Money
-	unknown          bool // some usage was not reported, or has no price
-	estimated        bool
-	calls, openCalls int
+	began     time.Time // zero if it never started
+	cost      ledger.Money
+	unknown   bool // some usage was not reported, or has no price
+	estimated bool
+	// meteredApart says that a call was billed in another ledger than its attempt.
+	meteredApart bool
+	parts, open  int // its calls and nested attempts
 }
 
-// watch returns the config with a tracer that fills the bill, around the user's own.
-func (b *bill) watch(config flowcore.Config) flowcore.Config {
-	b.billed = config.Ledger != nil
-	inner := config.Tracer
-	config.Tracer = func(ctx context.Context, begun ledger.Entry) (context.Context, func(ledger.Entry, error)) {
-		b.begin(&begun)
-		var innerEnd func(ledger.Entry, error)
-		if inner != nil {
-			ctx, innerEnd = inner(ctx, begun)
-		}
-		return context.WithValue(ctx, billKey{}, b), func(settled ledger.Entry, err error) {
-			b.end(&settled)
-			if innerEnd != nil {
-				innerEnd(settled, err)
-			}
-		}
-	}
-	return config
-}
-
-func (b *bill) begin(e *ledger.Entry) {
+// Begin is for [watch.Watcher].
+func (b *bill) Begin(e watch.Entry) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
-	case e.Call:
-		b.sum.calls++
-		b.sum.openCalls++
-	case !e.Unstarted:
+	case e.Unstarted:
+	case e.Call || e.Nested:
+		b.sum.parts++
+		b.sum.open++
+	default:
 		b.sum.began = time.Now()
+	}
+	if e.Call && e.Parent == 0 {
+		b.sum.meteredApart = true
 	}
 }
 
-func (b *bill) end(e *ledger.Entry) {
+// End is for [watch.Watcher].
+func (b *bill) End(e watch.Entry) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if e.Call {
-		b.sum.openCalls--
-	}
 	if e.Unstarted {
 		return
 	}
+	if e.Call || e.Nested {
+		b.sum.open--
+	}
+	isSilent := !e.Metered && e.Usage == ledger.Usage{}
 	// A meter with a ledger of its own bills the calls, and leaves their attempt as it was.
-	if !e.Call && b.sum.calls > 0 && (e.Estimated || !e.Metered) {
+	if !e.Call && b.sum.meteredApart && (e.Estimated || !e.Metered) {
 		return
 	}
 	cost := e.Cost
-	if e.Unpriced || cost == 0 && !b.billed {
-		listed := priceAt(b.prices, e.Usage)
-		cost = max(cost, listed)
-		hasNoPrice := b.prices == ledger.ModelRates{} || e.Usage.Tokens > 0 // a model has no price for tokens that are not split
+	if e.Unpriced || cost == 0 && !e.Billed {
+		prices := b.prices
+		if e.Nested { // it may be any model
+			prices = ledger.ModelRates{}
+		}
+		cost = max(cost, priceAt(prices, e.Usage))
+		hasNoPrice := prices == ledger.ModelRates{} || e.Usage.Tokens > 0 // a model has no price for tokens that are not split
 		b.sum.unknown = b.sum.unknown || hasNoPrice && (e.Unpriced || e.Usage.TotalTokens() > 0)
 	}
 	b.sum.cost += cost
-	b.sum.unknown = b.sum.unknown || !e.Metered && e.Usage == ledger.Usage{}
-	b.sum.estimated = b.sum.estimated || e.Estimated
+	b.sum.estimated = b.sum.estimated || e.Estimated || isSilent && e.Nested
+	// A job that has left its work to others has nothing to report.
+	b.sum.unknown = b.sum.unknown || isSilent && !e.Nested && (e.Call || b.sum.parts == 0)
 }
 
 func priceAt(prices ledger.ModelRates, usage ledger.Usage) ledger.Money {
@@ -89,18 +82,16 @@ func priceAt(prices ledger.ModelRates, usage ledger.Usage) ledger.Money {
 	return price
 }
 
-// billKey is the key under which the context of a try or a check holds its bill.
-type billKey struct{}
-
-// addToOuterBill is for a router that works inside another's try or check.
+// addToOuterBill is for a router that works inside another's try or check, and so hides its entries from that.
 func addToOuterBill[Out any](ctx context.Context, result *Result[Out]) {
-	b, isInside := ctx.Value(billKey{}).(*bill)
-	if !isInside {
+	w := watch.In(ctx)
+	if w == nil {
 		return
 	}
+	b, _ := w.Watcher.(*bill)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.sum.calls++
+	b.sum.parts++
 	b.sum.cost += result.Cost
 	b.sum.estimated = b.sum.estimated || result.Inexact
 }
@@ -109,6 +100,6 @@ func (b *bill) total() billTotal {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	total := b.sum
-	total.unknown = total.unknown || total.openCalls > 0
+	total.unknown = total.unknown || total.open > 0
 	return total
 }

@@ -32,6 +32,7 @@ type Config[In, Out any] struct {
 	// Describe, if set, tells the router about each task.
 	Describe func(in In) Task
 	// Run is the config of every try and check. Give it a Ledger, to have them billed.
+	// Its Budget is for all of them together.
 	Run flowcore.Config
 	// Seed sets the luck with which the router explores.
 	Seed uint64

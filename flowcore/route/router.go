@@ -17,6 +17,7 @@ import (
 type Router[In, Out any] struct {
 	config   Config[In, Out]
 	profiles []Profile
+	budget   *ledger.Budget // of all its tries and checks; nil if there is none
 
 	// admitting is held from a choice until its try has its place at the limiter, so that two
 	// tasks do not both count on the last one. It is taken before mu.
@@ -35,7 +36,13 @@ func New[In, Out any](c Config[In, Out]) (*Router[In, Out], error) {
 		return nil, fmt.Errorf("route: %w", err)
 	}
 	c.Models = slices.Clone(c.Models)
+	var budget *ledger.Budget
+	if run := &c.Run; run.Budget > 0 && run.Ledger != nil {
+		budget = run.Ledger.NewBudget(run.Budget, run.AllowUnpriced)
+		run.Budget = 0 // or each try, which is a run, would have one of its own
+	}
 	return &Router[In, Out]{
+		budget:   budget,
 		config:   c,
 		profiles: profiles,
 		classes:  map[string]*learn.Class{},

@@ -131,7 +131,10 @@ func TestWhatIsNoFaultOfTheModelEndsTheTask(t *testing.T) {
 	require.Equal(t, book.Spent(), result.Cost)
 	require.Zero(t, book.Totals().Value)
 
-	_, err = newRouter(t, config{Run: flowcore.Config{Ledger: book, Budget: cent}}, pair()...).Do(t.Context(), job{})
+	budgeted := newRouter(t, config{Run: flowcore.Config{Ledger: book, Budget: cent}}, pair()[1])
+	_, err = budgeted.Do(t.Context(), job{})
+	require.NoError(t, err, "what was spent before does not count")
+	_, err = budgeted.Do(t.Context(), job{})
 	require.ErrorIs(t, err, flowcore.ErrBudget)
 
 	panicking := &fake{name: "m", solves: func(job) bool { panic("bug") }}

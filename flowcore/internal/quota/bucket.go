@@ -55,6 +55,9 @@ func (b *bucket) cost(tokens int64) time.Duration {
 }
 
 func (b *bucket) refill(now time.Time) {
+	if b.perMinute == 0 {
+		return
+	}
 	b.used -= min(b.used, now.Sub(b.updated))
 	b.updated = now
 	for b.refundable > b.used {
@@ -72,12 +75,12 @@ func (b *bucket) forfeit(l *loan, amount time.Duration) {
 	}
 }
 
-// waitFor returns how long it is until the bucket has the tokens.
+// waitFor returns how long it is until the bucket has the tokens, or is full.
 func (b *bucket) waitFor(tokens int64) time.Duration {
 	if b.perMinute == 0 {
 		return 0
 	}
-	return b.used + b.cost(tokens) - b.size
+	return b.used + min(b.cost(tokens), b.size) - b.size
 }
 
 func (b *bucket) lend(l *loan, tokens int64) {

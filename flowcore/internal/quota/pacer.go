@@ -2,18 +2,23 @@ package quota
 
 import (
 	"container/list"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/flowbench/flowbench/flowcore/internal/legs"
 )
 
-// A Pacer holds requests back until a bucket of requests and a bucket of tokens
-// both allow them. It is safe for concurrent use. The zero value has no limits.
+// Tokens has a count for each bucket of tokens: all of them, the input and the output.
+type Tokens [3]int64
+
+// A Pacer holds requests back until a bucket of requests and the buckets of tokens
+// all allow them. It is safe for concurrent use. The zero value has no limits.
 type Pacer struct {
 	mu          sync.Mutex
 	requests    bucket
-	tokens      bucket
+	tokens      [len(Tokens{})]bucket
+	limitsRates bool // any bucket has a limit
 	pausedUntil time.Time
 	urgent      list.List // of *Turn; served before the others
 	ordinary    list.List
@@ -23,27 +28,37 @@ type Pacer struct {
 // A Turn is one request's allowance, or its place in line for that.
 type Turn struct {
 	pacer  *Pacer
-	tokens int64
+	tokens Tokens
 	wake   func()
 
 	line        *list.List // nil once it is granted
 	place       *list.Element
 	requestLoan loan
-	tokenLoan   loan
+	tokenLoans  [len(Tokens{})]loan
 }
 
 // Init sets the limits, before the first use. One that is not above zero is none.
-func (p *Pacer) Init(requestsPerMinute, tokensPerMinute int64, burst time.Duration) {
+func (p *Pacer) Init(requestsPerMinute int64, tokensPerMinute Tokens, burst time.Duration) {
 	p.requests.init(requestsPerMinute, burst)
-	p.tokens.init(tokensPerMinute, burst)
+	for i := range p.tokens {
+		p.tokens[i].init(tokensPerMinute[i], burst)
+	}
+	p.limitsRates = max(requestsPerMinute, slices.Max(tokensPerMinute[:])) > 0
 }
 
-// Holds reports whether a full bucket has that many tokens. Ask for no more than that.
-func (p *Pacer) Holds(tokens int64) bool { return p.tokens.cost(tokens) <= p.tokens.size }
+// Holds reports whether full buckets have that many tokens. A request for more waits until they are full.
+func (p *Pacer) Holds(tokens Tokens) bool {
+	for i := range p.tokens {
+		if b := &p.tokens[i]; b.cost(tokens[i]) > b.size {
+			return false
+		}
+	}
+	return true
+}
 
 // IsIdle reports whether the pacer has no limits and holds nothing back. A request then needs no turn.
 func (p *Pacer) IsIdle() bool {
-	if p.requests.perMinute > 0 || p.tokens.perMinute > 0 {
+	if p.limitsRates {
 		return false
 	}
 	p.mu.Lock()
@@ -52,18 +67,22 @@ func (p *Pacer) IsIdle() bool {
 }
 
 // HasRoom reports whether Ask would be granted at once.
-func (p *Pacer) HasRoom(tokens int64) bool {
+func (p *Pacer) HasRoom(tokens Tokens) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.first() == nil && p.waitFor(p.refill(), tokens) <= 0
+	return p.Holds(tokens) && p.first() == nil && p.waitFor(p.refill(), tokens) <= 0
 }
 
-func (p *Pacer) waitFor(now time.Time, tokens int64) time.Duration {
-	return max(p.pausedUntil.Sub(now), p.requests.waitFor(1), p.tokens.waitFor(tokens))
+func (p *Pacer) waitFor(now time.Time, tokens Tokens) time.Duration {
+	wait := max(p.pausedUntil.Sub(now), p.requests.waitFor(1))
+	for i := range p.tokens {
+		wait = max(wait, p.tokens[i].waitFor(tokens[i]))
+	}
+	return wait
 }
 
 // Ask takes one request and the tokens, and reports true, or else gets in line.
-func (p *Pacer) Ask(tokens int64, urgent bool, wake func()) (t *Turn, granted bool) {
+func (p *Pacer) Ask(tokens Tokens, urgent bool, wake func()) (t *Turn, granted bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t = &Turn{pacer: p, tokens: tokens, line: &p.ordinary}
@@ -87,7 +106,7 @@ func (t *Turn) Granted() bool {
 
 // Settle ends the turn with what was really used, or takes it out of the line.
 // Call it once.
-func (t *Turn) Settle(requests, tokens int64) {
+func (t *Turn) Settle(requests int64, tokens Tokens) {
 	p := t.pacer
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -96,17 +115,21 @@ func (t *Turn) Settle(requests, tokens int64) {
 		t.line.Remove(t.place)
 	} else {
 		p.requests.settle(&t.requestLoan, requests)
-		p.tokens.settle(&t.tokenLoan, tokens)
+		for i := range p.tokens {
+			p.tokens[i].settle(&t.tokenLoans[i], tokens[i])
+		}
 	}
 	p.serve(now)
 }
 
 // Spend counts tokens that were used without a turn.
-func (p *Pacer) Spend(tokens int64) {
+func (p *Pacer) Spend(tokens Tokens) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.refill()
-	p.tokens.used += p.tokens.cost(tokens)
+	for i := range p.tokens {
+		p.tokens[i].used += p.tokens[i].cost(tokens[i])
+	}
 }
 
 // Pause grants nothing for d. It also empties the bucket of requests, so that those
@@ -124,7 +147,9 @@ func (p *Pacer) Pause(d time.Duration) {
 func (p *Pacer) refill() (now time.Time) {
 	now = time.Now()
 	p.requests.refill(now)
-	p.tokens.refill(now)
+	for i := range p.tokens {
+		p.tokens[i].refill(now)
+	}
 	return now
 }
 
@@ -157,7 +182,9 @@ func (p *Pacer) serve(now time.Time) {
 		t.line.Remove(t.place)
 		t.line = nil
 		p.requests.lend(&t.requestLoan, 1)
-		p.tokens.lend(&t.tokenLoan, t.tokens)
+		for i := range p.tokens {
+			p.tokens[i].lend(&t.tokenLoans[i], t.tokens[i])
+		}
 		if t.wake != nil {
 			t.wake()
 		}

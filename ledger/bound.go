@@ -1,0 +1,148 @@
+package ledger
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// A bound is what is known of the cost of work before it starts.
+type bound struct {
+	// needs is the room without which a cap refuses the work. It is the most that the work
+	// can cost as it was asked for, or a guess if there is no most.
+	needs Money
+	// reserved is the room that is kept from other work. It is above needs if a dearer model may answer.
+	reserved Money
+	// unbounded says that the work can cost any amount.
+	unbounded bool
+}
+
+// No model is known to take or to write more than this. The figures bound no call beforehand.
+// They only stand for what a call with no bound has used, where its usage was not reported.
+const (
+	widestWindow  = 2_000_000
+	longestOutput = 400_000
+)
+
+// shortCard is the most models in a rate card that lists only those in use.
+const shortCard = 50
+
+// mostUsage fills in what a call leaves open from the limits of its model. If the model lacks
+// one that is needed, the fallback's stands in, and isBound is false.
+func (r *Rates) mostUsage(call *Call, fallback ModelRates) (most Usage, isBound bool) {
+	model, _, _ := r.lookUp(call.Model)
+	most = call.Most
+	isBound = !call.Unbounded
+	if call.OpenInput || call.Unbounded {
+		most.InputTokens = max(most.InputTokens, cmp.Or(model.Window, fallback.Window))
+		isBound = isBound && model.Window > 0
+	}
+	if call.OpenAnswers > 0 {
+		all := int64(times(call.OpenAnswers, Money(max(0, cmp.Or(model.MaxOutput, fallback.MaxOutput)))))
+		if model.MaxOutput > 0 {
+			most.OutputTokens = 0 // it was only a guess
+		}
+		most.OutputTokens = max(most.OutputTokens, all)
+		isBound = isBound && model.MaxOutput > 0
+	}
+	return most, isBound || !r.pricesUsage()
+}
+
+// pricesUsage is false for a card under which work costs the same whatever it uses.
+func (r *Rates) pricesUsage() bool { return r.hasModels() || r.Per1KTokens > 0 || r.PerMessage > 0 }
+
+func (r *Rates) hasModels() bool { return len(r.Models) > 0 || r.Catalog != nil }
+
+// mostPrice prices all input at the dearest rate that it can have, since it is the provider
+// that decides what to cache. An hour's cache that has no price is taken to cost twice the
+// input, which is Anthropic's rule.
+func (r *Rates) mostPrice(t tariff, u Usage, fixed Money) Money {
+	if u.CacheWrite1hTokens > 0 {
+		t.CacheWrite = max(t.CacheWrite, cmp.Or(t.CacheWrite1h, sum(t.Input, t.Input)))
+	}
+	t.Input = max(t.Input, t.CacheWrite)
+	u.CacheReadTokens = 0
+	u.CacheWriteTokens = 0
+	price, _ := r.price(&t, &u, fixed) // a bad figure shows when it is billed
+	return price
+}
+
+// callBound returns the bound of a call whose entry is e.
+func (l *Ledger) callBound(e *Entry, call *Call) bound {
+	most, isBound := l.rates.mostUsage(call, ModelRates{})
+	if !isBound {
+		most = call.Most // a part of a bound would only refuse the call sooner
+	}
+	fixed := l.rates.fixedPrice(e)
+	t := l.rates.tariff(call.Model, call.ServiceTier, most.InputTokens)
+	b := bound{needs: l.rates.mostPrice(t, most, fixed), unbounded: !isBound}
+	b.reserved = b.needs
+	if call.Rerouted && l.rates.pricesUsage() {
+		t.ModelRates = l.rates.dearest(call.Model, l.standIn)
+		t.listed = t.listed || t.ModelRates != ModelRates{}
+		b.reserved = max(b.needs, l.rates.mostPrice(t, most, fixed))
+	}
+	return b
+}
+
+// mostCharged returns what the provider may have charged for a call that has ended as e,
+// if its usage was not reported.
+func (r *Rates) mostCharged(e *Entry, call *Call) Money {
+	most, _ := r.mostUsage(call, ModelRates{Window: widestWindow, MaxOutput: longestOutput})
+	most = most.Max(e.Usage)
+	asked := r.tariff(call.Model, call.ServiceTier, most.InputTokens)
+	answered := r.tariff(e.Model, e.serviceTier(), most.InputTokens)
+	fixed := r.fixedPrice(e)
+	return max(r.mostPrice(asked, most, fixed), r.mostPrice(answered, most, fixed))
+}
+
+// dearest raises each price in sofar to the highest that the model has in any tier.
+func (r *Rates) dearest(model string, sofar ModelRates) ModelRates {
+	raise := func(m *ModelRates) {
+		sofar.Input = max(sofar.Input, m.Input)
+		sofar.Output = max(sofar.Output, m.Output)
+		sofar.CacheWrite = max(sofar.CacheWrite, m.CacheWrite)
+		sofar.CacheWrite1h = max(sofar.CacheWrite1h, m.CacheWrite1h)
+		sofar.PerSearch = max(sofar.PerSearch, m.PerSearch)
+		sofar.PerRequest = max(sofar.PerRequest, m.PerRequest)
+	}
+	base, tiers, _ := r.lookUp(model)
+	raise(&base)
+	for i := range tiers {
+		raise(&tiers[i].ModelRates)
+	}
+	return sofar
+}
+
+// firstStandIn returns the prices of the dearest model that may answer in place of another, before
+// any has. A public table says nothing of that: it lists models at a thousand times the usual price.
+func (r *Rates) firstStandIn() (standIn ModelRates) {
+	if len(r.Models) <= shortCard {
+		for model := range r.Models {
+			standIn = r.dearest(model, standIn)
+		}
+	}
+	return standIn
+}
+
+// whyUncounted returns why a cap could not count that usage, or nil. Some prices may be missing
+// because others bound them: an hour's cache, and the tiers of service that are discounts.
+func (r *Rates) whyUncounted(model, service string, u Usage) error {
+	if !r.hasModels() && (r.PerAttempt > 0 || r.PerMessage > 0) {
+		return nil // the card has left tokens out on purpose
+	}
+	t := r.tariff(model, service, u.InputTokens)
+	covered := r.coversTokens(&t, &u)
+	switch {
+	case !covered && u.Tokens > 0:
+		return fmt.Errorf("%w for tokens that are not split into input and output; set Rates.Per1KTokens", ErrUnpriced)
+	case !covered && model == "":
+		return fmt.Errorf("%w for tokens that name no model; name it (in flowcore, with Spec.Model), or set Rates.Per1KTokens", ErrUnpriced)
+	case !covered:
+		return fmt.Errorf("%w for the model %q; add it to Rates.Models", ErrUnpriced, model)
+	case u.Searches > 0 && t.PerSearch == 0:
+		return fmt.Errorf("%w for a search by the model %q; set its PerSearch", ErrUnpriced, model)
+	case t.lacksService && !u.isZero() && service != "flex" && service != "batch":
+		return fmt.Errorf("%w for the model %q at the tier %q; add a Tier with that Service to Rates.Tiers", ErrUnpriced, model, service)
+	}
+	return nil
+}
