@@ -169,7 +169,7 @@ func (l *Ledger) checkRoom(h *hold, a *account, limit Cap) (hasRoom bool, err er
 	}
 	free := limit.Limit - sum(spent, a.held)
 	mayPass := h.unbounded || h.reserved > max(0, free)
-	return needs <= max(0, free) && (!mayPass || a.unbounded == 0 && free >= 0), nil
+	return needs <= max(0, free) && (!mayPass || a.unbounded == 0 && free > 0), nil
 }
 
 // needsIn returns the room without which h cannot start in a.
