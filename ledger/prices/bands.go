@@ -8,33 +8,54 @@ import (
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// A price is an amount for a million tokens, which a table may leave out.
+// A price is an amount that a table may leave out. A negative one means that it varies.
 type price struct {
 	amount ledger.Money
 	given  bool
 }
 
 // A band is the prices that a table gives for calls above some size.
-type band struct{ input, output, cacheRead, cacheWrite price }
+type band struct {
+	input, output, cacheRead, cacheWrite, cacheWrite1h price // for a million tokens
+	search, request                                    price // for one
+}
 
 // over fills the gaps in b from the band below it.
 func (b band) over(below band) band {
+	if b.input.given {
+		// A one-hour write costs a multiple of the input, so the lower band's price would be too low.
+		below.cacheWrite1h = price{}
+	}
 	return band{
-		input:      cmp.Or(b.input, below.input),
-		output:     cmp.Or(b.output, below.output),
-		cacheRead:  cmp.Or(b.cacheRead, below.cacheRead),
-		cacheWrite: cmp.Or(b.cacheWrite, below.cacheWrite),
+		input:        cmp.Or(b.input, below.input),
+		output:       cmp.Or(b.output, below.output),
+		cacheRead:    cmp.Or(b.cacheRead, below.cacheRead),
+		cacheWrite:   cmp.Or(b.cacheWrite, below.cacheWrite),
+		cacheWrite1h: cmp.Or(b.cacheWrite1h, below.cacheWrite1h),
+		search:       cmp.Or(b.search, below.search),
+		request:      cmp.Or(b.request, below.request),
 	}
 }
 
 // rates bills cached tokens as input where they have no price of their own.
-func (b band) rates() ledger.ModelRates {
-	return ledger.ModelRates{
+// It reports false if the price of some tokens varies.
+func (b band) rates() (r ledger.ModelRates, ok bool) {
+	r = ledger.ModelRates{
 		Input:      b.input.amount,
 		Output:     b.output.amount,
 		CacheRead:  cmp.Or(b.cacheRead, b.input).amount,
 		CacheWrite: cmp.Or(b.cacheWrite, b.input).amount,
+		PerSearch:  max(b.search.amount, 0),
+		PerRequest: max(b.request.amount, 0),
 	}
+	// An hour that costs less than five minutes is a slip in the table, and is left with no price.
+	if b.cacheWrite1h.amount >= r.CacheWrite {
+		r.CacheWrite1h = b.cacheWrite1h.amount
+	}
+	if b.request.amount < 0 {
+		r.Doubt = notApplied(requestFee)
+	}
+	return r, min(r.Input, r.Output, r.CacheRead, r.CacheWrite) >= 0
 }
 
 // bands holds a model's bands by the input tokens above which each applies.
@@ -48,17 +69,29 @@ func (bs bands) above(tokens int64) *band {
 	return bs[tokens]
 }
 
+func (bs bands) thresholds() []int64 { return slices.Sorted(maps.Keys(bs)) }
+
+// filled returns the prices just above a threshold, with the gaps filled from the lower bands.
+func (bs bands) filled(threshold int64) (b band) {
+	for _, above := range bs.thresholds() {
+		if above <= threshold {
+			b = bs[above].over(b)
+		}
+	}
+	return b
+}
+
 // tariff reports false if the model has no price for input, as one that is sold
-// by the image or the second, or has a negative one, which means that it varies.
+// by the image or the second, or has one that varies.
 func (bs bands) tariff() (t tariff, ok bool) {
-	current := *bs.above(0)
-	if !current.input.given {
+	if !bs.above(0).input.given {
 		return t, false
 	}
-	for _, above := range slices.Sorted(maps.Keys(bs)) {
+	var current band
+	for _, above := range bs.thresholds() {
 		current = bs[above].over(current)
-		rates := current.rates()
-		if above < 0 || min(rates.Input, rates.Output, rates.CacheRead, rates.CacheWrite) < 0 {
+		rates, fixed := current.rates()
+		if above < 0 || !fixed {
 			return t, false
 		}
 		if above == 0 {
@@ -68,12 +101,4 @@ func (bs bands) tariff() (t tariff, ok bool) {
 		}
 	}
 	return t, true
-}
-
-// addFlat lists a model whose prices do not depend on the time, if it has any.
-func (p *provider) addFlat(l *listing, bs bands, otherNames ...string) {
-	if t, ok := bs.tariff(); ok {
-		l.periods = []period{{tariff: t}}
-		p.add(l, otherNames...)
-	}
 }

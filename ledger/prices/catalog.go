@@ -19,6 +19,20 @@ type catalog struct {
 // mostRemembered bounds the memory that callers with ever new names can take.
 const mostRemembered = 4096
 
+// startDay is the real date. A package is initialized outside any bubble of testing/synctest.
+var startDay = time.Now().Truncate(24 * time.Hour)
+
+// Now returns the time whose prices apply to a call that is made now. That is [time.Now], but never
+// on a day before the program started: the clock of testing/synctest starts in the year 2000, which
+// would select the oldest prices. The time of day stays the clock's, so that a test repeats.
+func Now() time.Time {
+	now := time.Now()
+	if now.Before(startDay) {
+		return startDay.Add(sinceMidnight(now))
+	}
+	return now
+}
+
 // Lookup implements [ledger.Catalog].
 func (c *catalog) Lookup(model string) (ledger.ModelRates, []ledger.Tier, bool) {
 	if len(model) > longestName {
@@ -39,7 +53,7 @@ func (c *catalog) Lookup(model string) (ledger.ModelRates, []ledger.Tier, bool) 
 	}
 	t := l.periods[0].tariff
 	if len(l.periods) > 1 { // most have one, and need no clock
-		t = l.at(time.Now())
+		t = l.at(Now()).tariff
 	}
 	return t.base, t.tiers, true
 }
@@ -54,7 +68,11 @@ func (c *catalog) find(model string) *listing {
 		return c.table.atProviders(c.providers, forms)
 	}
 	match, _ := c.table.Find(model, "")
-	return match.listing
+	l := match.listing
+	if match.Guessed {
+		return l.changed(func(period int) tariff { return l.periods[period].withDoubt(match.Doubt) })
+	}
+	return l
 }
 
 // rates puts the table's own names in Models, where they can be read and changed.

@@ -22,9 +22,10 @@ type Match struct {
 	listing *listing
 }
 
-// At returns the prices that were in force at a time.
+// At returns the prices that were in force at a time. They are those that a scenario can hold:
+// of input, output and the cache, at the standard tier of service. [Read] gives the others too.
 func (m Match) At(at time.Time) (base ledger.ModelRates, tiers []ledger.Tier) {
-	t := m.listing.at(at)
+	t := m.listing.at(at).ordinary
 	return t.base, slices.Clone(t.tiers)
 }
 
@@ -86,7 +87,7 @@ func expectedProviders(model, recorded string) []string {
 func (l *listing) asMatch() Match {
 	m := Match{Provider: l.provider.id, Model: l.name, listing: l}
 	if l.omits != "" {
-		m.Doubt = "the table also has " + l.omits + ", which is not applied"
+		m.Doubt = notApplied(l.omits)
 	}
 	return m
 }
@@ -122,7 +123,7 @@ func (t *Table) atProvider(name string, forms []string) *listing {
 		for _, p := range providers {
 			found, _ := closest(form, p)
 			if len(found) > 0 && agree(found) {
-				return found[0]
+				return found[0].sharedWith(found)
 			}
 		}
 	}
@@ -146,16 +147,16 @@ func (t *Table) atAnyProvider(forms []string) (Match, error) {
 		maker := slices.IndexFunc(found, func(l *listing) bool { return l.provider.makes.matches(form) })
 		switch {
 		case maker >= 0 && agree(found):
-			return found[maker].asMatch(), nil
+			return found[maker].sharedWith(found).asMatch(), nil
 		case maker >= 0:
 			return found[maker].asGuess("%v, and this is its maker's", disagreement(found)), nil
 		case !agree(found):
 			return Match{}, disagreement(found)
 		case len(t.providers) > 1 && (cuts > 0 || t.onlyResold(found, forms[i+1:])):
 			// A name that is listed only with a prefix is a reseller's.
-			return found[0].asGuess("no provider is known, so this is the price at %s", found[0].provider.id), nil
+			return found[0].sharedWith(found).asGuess("no provider is known, so this is the price at %s", found[0].provider.id), nil
 		}
-		return found[0].asMatch(), nil
+		return found[0].sharedWith(found).asMatch(), nil
 	}
 	return Match{}, errNotListed
 }
@@ -205,12 +206,27 @@ func (p *provider) aliases(form, spelled string) []alias {
 	return aliases
 }
 
-// agree reports whether the listings have the same prices at all times.
+// agree reports whether the listings have the same ordinary prices at all times.
 func agree(listings []*listing) bool {
 	same := func(a, b period) bool {
-		return a.equal(b.tariff) && a.since.Equal(b.since) && a.from == b.from && a.until == b.until
+		return a.ordinary.equal(b.ordinary) && a.since.Equal(b.since) && a.from == b.from && a.until == b.until
 	}
 	return !slices.ContainsFunc(listings, func(l *listing) bool { return !slices.EqualFunc(l.periods, listings[0].periods, same) })
+}
+
+// sharedWith returns l with the prices and bounds that are safe whichever of the listings was paid.
+// They must [agree].
+func (l *listing) sharedWith(listings []*listing) *listing {
+	if len(listings) == 1 {
+		return l
+	}
+	return l.changed(func(period int) tariff {
+		t := l.periods[period].tariff
+		for _, other := range listings {
+			t = t.common(other.periods[period].tariff)
+		}
+		return t
+	})
 }
 
 // disagreement returns the error for listings that differ. It is [ErrAmbiguous] only

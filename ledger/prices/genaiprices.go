@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"regexp"
+	"slices"
 	"time"
 )
 
@@ -13,8 +16,9 @@ type genAIProvider struct {
 	ProviderMatch *rule    `json:"provider_match"`
 	Fallbacks     []string `json:"fallback_model_providers"`
 	Models        []struct {
-		ID    string
-		Match *rule
+		ID     string
+		Match  *rule
+		Window tokens `json:"context_window"`
 		// Prices is one set, or a list of sets with the conditions for each.
 		Prices json.RawMessage
 	}
@@ -26,14 +30,11 @@ type genAIPeriod struct {
 		StartTime string `json:"start_time"`
 		EndTime   string `json:"end_time"`
 	}
-	Prices struct {
-		Input      genAIPrice `json:"input_mtok"`
-		Output     genAIPrice `json:"output_mtok"`
-		CacheRead  genAIPrice `json:"cache_read_mtok"`
-		CacheWrite genAIPrice `json:"cache_write_mtok"`
-		Requests   genAIPrice `json:"requests_kcount"`
-	}
+	Prices map[string]genAIPrice // by unit
 }
+
+// genAIMarked matches the units whose use shows in a reply, so that the meter marks the calls that have them.
+var genAIMarked = regexp.MustCompile(`audio|image|video|_(searches|executions)_kcount`)
 
 // A genAIPrice is a number, or a base with tiers.
 type genAIPrice struct {
@@ -42,6 +43,10 @@ type genAIPrice struct {
 		Start float64
 		Price dollars
 	}
+}
+
+func (p genAIPrice) equal(q genAIPrice) bool {
+	return p.Base == q.Base && slices.Equal(p.Tiers, q.Tiers)
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -53,8 +58,9 @@ func (p *genAIPrice) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(p))
 }
 
-// parseGenAIPrices reads data.json of pydantic's genai-prices: a list of
-// providers with rules that match names, in dollars for a million tokens.
+// parseGenAIPrices reads data.json of pydantic's genai-prices: a list of providers with
+// rules that match names, in dollars for a million tokens. The live file, in prices/new_data/v2,
+// has the shape of the frozen one in prices, with more units.
 func parseGenAIPrices(t *Table, data []byte) error {
 	var file struct{ Providers []genAIProvider }
 	if err := unmarshalList(data, &file, &file.Providers); err != nil {
@@ -67,7 +73,7 @@ func parseGenAIPrices(t *Table, data []byte) error {
 		p.fallbacks = listed.Fallbacks
 		for _, m := range listed.Models {
 			l := &listing{name: m.ID, match: m.Match}
-			if err := l.readGenAIPeriods(m.Prices); err != nil {
+			if err := l.readGenAIPeriods(m.Prices, m.Window); err != nil {
 				return fmt.Errorf("in %q %s", m.ID, describe(err, nil))
 			}
 			if len(l.periods) > 0 {
@@ -79,7 +85,7 @@ func parseGenAIPrices(t *Table, data []byte) error {
 }
 
 // readGenAIPeriods leaves the listing with none if any lacks token prices.
-func (l *listing) readGenAIPeriods(raw json.RawMessage) error {
+func (l *listing) readGenAIPeriods(raw json.RawMessage, window tokens) error {
 	if len(raw) == 0 {
 		return nil
 	}
@@ -89,16 +95,17 @@ func (l *listing) readGenAIPeriods(raw json.RawMessage) error {
 		return err
 	}
 	for _, written := range periods {
-		t, priced := written.bands().tariff()
+		s := written.sheet()
+		s.window = window
+		p, priced := s.period(l.name)
 		if !priced {
 			l.periods = nil
 			return nil
 		}
-		p := period{tariff: t}
 		if err := written.readConstraint(&p); err != nil {
 			return err
 		}
-		if written.Prices.Requests.Base.value > 0 {
+		if s.standard[0].request.amount > 0 {
 			l.omits = requestFee
 		}
 		l.periods = append(l.periods, p)
@@ -106,19 +113,59 @@ func (l *listing) readGenAIPeriods(raw json.RawMessage) error {
 	return nil
 }
 
-func (g *genAIPeriod) bands() bands {
-	bs := bands{}
-	set := func(p genAIPrice, field func(*band) *price) {
-		*field(bs.above(0)) = p.Base.perMillion()
+func (g *genAIPeriod) sheet() *sheet {
+	s := &sheet{standard: bands{}}
+	for _, unit := range slices.Sorted(maps.Keys(g.Prices)) {
+		p := g.Prices[unit]
+		if !s.standard.above(0).setGenAI(unit, p.Base) {
+			s.omits = cmp.Or(s.omits, g.omitted(unit))
+			continue
+		}
 		for _, tier := range p.Tiers {
-			*field(bs.above(int64(tier.Start))) = tier.Price.perMillion()
+			s.standard.above(int64(tier.Start)).setGenAI(unit, tier.Price)
 		}
 	}
-	set(g.Prices.Input, func(b *band) *price { return &b.input })
-	set(g.Prices.Output, func(b *band) *price { return &b.output })
-	set(g.Prices.CacheRead, func(b *band) *price { return &b.cacheRead })
-	set(g.Prices.CacheWrite, func(b *band) *price { return &b.cacheWrite })
-	return bs
+	return s
+}
+
+// setGenAI reports false for a unit that rates cannot hold.
+func (b *band) setGenAI(unit string, amount dollars) bool {
+	switch unit {
+	case "input_mtok":
+		b.input = amount.perMillion()
+	case "output_mtok":
+		b.output = amount.perMillion()
+	case "cache_read_mtok":
+		b.cacheRead = amount.perMillion()
+	case "cache_write_mtok":
+		b.cacheWrite = amount.perMillion()
+	case "cache_write_1h_mtok":
+		b.cacheWrite1h = amount.perMillion()
+	case "web_searches_kcount":
+		b.search = amount.perThousand()
+	case "requests_kcount":
+		b.request = amount.perThousand()
+	default:
+		return false
+	}
+	return true
+}
+
+// omitted names the charge for a unit that rates cannot hold, or returns "" if no bill lacks it
+// unmarked. The table keeps gaining units, so one that is not known here counts as a charge.
+func (g *genAIPeriod) omitted(unit string) string {
+	p := g.Prices[unit]
+	switch {
+	case genAIMarked.MatchString(unit), p.Base.value == 0 && len(p.Tiers) == 0:
+		return ""
+	case unit == "output_citation_mtok":
+		return citationPrice
+	case unit != "output_reasoning_mtok":
+		return fmt.Sprintf("a price for %.40q", unit)
+	case p.equal(g.Prices["output_mtok"]):
+		return ""
+	}
+	return thinkingPrice
 }
 
 func (g *genAIPeriod) readConstraint(p *period) error {

@@ -1,28 +1,46 @@
 package prices
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
-// liteLLMPrice matches the keys of standard token prices, with their threshold in
-// thousands. Those of batches, priority service and one-hour caches go on further.
+// liteLLMPrice matches the keys of token prices: what is priced, its threshold in
+// thousands, and its tier of service.
 var liteLLMPrice = regexp.MustCompile(
-	`^(input_cost_per_token|output_cost_per_token|cache_read_input_token_cost|input_cost_per_token_cache_hit|cache_creation_input_token_cost)` +
-		`(?:_above_(\d{1,6})k_tokens)?$`)
+	`^(input_cost_per_token|output_cost_per_token|cache_read_input_token_cost|input_cost_per_token_cache_hit|` +
+		`cache_creation_input_token_cost(?:_above_1hr)?)(?:_above_(\d{1,6})k_tokens)?(?:_(priority|flex|batch)(?:es)?)?$`)
 
 type liteLLMEntry struct {
+	liteLLMOutput
 	Provider string  `json:"litellm_provider"`
-	Output   dollars `json:"output_cost_per_token"`
-	Thinking dollars `json:"output_cost_per_reasoning_token"`
 	Request  dollars `json:"input_cost_per_request"`
+	Query    dollars `json:"input_cost_per_query"`
+	Citation dollars `json:"citation_cost_per_token"`
 	Image    dollars `json:"output_cost_per_image_token"`
+	// Search has a price for each amount of context that a search may fetch.
+	Search optional[map[string]dollars] `json:"search_context_cost_per_query"`
+	// Multiples are factors on the standard prices.
+	Multiples optional[struct{ Fast float64 }] `json:"provider_specific_entry"`
 	// Each tier has a range of input tokens, and prices under the usual keys.
 	Tiers []json.RawMessage `json:"tiered_pricing"`
+
+	Mode      optional[string]
+	MaxInput  tokens `json:"max_input_tokens"`
+	MaxOutput tokens `json:"max_output_tokens"`
+	// MaxTokens is the older key. It has the longest output, or the window if that is not known.
+	MaxTokens tokens `json:"max_tokens"`
+}
+
+type liteLLMOutput struct {
+	Output   dollars `json:"output_cost_per_token"`
+	Thinking dollars `json:"output_cost_per_reasoning_token"`
 }
 
 // parseLiteLLM reads model_prices_and_context_window.json, of which tokencost
@@ -49,21 +67,17 @@ func addLiteLLM(t *Table, name string, raw json.RawMessage) error {
 	if err := json.Unmarshal(raw, &entry); err != nil {
 		return err
 	}
-	bs := bands{}
-	if err := readLiteLLMPrices(bs, 0, raw); err != nil {
+	s := entry.sheet()
+	if err := readLiteLLMPrices(s, 0, raw); err != nil {
 		return err
 	}
 	for _, rawTier := range entry.Tiers {
-		var tier struct{ Range []float64 }
-		if err := json.Unmarshal(rawTier, &tier); err != nil {
+		if err := readLiteLLMTier(s, rawTier); err != nil {
 			return err
 		}
-		if len(tier.Range) == 0 {
-			continue // a tier of search results, not of tokens
-		}
-		if err := readLiteLLMPrices(bs, int64(tier.Range[0]), rawTier); err != nil {
-			return err
-		}
+	}
+	if fast := entry.Multiples.value.Fast; fast > 0 {
+		s.addMultiple("fast", fast)
 	}
 	l := &listing{name: name}
 	switch {
@@ -74,16 +88,60 @@ func addLiteLLM(t *Table, name string, raw json.RawMessage) error {
 	case entry.Thinking.differs(entry.Output):
 		l.omits = thinkingPrice
 	}
-	t.provider(entry.Provider).addFlat(l, bs)
+	t.provider(entry.Provider).addFlat(l, s)
 	return nil
 }
 
+// sheet returns all but the prices of tokens.
+func (e *liteLLMEntry) sheet() *sheet {
+	base := &band{request: e.Request.each()}
+	// A reply does not say how much context a search fetched. At the highest price, the bill is never too low.
+	for _, search := range e.Search.value {
+		if p := search.each(); p.amount > base.search.amount {
+			base.search = p
+		}
+	}
+	s := &sheet{
+		standard: bands{0: base},
+		window:   e.MaxInput, maxOutput: cmp.Or(e.MaxOutput, e.MaxTokens),
+		embeds: e.Mode.value == "embedding",
+	}
+	switch {
+	case e.Thinking.differs(e.Output):
+		s.omits = thinkingPrice
+	case e.Citation.value > 0:
+		s.omits = citationPrice
+	case e.Query.value > 0:
+		s.omits = "a price for each query"
+	}
+	return s
+}
+
+func readLiteLLMTier(s *sheet, raw json.RawMessage) error {
+	var tier struct {
+		liteLLMOutput
+		Range []float64
+	}
+	if err := json.Unmarshal(raw, &tier); err != nil {
+		return err
+	}
+	if len(tier.Range) == 0 {
+		return nil // a tier of search results, not of tokens
+	}
+	if tier.Thinking.differs(tier.Output) {
+		s.omits = thinkingPrice
+	}
+	return readLiteLLMPrices(s, int64(tier.Range[0]), raw)
+}
+
 // readLiteLLMPrices reads the prices of a model, or of its tier above some tokens.
-func readLiteLLMPrices(bs bands, above int64, raw json.RawMessage) error {
+func readLiteLLMPrices(s *sheet, above int64, raw json.RawMessage) error {
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(raw, &fields); err != nil {
 		return err
 	}
+	// Most keys are no prices, and this is quicker than sorting and matching them.
+	maps.DeleteFunc(fields, func(key string, _ json.RawMessage) bool { return !strings.Contains(key, "cost") })
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		m := liteLLMPrice.FindStringSubmatch(key)
 		if m == nil {
@@ -96,9 +154,9 @@ func readLiteLLMPrices(bs bands, above int64, raw json.RawMessage) error {
 		if !amount.given {
 			continue
 		}
-		what := m[1]
+		what, service := m[1], m[3]
 		thousands, _ := strconv.ParseInt(m[2], 10, 64) // 0 if the key has no threshold
-		b := bs.above(max(above, 1000*thousands))
+		b := s.service(service).above(max(above, 1000*thousands))
 		switch what {
 		case "input_cost_per_token":
 			b.input = amount.perToken()
@@ -106,6 +164,8 @@ func readLiteLLMPrices(bs bands, above int64, raw json.RawMessage) error {
 			b.output = amount.perToken()
 		case "cache_creation_input_token_cost":
 			b.cacheWrite = amount.perToken()
+		case "cache_creation_input_token_cost_above_1hr":
+			b.cacheWrite1h = amount.perToken()
 		default:
 			b.cacheRead = amount.perToken()
 		}

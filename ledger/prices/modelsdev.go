@@ -1,10 +1,29 @@
 package prices
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
 )
+
+type modelsDevModel struct {
+	Cost         modelsDevCost
+	Limit        struct{ Context, Input, Output tokens }
+	Experimental optional[struct{ Modes map[string]modelsDevMode }]
+}
+
+// A modelsDevMode has the prices of the requests that have certain fields in their body.
+// Its own name says little: OpenAI's priority tier is listed as "fast".
+type modelsDevMode struct {
+	Cost     *modelsDevCost
+	Provider struct {
+		Body struct {
+			ServiceTier string `json:"service_tier"`
+			Speed       string
+		}
+	}
+}
 
 type modelsDevCost struct {
 	modelsDevBand
@@ -28,14 +47,17 @@ type modelsDevBand struct {
 }
 
 func (b modelsDevBand) band() *band {
-	return &band{b.Input.perMillion(), b.Output.perMillion(), b.CacheRead.perMillion(), b.CacheWrite.perMillion()}
+	return &band{
+		input: b.Input.perMillion(), output: b.Output.perMillion(),
+		cacheRead: b.CacheRead.perMillion(), cacheWrite: b.CacheWrite.perMillion(),
+	}
 }
 
 // parseModelsDev reads api.json: providers by id, each with its models by id, in
 // dollars for a million tokens.
 func parseModelsDev(t *Table, data []byte) error {
 	var providers map[string]struct {
-		Models map[string]struct{ Cost modelsDevCost }
+		Models map[string]modelsDevModel
 	}
 	if err := json.Unmarshal(data, &providers); err != nil {
 		return err
@@ -44,15 +66,33 @@ func parseModelsDev(t *Table, data []byte) error {
 		models := providers[id].Models
 		p := t.provider(id)
 		for _, name := range slices.Sorted(maps.Keys(models)) {
-			cost := models[name].Cost
+			m := models[name]
 			l := &listing{name: name}
-			if cost.Reasoning.differs(cost.Output) {
-				l.omits = thinkingPrice
+			s := m.sheet()
+			if m.Cost.Reasoning.differs(m.Cost.Output) {
+				l.omits, s.omits = thinkingPrice, thinkingPrice
 			}
-			p.addFlat(l, cost.bands())
+			p.addFlat(l, s)
 		}
 	}
 	return nil
+}
+
+func (m *modelsDevModel) sheet() *sheet {
+	s := &sheet{standard: m.Cost.bands(), window: cmp.Or(m.Limit.Input, m.Limit.Context), maxOutput: m.Limit.Output}
+	modes := m.Experimental.value.Modes
+	for _, name := range slices.Sorted(maps.Keys(modes)) {
+		mode := modes[name]
+		if mode.Cost == nil {
+			continue
+		}
+		if service := cmp.Or(mode.Provider.Body.ServiceTier, mode.Provider.Body.Speed); service != "" {
+			maps.Copy(s.service(service), mode.Cost.bands())
+		} else {
+			s.omits = otherCondition
+		}
+	}
+	return s
 }
 
 func (c *modelsDevCost) bands() bands {

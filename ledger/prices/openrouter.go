@@ -11,23 +11,38 @@ type openRouterModel struct {
 	Slug    string `json:"canonical_slug"`
 	Pricing struct {
 		openRouterBand
-		Request   dollars
 		Thinking  dollars `json:"internal_reasoning"`
-		Overrides []struct {
-			openRouterBand
-			MinPromptTokens int64 `json:"min_prompt_tokens"`
-		}
+		Overrides []openRouterOverride
 	}
+	Window      tokens `json:"context_length"`
+	TopProvider struct {
+		Window    tokens `json:"context_length"`
+		MaxOutput tokens `json:"max_completion_tokens"`
+	} `json:"top_provider"`
+}
+
+// An openRouterOverride has other prices for the calls that meet all of its conditions.
+type openRouterOverride struct {
+	openRouterBand
+	MinPromptTokens int64 `json:"min_prompt_tokens"`
+	Hour            any   `json:"utc_start"`
+	Days            any   `json:"utc_days"`
 }
 
 type openRouterBand struct {
-	Prompt, Completion dollars
-	CacheRead          dollars `json:"input_cache_read"`
-	CacheWrite         dollars `json:"input_cache_write"`
+	Prompt, Completion, Request dollars
+	CacheRead                   dollars `json:"input_cache_read"`
+	CacheWrite                  dollars `json:"input_cache_write"`
+	CacheWrite1h                dollars `json:"input_cache_write_1h"`
+	Search                      dollars `json:"web_search"`
 }
 
-func (b openRouterBand) band() *band {
-	return &band{b.Prompt.perToken(), b.Completion.perToken(), b.CacheRead.perToken(), b.CacheWrite.perToken()}
+func (b *openRouterBand) band() *band {
+	return &band{
+		input: b.Prompt.perToken(), output: b.Completion.perToken(),
+		cacheRead: b.CacheRead.perToken(), cacheWrite: b.CacheWrite.perToken(), cacheWrite1h: b.CacheWrite1h.perToken(),
+		search: b.Search.each(), request: b.Request.each(),
+	}
 }
 
 // parseOpenRouter reads the reply of /api/v1/models, or the list in it. Prices
@@ -40,25 +55,31 @@ func parseOpenRouter(t *Table, data []byte) error {
 	p := t.provider("openrouter")
 	for _, m := range reply.Data {
 		l := &listing{name: m.ID}
-		bs := bands{0: m.Pricing.band()}
+		s := &sheet{
+			standard: bands{0: m.Pricing.band()},
+			window:   max(m.Window, m.TopProvider.Window), maxOutput: m.TopProvider.MaxOutput,
+		}
 		for _, override := range m.Pricing.Overrides {
 			if override.MinPromptTokens > 0 {
-				bs[override.MinPromptTokens] = override.band()
+				s.standard[override.MinPromptTokens] = override.band()
 			} else {
-				l.omits = "other prices under some conditions"
+				l.omits = otherCondition
+			}
+			if override.MinPromptTokens <= 0 || override.Hour != nil || override.Days != nil {
+				s.omits = otherCondition
 			}
 		}
-		switch {
-		case m.Pricing.Request.value > 0:
+		if m.Pricing.Thinking.differs(m.Pricing.Completion) {
+			l.omits, s.omits = thinkingPrice, thinkingPrice
+		}
+		if m.Pricing.Request.value > 0 {
 			l.omits = requestFee
-		case m.Pricing.Thinking.differs(m.Pricing.Completion):
-			l.omits = thinkingPrice
 		}
 		// A variant such as ":free" has the slug of the paid model.
 		if m.Slug == "" || strings.Contains(m.ID, ":") {
-			p.addFlat(l, bs)
+			p.addFlat(l, s)
 		} else {
-			p.addFlat(l, bs, m.Slug)
+			p.addFlat(l, s, m.Slug)
 		}
 	}
 	return nil

@@ -32,7 +32,11 @@ func FromRates(rates ledger.Rates) (*Table, error) {
 			return nil, fmt.Errorf("the prices of %q look like dollars for one token, but they are taken as dollars for a million; for %v a token write %s",
 				name, dearest, strings.TrimPrefix((dearest*1_000_000).String(), "$"))
 		}
-		p.add(&listing{name: name, periods: []period{{tariff: tariff{base, rates.Tiers[name]}}}})
+		l := &listing{name: name, periods: []period{newPeriod(tariff{base, rates.Tiers[name]})}}
+		if base.PerRequest > 0 {
+			l.omits = requestFee
+		}
+		p.add(l)
 	}
 	return t, nil
 }

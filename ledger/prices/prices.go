@@ -8,8 +8,10 @@
 // price of gpt-4o. A model that the table does not settle has no price, which a
 // ledger counts in [ledger.Totals.Unpriced].
 //
-// Only standard text tokens are priced: not batch or priority service, audio,
-// images, one-hour cache writes or tools that the provider runs.
+// One-hour cache writes, web searches, tiers of service and fees for a request are priced
+// where the table has them. A charge that rates cannot hold, or a price that may be another
+// provider's, is a [ledger.ModelRates.Doubt], and the bill is then marked as estimated.
+// Audio and images are not priced; package meter marks the calls that have them.
 package prices
 
 import (
@@ -33,9 +35,9 @@ var ErrUnknownFormat = errors.New("this is no price table of LiteLLM, tokencost,
 // Read returns a table's prices as rates. If providers are given, only their
 // prices count, and the first that lists a model prices it. With none, a name
 // that providers price differently has a price only if the table says whose
-// model it is.
+// model it is, and that price has a doubt.
 //
-// A price that changes with the date or the hour is taken when a call is billed.
+// A price that changes with the date or the hour is taken when a call is billed: see [Now].
 func Read(r io.Reader, providers ...string) (ledger.Rates, error) {
 	data, err := readText(r)
 	if err != nil {

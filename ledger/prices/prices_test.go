@@ -55,6 +55,13 @@ func parse(t *testing.T, text string) *prices.Table {
 	return table
 }
 
+func read(t *testing.T, text string, providers ...string) ledger.Rates {
+	t.Helper()
+	rates, err := prices.Read(strings.NewReader(text), providers...)
+	require.NoError(t, err)
+	return rates
+}
+
 // inputPrice returns the dollars for a million input tokens, or why there are none.
 func inputPrice(table *prices.Table, at time.Time, model, provider string, preferred ...string) string {
 	match, err := table.Find(model, provider, preferred...)
@@ -171,17 +178,26 @@ func TestReadTakesOnlyTheGivenProviders(t *testing.T) {
 	require.ErrorContains(t, err, `no provider "opnai"; use one of anthropic, azure,`)
 }
 
-func TestALongLivedLedgerFollowsTheDate(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) { // which starts in the year 2000
-		rates, err := prices.Read(strings.NewReader(genAIPrices), "openai")
-		require.NoError(t, err)
-		book := ledger.New(rates)
-		for _, want := range []ledger.Money{2 * ledger.Dollar, 3 * ledger.Dollar} {
-			price, err := book.Record(ledger.Entry{Model: "o3", Usage: million, Outcome: ledger.Completed})
-			require.NoError(t, err)
-			require.Equal(t, want, price)
-			time.Sleep(26 * 365 * 24 * time.Hour)
-		}
+func TestDatedPricesInVirtualTime(t *testing.T) {
+	const table = `[{"id": "p", "models": [
+	  {"id": "dated", "prices": [{"prices": {"input_mtok": 1}},
+	    {"constraint": {"start_date": "2025-06-10"}, "prices": {"input_mtok": 2}},
+	    {"constraint": {"start_date": "2200-01-01"}, "prices": {"input_mtok": 3}}]},
+	  {"id": "hourly", "prices": [{"prices": {"input_mtok": 4}},
+	    {"constraint": {"start_time": "01:00:00Z", "end_time": "02:00:00Z"}, "prices": {"input_mtok": 5}}]}]}]`
+	outside := read(t, table)
+	synctest.Test(t, func(t *testing.T) { // which starts at midnight, in the year 2000
+		inside := read(t, table)
+		require.Equal(t, "$2.00", cost(t, outside, "dated", million))
+		require.Equal(t, "$2.00", cost(t, inside, "dated", million))
+		require.Equal(t, "1", inputPrice(parse(t, table), time.Now(), "dated", "p"), "a time that is given is taken as it is")
+
+		require.Equal(t, "$4.00", cost(t, inside, "hourly", million))
+		time.Sleep(time.Hour)
+		require.Equal(t, "$5.00", cost(t, inside, "hourly", million))
+
+		time.Sleep(201 * 365 * 24 * time.Hour)
+		require.Equal(t, "$3.00", cost(t, inside, "dated", million), "a long-lived ledger follows the date")
 	})
 }
 
@@ -239,10 +255,13 @@ func TestFaults(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(liteLLM, "gpt-4o")
 	f.Add(genAIPrices, "o3")
+	for _, table := range fullTables {
+		f.Add(table, "m")
+	}
 	f.Add("models: {m: {input: 1, tiers: [{above: 5, output: 2}]}}", "p/m-latest")
 	f.Fuzz(func(t *testing.T, text, model string) {
 		if rates, err := prices.Read(strings.NewReader(text)); err == nil {
-			_, err = rates.Price(model, ledger.Usage{InputTokens: 10, OutputTokens: 1})
+			_, err = rates.Price(model, ledger.Usage{InputTokens: 10, OutputTokens: 1, CacheWriteTokens: 2, CacheWrite1hTokens: 1, Searches: 1})
 			require.NotErrorIs(t, err, ledger.ErrNegative)
 		}
 	})

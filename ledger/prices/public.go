@@ -81,26 +81,68 @@ func (d *dollars) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// These name the unit of the table. They return the price of a million tokens.
 func (d dollars) perMillion() price { return d.times(1) }
 func (d dollars) perToken() price   { return d.times(1e6) }
 
-// times rounds to a nano-dollar for a million tokens, which takes off the noise
-// of the floats that the tables were written from. A float64 is exact to that
-// well beyond any real price.
+// These name the unit of the table too. They return the price of one search or request.
+func (d dollars) each() price        { return d.times(1) }
+func (d dollars) perThousand() price { return d.times(1e-3) }
+
 func (d dollars) times(factor float64) price {
-	const mostExact = 1 << 53
-	nano := math.Round(d.value * factor * float64(ledger.Dollar))
-	if math.Abs(nano) > mostExact {
-		nano = -1 // as for any other price that cannot be used
-	}
-	return price{ledger.Money(nano), d.given}
+	return price{rounded(d.value * factor * float64(ledger.Dollar)), d.given}
 }
 
-// What a listing may omit.
+func (p price) times(factor float64) price {
+	return price{rounded(float64(p.amount) * factor), p.given}
+}
+
+// mostExact is the end of the whole numbers that a float64 holds, and well beyond any real price.
+const mostExact = 1 << 53
+
+// rounded takes off the noise of the floats that the tables were written from.
+func rounded(nanoDollars float64) ledger.Money {
+	if math.Abs(nanoDollars) > mostExact {
+		return -1 // as for any other price that cannot be used
+	}
+	return ledger.Money(math.Round(nanoDollars))
+}
+
+// tokens is a bound on a call. It is 0, which means unknown, unless the table has a positive number.
+type tokens int64
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *tokens) UnmarshalJSON(data []byte) error {
+	if count, err := strconv.ParseFloat(string(bytes.Trim(data, `"`)), 64); err == nil && count > 0 && count < mostExact {
+		*t = tokens(count)
+	}
+	return nil
+}
+
+// An optional is a part of an entry that the tables write in several shapes. One that is not
+// a T is left out: the calls that need it are then marked, and the rest of the table is of use.
+type optional[T any] struct{ value T }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (o *optional[T]) UnmarshalJSON(data []byte) error {
+	var value T
+	if json.Unmarshal(data, &value) == nil {
+		o.value = value
+	}
+	return nil
+}
+
+// The charges that prices may omit.
 const (
-	requestFee    = "a fee for each request"
-	thinkingPrice = "a price of its own for thinking"
+	requestFee     = "a fee for each request"
+	thinkingPrice  = "a price of its own for thinking"
+	citationPrice  = "a price for citations"
+	otherCondition = "other prices under some conditions"
 )
+
+func notApplied(charge string) string {
+	return "the table also has " + charge + ", which is not applied"
+}
 
 // differs reports whether an optional price is set, and is not the usual one.
 func (d dollars) differs(usual dollars) bool { return d.value > 0 && d.value != usual.value }

@@ -10,7 +10,7 @@ import (
 // A Table is a parsed price table. It is safe for concurrent use.
 //
 // It has providers, each with a listing for each model that it sells. A listing has a tariff
-// for each period, and a tariff is the base prices with the tiers for long calls.
+// for each period, and a tariff is the base prices with the tiers for long calls and of service.
 type Table struct {
 	format    string
 	providers []*provider // in the table's order
@@ -39,7 +39,7 @@ type listing struct {
 	match    *rule
 	// periods is never empty. The last that is in force applies, or else the first.
 	periods []period
-	// omits names a charge of this model that rates cannot hold.
+	// omits names a charge that a bill at the ordinary prices lacks. It is the doubt of a [Match].
 	omits string
 }
 
@@ -54,18 +54,18 @@ type alias struct {
 // A period is a tariff with the times at which it is in force.
 type period struct {
 	tariff
+	// ordinary is the part of the tariff that a scenario can hold, and on which providers have to agree.
+	ordinary tariff
+
 	since time.Time
 	// from and until are times of day in UTC. If they are equal, all day.
 	from, until time.Duration
 }
 
-// A tariff is a model's prices at one time.
-type tariff struct {
-	base  ledger.ModelRates
-	tiers []ledger.Tier // by threshold
+func newPeriod(t tariff) period {
+	t.tiers = slices.Clip(t.tiers) // a user may append to them
+	return period{tariff: t, ordinary: tariff{ordinaryRates(t.base), t.ordinaryTiers("")}}
 }
-
-func (t tariff) equal(u tariff) bool { return t.base == u.base && slices.Equal(t.tiers, u.tiers) }
 
 func (p *period) inForce(at time.Time) bool {
 	clock := sinceMidnight(at)
@@ -81,13 +81,24 @@ func (p *period) inForce(at time.Time) bool {
 // sinceMidnight returns the time of day in UTC.
 func sinceMidnight(t time.Time) time.Duration { return t.Sub(t.Truncate(24 * time.Hour)) }
 
-func (l *listing) at(at time.Time) tariff {
+func (l *listing) at(at time.Time) *period {
 	for i := len(l.periods) - 1; i > 0; i-- {
 		if l.periods[i].inForce(at) {
-			return l.periods[i].tariff
+			return &l.periods[i]
 		}
 	}
-	return l.periods[0].tariff
+	return &l.periods[0]
+}
+
+// changed returns a copy of l with a new tariff for each period. The ordinary prices must stay.
+func (l *listing) changed(tariffOf func(period int) tariff) *listing {
+	c := *l
+	c.periods = slices.Clone(l.periods)
+	for i := range c.periods {
+		c.periods[i].tariff = tariffOf(i)
+		c.periods[i].tiers = slices.Clip(c.periods[i].tiers)
+	}
+	return &c
 }
 
 // Format names the table's publisher, such as "LiteLLM".
