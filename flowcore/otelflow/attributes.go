@@ -6,6 +6,14 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 )
 
+// cacheWriteKey was gen_ai.usage.cache_creation.input_tokens up to version 1.41 of the conventions.
+// They have since moved to open-telemetry/semantic-conventions-genai, which renamed it, and
+// package semconv has no constant for the new name.
+const cacheWriteKey attribute.Key = "gen_ai.usage.cache_write.input_tokens"
+
+// other is the conventions' word for a value that is none of those they list.
+const other = "_OTHER"
+
 // What the conventions have no name for. "flowbench import" reads some of these, by
 // the table in fixtures/trace/internal/dialect/flowcore.go.
 const (
@@ -21,11 +29,14 @@ const (
 	valueLabelKey   attribute.Key = "flowbench.value_label"
 	unsplitKey      attribute.Key = "flowbench.usage.tokens"
 	messagesKey     attribute.Key = "flowbench.usage.messages"
+	cacheWrite1hKey attribute.Key = "flowbench.usage.cache_write_1h_tokens"
+	searchesKey     attribute.Key = "flowbench.usage.searches"
 
 	byHandKey    attribute.Key = "flowbench.by_hand"
 	estimatedKey attribute.Key = "flowbench.estimated"
 	unmeteredKey attribute.Key = "flowbench.unmetered"
 	unpricedKey  attribute.Key = "flowbench.unpriced"
+	statedKey    attribute.Key = "flowbench.stated"
 	refusedKey   attribute.Key = "flowbench.refused"
 	retriedKey   attribute.Key = "flowbench.retried"
 	rejectedKey  attribute.Key = "flowbench.rejected"

@@ -1,5 +1,5 @@
 // Package otelflow reports flowcore's runs to OpenTelemetry, as spans and metrics by
-// version 1.41 of the GenAI conventions, with what each attempt cost and earned.
+// the GenAI conventions, with what each attempt cost and earned.
 //
 // An attempt is an invoke_agent span under the span in its run's context. Each call to
 // a model is a span under that. Only the spans of calls have tokens, so adding them up

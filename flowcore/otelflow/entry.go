@@ -54,5 +54,5 @@ func errorType(e *ledger.Entry, err error) string {
 	case e.Outcome == ledger.Cancelled:
 		return "cancelled"
 	}
-	return "_OTHER" // the conventions' word
+	return other
 }

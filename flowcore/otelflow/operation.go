@@ -2,6 +2,7 @@ package otelflow
 
 import (
 	"cmp"
+	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
@@ -12,23 +13,29 @@ import (
 // The keys of the labels that say what kind of call an entry is.
 const (
 	apiLabel      = "api"      // set by package meter
-	providerLabel = "provider" // set by the user, as many providers serve OpenAI's API
+	providerLabel = "provider" // the conventions' name of whoever serves that API
 )
 
 const (
 	invokeAgent = "invoke_agent"
 	chat        = "chat"
-	embeddings  = "embeddings"
 )
 
-// apis has the conventions' names for each of the meter's.
-var apis = map[string]struct{ operation, provider string }{
-	"openai.chat":        {chat, "openai"},
-	"openai.responses":   {chat, "openai"},
-	"openai.embeddings":  {embeddings, "openai"},
-	"anthropic.messages": {chat, "anthropic"},
-	"gemini.generate":    {"generate_content", "gcp.gemini"},
-}
+// The meter names an API as VENDOR.KIND. These have the conventions' names for each part.
+var (
+	providers = map[string]string{
+		"openai":    "openai",
+		"anthropic": "anthropic",
+		"bedrock":   "aws.bedrock",
+		"gemini":    "gcp.gen_ai", // any of Google's endpoints: Vertex AI serves the same API
+	}
+	operations = map[string]string{
+		"embeddings":   "embeddings",
+		"completions":  "text_completion",
+		"generate":     "generate_content",
+		"interactions": "generate_content",
+	}
+)
 
 // An operation is what is known of an attempt or a call at its start. All but the name
 // may be empty.
@@ -38,20 +45,19 @@ type operation struct {
 }
 
 func attemptOperation(e *ledger.Entry) operation {
-	op := callOperation(e)
-	op.name = invokeAgent
-	return op
+	return operation{name: invokeAgent, provider: e.Labels[providerLabel], agent: labelOf(e, ledger.Agent), model: e.Model}
 }
 
-// callOperation takes a call through an API that it does not know for a chat.
+// callOperation takes a call of a kind that it does not know for a chat.
+//
+// The conventions require a provider on every call. It is never guessed from the model's name,
+// since many providers sell the same model, and an import would bill at the guess's prices.
 func callOperation(e *ledger.Entry) operation {
-	api := apis[e.Labels[apiLabel]]
-	return operation{
-		name:     cmp.Or(api.operation, chat),
-		provider: cmp.Or(e.Labels[providerLabel], api.provider),
-		agent:    labelOf(e, ledger.Agent),
-		model:    e.Model,
-	}
+	vendor, kind, _ := strings.Cut(e.Labels[apiLabel], ".")
+	op := attemptOperation(e)
+	op.name = cmp.Or(operations[kind], chat)
+	op.provider = cmp.Or(op.provider, providers[vendor], other)
+	return op
 }
 
 func (op operation) spanName() string {

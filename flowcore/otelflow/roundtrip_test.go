@@ -96,7 +96,7 @@ func (r *rig) checkSums() {
 		InputTokens:      sums["gen_ai.usage.input_tokens"],
 		OutputTokens:     sums["gen_ai.usage.output_tokens"],
 		CacheReadTokens:  sums["gen_ai.usage.cache_read.input_tokens"],
-		CacheWriteTokens: sums["gen_ai.usage.cache_creation.input_tokens"],
+		CacheWriteTokens: sums["gen_ai.usage.cache_write.input_tokens"],
 	})
 
 	for agent, want := range r.book.By(ledger.Agent) {

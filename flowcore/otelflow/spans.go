@@ -69,6 +69,7 @@ func (a *attributes) addEntry(e *ledger.Entry) {
 		a.add(costKey.Int64(int64(e.Cost)))
 	}
 	a.addFlag(unmeteredKey, !isMetered(e))
+	a.addFlag(statedKey, e.Stated)
 	a.addFlag(refusedKey, e.Refused)
 	a.addFlag(retriedKey, e.Retried)
 	a.addFlag(rejectedKey, e.Rejected)
@@ -82,7 +83,9 @@ func (a *attributes) addUsage(e *ledger.Entry) {
 		a.add(semconv.GenAIUsageOutputTokensKey.Int64(usage.OutputTokens))
 	}
 	a.addCount(semconv.GenAIUsageCacheReadInputTokensKey, usage.CacheReadTokens)
-	a.addCount(semconv.GenAIUsageCacheCreationInputTokensKey, usage.CacheWriteTokens)
+	a.addCount(cacheWriteKey, usage.CacheWriteTokens)
+	a.addCount(cacheWrite1hKey, usage.CacheWrite1hTokens)
+	a.addCount(searchesKey, usage.Searches)
 	a.addCount(unsplitKey, usage.Tokens)
 	a.addCount(messagesKey, usage.Messages)
 }

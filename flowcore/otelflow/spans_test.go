@@ -46,24 +46,24 @@ func TestAnAttemptAndItsCall(t *testing.T) {
 		require.Equal(r, trace.SpanKindClient, call.SpanKind())
 		require.Equal(r, time.Second, call.EndTime().Sub(call.StartTime()))
 		require.Equal(r, map[string]string{
-			"gen_ai.operation.name":                    "chat",
-			"gen_ai.provider.name":                     "anthropic",
-			"gen_ai.agent.name":                        "write",
-			"gen_ai.request.model":                     "smart",
-			"gen_ai.response.model":                    "large",
-			"gen_ai.usage.input_tokens":                "1000",
-			"gen_ai.usage.output_tokens":               "100",
-			"gen_ai.usage.cache_read.input_tokens":     "600",
-			"gen_ai.usage.cache_creation.input_tokens": "200",
-			"flowbench.task":                           "write",
-			"flowbench.packet":                         "0",
-			"flowbench.attempt":                        "1",
-			"flowbench.serial":                         "2",
-			"flowbench.parent_serial":                  "1",
-			"flowbench.outcome":                        "completed",
-			"flowbench.cost_nanousd":                   "3030000",
-			"flowbench.label.api":                      "anthropic.messages",
-			"flowbench.label.tenant":                   "caf\uFFFD",
+			"gen_ai.operation.name":                 "chat",
+			"gen_ai.provider.name":                  "anthropic",
+			"gen_ai.agent.name":                     "write",
+			"gen_ai.request.model":                  "smart",
+			"gen_ai.response.model":                 "large",
+			"gen_ai.usage.input_tokens":             "1000",
+			"gen_ai.usage.output_tokens":            "100",
+			"gen_ai.usage.cache_read.input_tokens":  "600",
+			"gen_ai.usage.cache_write.input_tokens": "200",
+			"flowbench.task":                        "write",
+			"flowbench.packet":                      "0",
+			"flowbench.attempt":                     "1",
+			"flowbench.serial":                      "2",
+			"flowbench.parent_serial":               "1",
+			"flowbench.outcome":                     "completed",
+			"flowbench.cost_nanousd":                "3030000",
+			"flowbench.label.api":                   "anthropic.messages",
+			"flowbench.label.tenant":                "caf\uFFFD",
 		}, texts(call.Attributes()))
 	})
 }
@@ -74,8 +74,15 @@ func TestTheAPINamesTheOperationAndTheProvider(t *testing.T) {
 		{"openai.chat", "groq", "chat m", "groq"},
 		{"openai.responses", "", "chat m", "openai"},
 		{"openai.embeddings", "", "embeddings m", "openai"},
-		{"gemini.generate", "", "generate_content m", "gcp.gemini"},
-		{"mine", "", "chat m", ""},
+		{"openai.chat", "azure.ai.openai", "chat m", "azure.ai.openai"},
+		{"openai.completions", "", "text_completion m", "openai"},
+		{"anthropic.messages", "gcp.vertex_ai", "chat m", "gcp.vertex_ai"},
+		{"gemini.generate", "", "generate_content m", "gcp.gen_ai"},
+		{"gemini.generate", "gcp.vertex_ai", "generate_content m", "gcp.vertex_ai"},
+		{"gemini.embeddings", "gcp.gemini", "embeddings m", "gcp.gemini"},
+		{"gemini.interactions", "", "generate_content m", "gcp.gen_ai"},
+		{"bedrock.converse", "", "chat m", "aws.bedrock"},
+		{"mine", "", "chat m", "_OTHER"},
 	} {
 		withRig(t, ledger.New(rates), func(r *rig) {
 			r.runStage(stage{Name: "a", Job: earning(0, func(j flowcore.Job) error {
@@ -84,6 +91,38 @@ func TestTheAPINamesTheOperationAndTheProvider(t *testing.T) {
 			require.Equal(r, c.provider, texts(r.span(c.name).Attributes())["gen_ai.provider.name"])
 		})
 	}
+}
+
+func TestACallChargedByHandHasAProvider(t *testing.T) {
+	for label, want := range map[string]string{"": "_OTHER", "aws.bedrock": "aws.bedrock"} {
+		withRig(t, ledger.New(rates), func(r *rig) {
+			flow := flowcore.New(stage{Name: "a", Job: earning(0, func(j flowcore.Job) error {
+				j.ChargeModel("m", ledger.Usage{InputTokens: 10})
+				return nil
+			})})
+			_, err := flow.Do(ledger.WithLabel(r.Context(), "provider", label), r.config, 0)
+			require.NoError(r, err)
+			require.Equal(r, want, texts(r.span("chat m").Attributes())["gen_ai.provider.name"])
+			require.Equal(r, map[string]int64{want: 10}, r.sumBy("gen_ai.client.token.usage", "gen_ai.provider.name"))
+		})
+	}
+}
+
+func TestASpanHasAllThatItsCallWasPricedBy(t *testing.T) {
+	withRig(t, ledger.New(rates), func(r *rig) {
+		r.runStage(stage{Name: "a", Job: earning(0, func(j flowcore.Job) error {
+			return r.call(j.Context(), "anthropic.messages", "m", ledger.Reply{
+				ServiceTier: "fast", Stated: true, Cost: ledger.Cent,
+				Usage: ledger.Usage{InputTokens: 100, CacheWriteTokens: 90, CacheWrite1hTokens: 80, Searches: 2},
+			})
+		})}, 1)
+		require.Subset(r, texts(r.span("chat m").Attributes()), map[string]string{
+			"flowbench.usage.cache_write_1h_tokens": "80",
+			"flowbench.usage.searches":              "2",
+			"flowbench.label.service_tier":          "fast",
+			"flowbench.stated":                      "true",
+		})
+	})
 }
 
 func TestUnknownUsageIsNotZero(t *testing.T) {
