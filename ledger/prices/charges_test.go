@@ -40,11 +40,10 @@ func bill(t *testing.T, rates ledger.Rates, model, service string, u ledger.Usag
 	return totals.Cost.String() + strings.Repeat(" estimated", int(totals.Estimated)) + strings.Repeat(" unpriced", int(totals.Unpriced))
 }
 
-func writtenForAnHour(tokens int64) ledger.Usage {
-	return ledger.Usage{InputTokens: tokens, CacheWriteTokens: tokens, CacheWrite1hTokens: tokens}
-}
-
-var searched = ledger.Usage{InputTokens: 1_000_000, Searches: 3}
+var (
+	writtenForAnHour = ledger.Usage{InputTokens: 1_000_000, CacheWriteTokens: 1_000_000, CacheWrite1hTokens: 1_000_000}
+	searched         = ledger.Usage{InputTokens: 1_000_000, Searches: 3}
+)
 
 func TestEachFormatGivesAllThatItHas(t *testing.T) {
 	for format, want := range map[string]struct {
@@ -59,7 +58,7 @@ func TestEachFormatGivesAllThatItHas(t *testing.T) {
 		rates := read(t, fullTables[format])
 		for _, model := range []string{"m", "m-2026-01-31"} { // in Models, and through the catalog
 			require.Equal(t, want.plain, bill(t, rates, model, "", million), format)
-			require.Equal(t, want.hour, bill(t, rates, model, "", writtenForAnHour(1_000_000)), format)
+			require.Equal(t, want.hour, bill(t, rates, model, "", writtenForAnHour), format)
 			require.Equal(t, want.search, bill(t, rates, model, "", searched), format)
 			require.Equal(t, want.priority, bill(t, rates, model, "priority", million), format)
 		}
@@ -116,7 +115,7 @@ func TestAOneHourPriceIsNeverTooLow(t *testing.T) {
 		hour + `, "cache_creation_input_token_cost": 4e-6`:                                    "$4.00 unpriced",
 		`"cache_creation_input_token_cost_above_1hr": -1`:                                     "$1.00 unpriced",
 	} {
-		require.Equal(t, want, bill(t, read(t, liteLLMModel("m", keys)), "m", "", writtenForAnHour(1_000_000)), keys)
+		require.Equal(t, want, bill(t, read(t, liteLLMModel("m", keys)), "m", "", writtenForAnHour), keys)
 	}
 }
 
@@ -206,13 +205,13 @@ func TestProvidersThatDifferOnlyInExtrasAgree(t *testing.T) {
 	"eu/fee": {`+ordinary+`, "input_cost_per_request": 0.005}}`, "p")
 
 	require.Equal(t, "$1.00", bill(t, rates, "m", "", million))
-	require.Equal(t, "$2.00", bill(t, rates, "m", "", writtenForAnHour(1_000_000)))
+	require.Equal(t, "$2.00", bill(t, rates, "m", "", writtenForAnHour))
 	require.Equal(t, "$0.50", bill(t, rates, "m", "flex", million))
 	require.Equal(t, "$1.00 unpriced", bill(t, rates, "m", "", searched))
 	require.Equal(t, "$1.00 unpriced", bill(t, rates, "m", "priority", million))
 	require.Equal(t, "$1.03", bill(t, rates, "us/m", "", searched))
 	require.Equal(t, "$1.005 estimated", bill(t, rates, "fee", "", million))
-	require.Equal(t, "$1.005 estimated unpriced", bill(t, rates, "fee", "", writtenForAnHour(1_000_000)))
+	require.Equal(t, "$1.005 estimated unpriced", bill(t, rates, "fee", "", writtenForAnHour))
 	m, _, _ := rates.Catalog.Lookup("m")
 	require.Equal(t, [2]int64{200, 20}, [2]int64{m.Window, m.MaxOutput})
 
