@@ -32,7 +32,10 @@ type Index struct {
 
 // Check compares an index with a tree. It looks only at the files in scope, on both sides.
 //
-// It reads only those that the index has, as streams, and only if they are regular files: it
+// The files that the index should have are those that git lists: tracked, or new and not ignored.
+// For a folder on disk Check runs "git ls-files". Failing that, it reads the tree's ignore files.
+//
+// It hashes only the files that the index has, as streams, and only if they are regular files: it
 // follows no symbolic link, and opens no pipe or device. If others may change the tree
 // meanwhile, pass the FS of an [os.Root], which no new link can lead out of.
 //
@@ -43,13 +46,14 @@ func Check(ctx context.Context, index Index, tree fs.FS, scope Scope) (Report, e
 		return Report{}, errors.New("codemap: the tree is nil; pass one such as os.DirFS(dir)")
 	}
 	scope = scope.withDefaults()
-	listed, err := list(ctx, tree, scope)
+	recorded := newRecord(index, scope)
+	listed, err := list(ctx, tree, scope, recorded)
 	if err != nil {
 		return Report{}, fmt.Errorf("codemap: the top of the tree cannot be listed: %w; check its folder", err)
 	}
 	c := comparison{
 		listing: listed,
-		record:  newRecord(index, scope),
+		record:  recorded,
 		hasher:  newHasher(tree),
 		proven:  map[int]bool{},
 		reasons: map[string][]string{},

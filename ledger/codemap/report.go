@@ -78,6 +78,8 @@ type Report struct {
 	Unchecked []string `json:"unchecked,omitempty"`
 	// Ignored counts the index's files that are out of scope, or outside its Root.
 	Ignored int `json:"ignored,omitempty"`
+	// Submodules has the repositories inside the tree's own that do not count, because the index has no file in them.
+	Submodules []string `json:"submodules,omitempty"`
 
 	// Warnings say what could not be found out, and how to mend that.
 	Warnings []string `json:"warnings,omitempty"`

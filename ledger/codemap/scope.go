@@ -5,14 +5,16 @@ import (
 	"strings"
 )
 
-// A Scope says which files count. The zero value counts source files, outside hidden and
-// vendored folders. Paths have slashes, and start at the top of the tree.
+// A Scope says which files count. The zero value counts the source files that git lists, outside
+// hidden and vendored folders. Paths have slashes, and start at the top of the tree.
 type Scope struct {
 	// Language returns a file's language, or "" if it does not count. The default is [Language].
 	Language func(file string) string
 	// Skip reports whether to leave out a folder, with all that is in it. The default leaves out
 	// vendor, node_modules, third_party, site-packages, venv, __pycache__, and names that start with a dot.
 	Skip func(folder string) bool
+	// IncludeIgnored counts files whether git lists them or not. Git is then not run.
+	IncludeIgnored bool
 }
 
 func (s Scope) withDefaults() Scope {

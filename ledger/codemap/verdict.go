@@ -8,7 +8,7 @@ import (
 
 // finish turns what is known of each file into the report.
 func (c *comparison) finish() Report {
-	r := Report{Ignored: c.record.ignored}
+	r := Report{Ignored: c.record.ignored, Submodules: slices.Sorted(slices.Values(c.listing.submodules))}
 	if doubt := c.otherTree(); doubt != "" {
 		// No list would mean anything, so none is made.
 		r.Unchecked = slices.AppendSeq(slices.Clone(c.record.astray), maps.Keys(c.record.hashes))
@@ -106,7 +106,7 @@ func (c *comparison) warnings(r *Report) (warnings []string) {
 		cause := withoutPath(c.listing.unlisted[folders[0]])
 		warnings = append(warnings, fmt.Sprintf("could not list %s: %v; allow that, or skip it in the Scope", firstOf(folders), cause))
 	}
-	return warnings
+	return append(warnings, c.listing.warnings...)
 }
 
 func firstOf(names []string) string {
