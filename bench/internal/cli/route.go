@@ -28,11 +28,13 @@ among those that solve the share of tasks that --floor asks for. If none does,
 it names the one that comes nearest, and still exits with 0.
 
 The file has a row for each try, with the columns task, model, success and cost
-(in dollars), and perhaps seconds and others. The file - is standard input.`,
+(in dollars), and perhaps seconds and others. If yours have other names, say which
+is which with --column. The file - is standard input.`,
 		Example: `  flowbench route outcomes.csv --floor 95% -o route.html
   flowbench route outcomes.csv --policy small,large --check-cost 0.01
   flowbench route outcomes.csv --floor 95% --online 5000
-  flowbench route outcomes.csv --by model,index`,
+  flowbench route outcomes.csv --by model,index
+  flowbench route runs.csv --column task=task_id,cost=total_cost`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(a, cmd, args[0]) },
 	}
@@ -50,10 +52,14 @@ func (f *routeFlags) run(a *app, cmd *cobra.Command, file string) error {
 	if err != nil {
 		return err
 	}
+	mapping, err := f.mapping()
+	if err != nil {
+		return err
+	}
 	if err := f.checkOutput(a, file); err != nil {
 		return err
 	}
-	table, err := a.readOutcomes(file)
+	table, err := a.readOutcomes(file, mapping)
 	if err != nil {
 		return err
 	}
@@ -80,9 +86,9 @@ func (f *routeFlags) run(a *app, cmd *cobra.Command, file string) error {
 	return f.write(a, result)
 }
 
-func (a *app) readOutcomes(path string) (*outcomes.Table, error) {
+func (a *app) readOutcomes(path string, mapping outcomes.Mapping) (*outcomes.Table, error) {
 	if path == "-" {
-		return outcomes.Read("standard input", a.stdin)
+		return outcomes.Read("standard input", a.stdin, mapping)
 	}
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -92,7 +98,7 @@ func (a *app) readOutcomes(path string) (*outcomes.Table, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return outcomes.Read(path, file)
+	return outcomes.Read(path, file, mapping)
 }
 
 func (f *routeFlags) wantsSVG() bool { return strings.EqualFold(filepath.Ext(f.output), ".svg") }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flowbench/flowbench/bench/internal/measure/cascade"
+	"github.com/flowbench/flowbench/bench/internal/measure/outcomes"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger"
 )
@@ -16,7 +17,7 @@ import (
 type routeFlags struct {
 	floor, checkCost         string
 	falseAccept, falseReject string
-	policy, by               []string
+	policy, by, columns      []string
 	depth, online            int
 	seed                     uint64
 	output                   string
@@ -33,6 +34,7 @@ func (f *routeFlags) add(cmd *cobra.Command) {
 	flags.IntVar(&f.online, "online", 0, fmt.Sprintf("also run the router from a cold start on `N` drawn tasks, at most %d", cascade.MaxDraws))
 	flags.Uint64Var(&f.seed, "seed", 1, "the seed `N` of the folds, the draws and the router")
 	flags.StringArrayVar(&f.by, "by", nil, "split the rows by `COLUMN`; to cross several, write A,B or repeat it")
+	flags.StringArrayVar(&f.columns, "column", nil, "`MEANING=NAME` reads the task, model, success, cost or seconds from the column NAME; may be repeated")
 	flags.StringVarP(&f.output, "output", "o", "", "also write a page to `FILE`.html, or its plot to FILE.svg")
 }
 
@@ -64,6 +66,14 @@ func (f *routeFlags) options(cmd *cobra.Command) (o cascade.Options, err error) 
 	}
 	o.Mistakes, err = f.mistakes(cmd)
 	return o, err
+}
+
+func (f *routeFlags) mapping() (outcomes.Mapping, error) {
+	pairs, err := nameList("--column", f.columns)
+	if err != nil {
+		return nil, err
+	}
+	return outcomes.ParseMapping(pairs)
 }
 
 func (f *routeFlags) mistakes(cmd *cobra.Command) ([]cascade.Mistakes, error) {

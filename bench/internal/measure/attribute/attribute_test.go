@@ -14,7 +14,7 @@ import (
 
 func split(t *testing.T, csv string, by ...string) *attribute.Split {
 	t.Helper()
-	table, err := outcomes.Read("t.csv", strings.NewReader("task,model,index,success,cost\n"+csv))
+	table, err := outcomes.Read("t.csv", strings.NewReader("task,model,index,success,cost\n"+csv), nil)
 	require.NoError(t, err)
 	columns, err := table.Select(by)
 	require.NoError(t, err)

@@ -17,7 +17,7 @@ import (
 const header = "task,model,success,cost\n"
 
 func matrix(t require.TestingT, csv string, by ...string) *cascade.Matrix {
-	table, err := outcomes.Read("t.csv", strings.NewReader(csv))
+	table, err := outcomes.Read("t.csv", strings.NewReader(csv), nil)
 	require.NoError(t, err)
 	columns, err := table.Select(by)
 	require.NoError(t, err)

@@ -31,6 +31,8 @@ const (
 
 var required = []string{TaskColumn, ModelColumn, successColumn, costColumn}
 
+var meanings = append(slices.Clip(required), secondsColumn)
+
 // A Table is the rows of a file, in the file's order.
 type Table struct {
 	Name   string
@@ -38,6 +40,8 @@ type Table struct {
 	Rows   []Row
 	// Rounded counts the costs that were finer than a nano-dollar.
 	Rounded int
+
+	mapping Mapping
 }
 
 // A Row is one try.
@@ -80,6 +84,9 @@ func (t *Table) Select(names []string) ([]Column, error) {
 	var selected []Column
 	for _, typed := range names {
 		name := heading(typed)
+		if !slices.Contains(meanings, name) {
+			name = t.mapping.rename(name)
+		}
 		at := slices.Index(known, name)
 		switch {
 		case name == successColumn || name == costColumn || name == secondsColumn:

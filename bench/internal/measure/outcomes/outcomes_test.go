@@ -17,7 +17,7 @@ import (
 const header = "task,model,success,cost\n"
 
 func read(text string) (*outcomes.Table, error) {
-	return outcomes.Read("t.csv", strings.NewReader(text))
+	return outcomes.Read("t.csv", strings.NewReader(text), nil)
 }
 
 func TestSpreadsheetsFormsReadTheSame(t *testing.T) {

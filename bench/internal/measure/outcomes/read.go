@@ -27,13 +27,13 @@ type reader struct {
 	total  ledger.Money
 }
 
-// Read reads a CSV file as spreadsheets save it. The name is for messages.
-func Read(name string, file io.Reader) (*Table, error) {
+// Read reads a CSV file as spreadsheets save it. The name is for messages. The mapping may be nil.
+func Read(name string, file io.Reader, mapping Mapping) (*Table, error) {
 	text, err := decode(name, file)
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{csv: newCSV(separate(text)), table: &Table{Name: name}, models: map[string]bool{}}
+	r := &reader{csv: newCSV(separate(text, mapping)), table: &Table{Name: name, mapping: mapping}, models: map[string]bool{}}
 	if err := r.readHeader(); err != nil {
 		return nil, err
 	}
@@ -73,24 +73,24 @@ func decode(name string, file io.Reader) (string, error) {
 var sepLine = regexp.MustCompile(`^(?i)"?sep=([,;\t|])"?[,;\t ]*\n`)
 
 // separate returns the separator that the text names, or else the one that gives the header the
-// most required columns. A sep= line is left blank, so that the lines keep their numbers.
-func separate(text string) (rest string, separator rune) {
+// most required columns, and then the most cells. A sep= line is left blank, so that the lines keep their numbers.
+func separate(text string, mapping Mapping) (rest string, separator rune) {
 	if match := sepLine.FindStringSubmatch(text); match != nil {
 		return text[len(match[0])-1:], rune(match[1][0])
 	}
 	separator = ','
-	most := 0
+	most, widest := 0, 0
 	for _, candidate := range ",;\t" {
 		record, _ := nextRecord(newCSV(text, candidate)) // with the wrong separator, quotes look misplaced
 		found := 0
 		for _, cell := range record {
-			if slices.Contains(required, heading(cell)) {
+			if slices.Contains(required, mapping.rename(heading(cell))) {
 				found++
 			}
 		}
-		if found > most {
+		if found > most || found == most && len(record) > widest {
 			separator = candidate
-			most = found
+			most, widest = found, len(record)
 		}
 	}
 	return text, separator
@@ -122,41 +122,6 @@ func (r *reader) explain(err error) error {
 		return fmt.Errorf("%s:%d: %w; %s", r.table.Name, parse.StartLine, parse.Err, fix)
 	}
 	return err
-}
-
-func (r *reader) readHeader() error {
-	const fix = "the first row must name the columns task, model, success and cost"
-	record, err := nextRecord(r.csv)
-	if errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s is empty; %s", r.table.Name, fix)
-	}
-	if err != nil {
-		return r.explain(err)
-	}
-	for !filled(record[len(record)-1]) {
-		record = record[:len(record)-1]
-	}
-	r.at = map[string]int{}
-	for i, cell := range record {
-		name := heading(cell)
-		r.header = append(r.header, name)
-		if name == "" { // such as the row numbers that pandas writes
-			continue
-		}
-		if _, taken := r.at[name]; taken {
-			return fmt.Errorf("%s: two columns are named %q; rename or remove one", r.line(), name)
-		}
-		r.at[name] = i
-		if name != secondsColumn && !slices.Contains(required, name) {
-			r.table.Labels = append(r.table.Labels, name)
-		}
-	}
-	for _, name := range required {
-		if _, found := r.at[name]; !found {
-			return fmt.Errorf("%s: there is no column %q in %.80q; %s", r.line(), name, strings.Join(record, string(r.csv.Comma)), fix)
-		}
-	}
-	return nil
 }
 
 // line says where the last record began.

@@ -34,7 +34,7 @@ func ladder(keep func(task, hardness int, model string) bool) string {
 }
 
 func try(t *testing.T, csv string, floor float64, policy ...string) (*routes.Routes, error) {
-	table, err := outcomes.Read("t.csv", strings.NewReader(csv))
+	table, err := outcomes.Read("t.csv", strings.NewReader(csv), nil)
 	if err != nil {
 		return nil, err
 	}
