@@ -25,9 +25,10 @@ import (
 
 type importFlags struct {
 	trace.Options
-	output string
-	prices string   // the name of the file
-	values []string // as AGENT=N
+	output     string
+	prices     string   // the name of the file
+	values     []string // as AGENT=N
+	attributes []string // as MEANING=KEY
 	// own is flowbench's own price file, which may also have rates and capacities.
 	own fixtures.Scenario
 }
@@ -44,6 +45,10 @@ or a folder, and "-" is standard input. No prompt or answer is copied.
 With several traces, each becomes a workflow. They all start at once, unless
 --keep-starts has them arrive at their recorded times.
 
+--attr names attributes that flowbench does not know. Their meanings are model,
+provider, agent, tool, response_id, and the counts input, uncached_input, output,
+total, cache_read, cache_write and reasoning.
+
 --prices takes the table of LiteLLM, tokencost, genai-prices, OpenRouter or
 models.dev, or a models block as in a scenario.
 
@@ -52,6 +57,7 @@ The scenario goes to FILE and an account of the import to standard output. Witho
 		Example: `  flowbench import trace.json -o mine.yaml
   flowbench import traces/ --prices model_prices_and_context_window.json -o mine.yaml
   flowbench import traces/ --keep-starts -o monday.yaml
+  flowbench import own.json --attr model=model,input=usage.in,output=usage.out -o mine.yaml
   flowbench import trace.json.gz --prices prices.yaml --value writer=50 --explain -o mine.yaml`,
 		Args: arguments(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), a, args) },
@@ -60,6 +66,7 @@ The scenario goes to FILE and an account of the import to standard output. Witho
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "", "write the scenario to `FILE`")
 	flags.StringVar(&f.TraceID, "trace", "", "take only the trace whose id starts with `ID`")
+	flags.StringArrayVar(&f.attributes, "attr", nil, "`MEANING=KEY` reads the attribute KEY as the model, the input and so on; may be repeated")
 	flags.StringArrayVar(&f.values, "value", nil, "`AGENT=N` earns N once in each trace; may be repeated")
 	flags.StringVar(&f.ValueAttribute, "value-attr", "", "take values from the span attribute or evaluation `KEY`")
 	flags.Int64Var(&f.ValueScale, "value-scale", 1, "multiply those by `N` to make them whole numbers")
@@ -109,7 +116,7 @@ func (f *importFlags) run(ctx context.Context, a *app, paths []string) error {
 
 // prepare reads and checks the flags before any time is spent on the traces.
 func (f *importFlags) prepare(a *app, paths []string) error {
-	if err := f.parseValues(); err != nil {
+	if err := cmp.Or(f.parseValues(), f.parseAttributes()); err != nil {
 		return err
 	}
 	if err := f.readPrices(); err != nil {
@@ -197,6 +204,22 @@ func (f *importFlags) parseValues() error {
 			return fmt.Errorf("--value is %q; write an agent and a whole number, as in writer=50", pair)
 		}
 		f.Values[norm.NFC.String(pair[:at])] = int64(n)
+	}
+	return nil
+}
+
+func (f *importFlags) parseAttributes() error {
+	pairs, err := nameList("--attr", f.attributes)
+	if err != nil {
+		return err
+	}
+	f.Attributes = map[string][]string{}
+	for _, pair := range pairs {
+		meaning, key, _ := strings.Cut(pair, "=")
+		if key == "" {
+			return fmt.Errorf("--attr is %q; write a meaning and your attribute's name, as in input=usage.input", pair)
+		}
+		f.Attributes[meaning] = append(f.Attributes[meaning], key)
 	}
 	return nil
 }

@@ -82,7 +82,7 @@ func (im *Imported) Write(p *table.Page) {
 func (im *Imported) workflowRemarks() []string {
 	lines := []string{"Each trace with calls is a workflow: " + describeLatency(im.Latency) + "."}
 	if im.Latency.Succeeded < im.Latency.Workflows {
-		lines = append(lines, "A workflow with a failed call does not succeed, even if it went on, and is left out of the percentiles.")
+		lines = append(lines, "A workflow that did not recover from a failed call does not succeed, and is left out of the percentiles.")
 	}
 	lines = append(lines, sharesMeaning)
 	if im.Undated > 0 {
@@ -135,6 +135,9 @@ func (im *Imported) readStep() string {
 func (im *Imported) keptStep() string {
 	kept := fmt.Sprintf("Kept: %s and %s, of which %d failed.",
 		table.Count(im.ModelCalls, "model call"), table.Count(im.ToolCalls, "tool call"), im.Failed)
+	if im.Recovered > 0 {
+		kept += fmt.Sprintf(" The work recovered from %d of those.", im.Recovered)
+	}
 	if im.RemoteAgents > 0 {
 		kept += fmt.Sprintf(" The tool calls include %s.", table.Count(im.RemoteAgents, "remote agent"))
 	}
@@ -263,6 +266,10 @@ func (im *Imported) usageRemarks() (lines []string) {
 	}
 	if im.Unmetered > 0 {
 		lines = append(lines, fmt.Sprintf("The trace gives no usage for %s, so tokens and cost may be too low.", table.Count(im.Unmetered, "model call")))
+	}
+	if len(im.NearMisses) > 0 {
+		lines = append(lines, "Some attributes were not read, so the bill may be wrong. If they mean what they seem to, add --attr "+
+			strings.Join(im.NearMisses, ",")+" to read them.")
 	}
 	for _, u := range firstRows(im.Unexplained) {
 		lines = append(lines, unexplainedRemark(u))
