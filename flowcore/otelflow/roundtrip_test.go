@@ -218,3 +218,26 @@ func TestCallsThatAnotherInstrumentorRecordsAreBilledOnce(t *testing.T) {
 		require.Equal(r, r.book.Totals().Value, totals.Value)
 	})
 }
+
+func TestTheImportMarksWhatOnlyTheLedgerCanPrice(t *testing.T) {
+	priced := rates.Models["small"]
+	priced.CacheWrite1h, priced.PerSearch = ledger.Dollar, ledger.Cent
+	full := ledger.Rates{
+		Models: map[string]ledger.ModelRates{"small": priced},
+		Tiers:  map[string][]ledger.Tier{"small": {{Service: "fast", ModelRates: priced}}},
+	}
+	for name, reply := range map[string]ledger.Reply{
+		"hour":    {Usage: ledger.Usage{InputTokens: 9, CacheWriteTokens: 9, CacheWrite1hTokens: 9}},
+		"search":  {Usage: ledger.Usage{InputTokens: 9, Searches: 1}},
+		"service": {Usage: tokens(9, 1), ServiceTier: "fast"},
+		"stated":  {Usage: tokens(9, 1), Stated: true, Cost: ledger.Cent},
+	} {
+		withRig(t, ledger.New(full), func(r *rig) {
+			r.runStage(stage{Name: "a", Job: earning(0, func(j flowcore.Job) error {
+				return r.call(j.Context(), "anthropic.messages", "small", reply)
+			})}, 1)
+			require.Zero(r, r.book.Totals().Unpriced, name)
+			require.NotZero(r, r.replay(rates).Scenario.Coverage().EstimatedTasks, name)
+		})
+	}
+}
