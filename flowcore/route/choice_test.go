@@ -87,7 +87,7 @@ func TestTheFloorIsMetAndNotOverpaid(t *testing.T) {
 func TestTheFloorHoldsFromTheFirstTasks(t *testing.T) {
 	r := newRouter(t, config{Floor: 0.95}, &fake{name: "cheap", skill: 0.5, cost: cent}, &fake{name: "dear", skill: 1, cost: 500 * cent})
 	require.InDelta(t, 1, drive(t, r, job{}, 19).solved, 1e-9)
-	require.Greater(t, drive(t, r, job{}, 1500).solved, 0.93)
+	require.Greater(t, drive(t, r, job{}, 1500).solved, 0.949)
 }
 
 func TestAModelThatFailsWhereTheFirstDidIsNotTheSecond(t *testing.T) {

@@ -21,7 +21,7 @@ type Config[In, Out any] struct {
 	Models  []Model[In, Out]
 	Checker Checker[In, Out]
 
-	// Floor is the share of tasks to solve, from 0 to 1. With 0, the router seeks only the
+	// Floor is the least share of tasks to solve, from 0 to 1. With 0, the router seeks only the
 	// least cost for a success, and that may mean giving up many tasks after one cheap try.
 	Floor float64
 	// Tries is the most answers for one task, or 0 for one from each model. An outage is no answer.

@@ -16,10 +16,12 @@
 //
 // # The floor
 //
-// The router gives a task up when another success would cost more than one is worth. It raises
-// that worth whenever it falls behind [Config.Floor], and lowers it when it is ahead. So the share
-// solved tends to the floor, for each class of task, if the models can reach it at all. In a
-// class's first 20 tasks it gives none up that would put it below the floor, and with a floor of 1 it never does.
+// The router gives a task up only if the tasks of its class that are already solved keep [Config.Floor]
+// without it, and without any of those under way. So the floor holds from the first task, if the
+// models can reach it. Where they cannot, [Result.Shortfall] says so.
+//
+// Within that rule, it gives a task up when another success would cost more than one is worth. It
+// learns the worth at which the floor is just met, and so saves more as evidence comes.
 //
 // # Billing
 //

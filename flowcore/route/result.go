@@ -31,6 +31,9 @@ type Result[Out any] struct {
 	Tries   []Try
 	// GaveUp is the choice to make no further try, if there was one.
 	GaveUp *Choice
+	// Shortfall is by how many tasks its class was under the floor when it ended, or 0 if the floor was met.
+	// One that lasts means that the models cannot reach the floor with the tries and the time that they have.
+	Shortfall int
 }
 
 // A Try is one model's attempt, and why it was chosen.
@@ -82,7 +85,17 @@ func (r Result[Out]) Explain() string {
 		}
 		r.GaveUp.explain(&text)
 	}
+	if r.Shortfall > 0 {
+		fmt.Fprintf(&text, "Its class is under the floor by %s\n", tasks(r.Shortfall))
+	}
 	return text.String()
+}
+
+func tasks(n int) string {
+	if n == 1 {
+		return "1 task"
+	}
+	return fmt.Sprintf("%d tasks", n)
 }
 
 func (t *Try) verdict() string {

@@ -30,6 +30,7 @@ func (r *Router[In, Out]) Save(w io.Writer) error {
 
 // Restore replaces what the router has learnt with what [Router.Save] wrote. Models are matched by
 // name: a new one starts unknown, and one that is gone is dropped. After an error nothing has changed.
+// The count for the floor starts again, so the tasks that follow meet it by themselves.
 // Tasks that are under way finish with what they knew, and teach the router nothing.
 func (r *Router[In, Out]) Restore(from io.Reader) error {
 	const remedy = "restore a file that Save wrote, or start afresh"
@@ -39,6 +40,9 @@ func (r *Router[In, Out]) Restore(from io.Reader) error {
 	}
 	if saved.Version != stateVersion {
 		return fmt.Errorf("route: the saved state has version %d, and this router reads version %d; %s", saved.Version, stateVersion, remedy)
+	}
+	if len(saved.Classes) > maxClasses {
+		return fmt.Errorf("route: the saved state has %d classes, and the limit is %d; %s", len(saved.Classes), maxClasses, remedy)
 	}
 	classes := map[string]*learn.Class{}
 	for name, class := range saved.Classes {

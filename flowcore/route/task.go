@@ -82,8 +82,28 @@ func (t *task[In, Out]) whyNot(p *Profile) string {
 	return ""
 }
 
-// route makes the tries, and tells the class how the task ended if that was the router's doing.
-func (t *task[In, Out]) route(ctx context.Context) error {
+// route makes the tries, with the task on its class's account from start to end.
+func (t *task[In, Out]) route(ctx context.Context) (err error) {
+	r := t.router
+	r.mu.Lock()
+	t.class.Begin()
+	r.mu.Unlock()
+
+	outcome := learn.Dropped
+	defer func() { // also after a panic, or the task would be under way for ever
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		t.class.End(&t.path, outcome)
+		t.result.Shortfall = t.class.Shortfall()
+		if outcome == learn.Missed && t.result.Shortfall > 0 {
+			err = fmt.Errorf("%w; its class is under the floor by %s", err, tasks(t.result.Shortfall))
+		}
+	}()
+	outcome, err = t.tryModels(ctx)
+	return err
+}
+
+func (t *task[In, Out]) tryModels(ctx context.Context) (learn.Outcome, error) {
 	for ctx.Err() == nil && t.hasTries() {
 		a := t.start(ctx)
 		if a == nil {
@@ -91,13 +111,12 @@ func (t *task[In, Out]) route(ctx context.Context) error {
 		}
 		a.finish(ctx)
 		if err := t.learnFrom(ctx, a); err != nil {
-			return err
+			return learn.Dropped, err
 		}
 		if a.Accepted {
 			t.result.Value = a.answer
 			t.result.Model = a.Model
-			t.end(true)
-			return nil
+			return learn.Solved, nil
 		}
 	}
 	return t.giveUp(ctx)
@@ -108,32 +127,28 @@ func (t *task[In, Out]) hasTries() bool {
 	return most == 0 || len(t.path.Failed) < most
 }
 
-func (t *task[In, Out]) giveUp(ctx context.Context) error {
+// giveUp returns why the task ends unsolved, and whether that counts against the floor.
+func (t *task[In, Out]) giveUp(ctx context.Context) (learn.Outcome, error) {
 	switch {
 	case timedOut(ctx):
-		if len(t.result.Tries) > 0 {
-			t.end(false)
-		}
-		return fmt.Errorf("%w in time: %w", ErrUnsolved, context.DeadlineExceeded)
+		return missedIf(len(t.result.Tries) > 0), fmt.Errorf("%w in time: %w", ErrUnsolved, context.DeadlineExceeded)
 	case ctx.Err() != nil:
-		return fmt.Errorf("route: %w: %w", flowcore.ErrCancelled, context.Cause(ctx))
+		return learn.Dropped, fmt.Errorf("route: %w: %w", flowcore.ErrCancelled, context.Cause(ctx))
 	case t.outage != nil:
-		if slices.Contains(t.barred, "") { // or no readiness to spend could have saved it
-			t.end(false)
-		}
-		return fmt.Errorf("%w, and %w", ErrUnsolved, t.outage)
+		// While every model is down, tasks fail as fast as they come. To make up for all those would take for ever.
+		return missedIf(len(t.path.Failed) > 0), fmt.Errorf("%w, and %w", ErrUnsolved, t.outage)
 	}
-	t.end(false)
-	return fmt.Errorf("%w (answers: %d), and no further try is allowed or worth its cost", ErrUnsolved, len(t.path.Failed))
+	return learn.Missed, fmt.Errorf("%w (answers: %d), and no further try is allowed or worth its cost", ErrUnsolved, len(t.path.Failed))
+}
+
+func missedIf(counts bool) learn.Outcome {
+	if counts {
+		return learn.Missed
+	}
+	return learn.Dropped
 }
 
 func timedOut(ctx context.Context) bool { return errors.Is(ctx.Err(), context.DeadlineExceeded) }
-
-func (t *task[In, Out]) end(solved bool) {
-	t.router.mu.Lock()
-	defer t.router.mu.Unlock()
-	t.class.End(&t.path, solved)
-}
 
 // learnFrom returns an error if the attempt ends the task, with no fault of the model's.
 func (t *task[In, Out]) learnFrom(ctx context.Context, a *attempt[In, Out]) error {

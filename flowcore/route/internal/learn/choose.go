@@ -15,14 +15,14 @@ type Option struct {
 	ListPrice float64 // of the task's estimate
 
 	// Choose sets the rest, but not for one that is barred.
-	Chance   float64 // of an answer that is accepted
-	InTime   float64 // the chance that it comes in time
-	Cost     float64
-	Answers  float64
-	Score    float64 // the cost for a success, as drawn
-	TooSlow  bool
-	NoRoom   bool    // to try it would leave no time or no try for the closer
-	lastCost float64 // the expected cost of trying it last, with that of failing
+	Chance  float64 // of an answer that is accepted
+	InTime  float64 // the chance that it comes in time
+	Cost    float64
+	Answers float64
+	Score   float64 // the cost for a success, as drawn
+	TooSlow bool
+	NoRoom  bool    // to try it would leave no time or no try for the closer
+	asLast  float64 // how it ranks for the task's last try: the lowest is the closer
 }
 
 // Room is what a task has left.
@@ -36,17 +36,15 @@ type Room struct {
 // None is the choice to give up.
 const None = -1
 
-// Choose returns the model with the least cost for a success, or None if that is more than one is worth.
+// Choose returns the model with the least cost for a success, or None if that is over [Class.Limit].
 // A task with no answer yet gets a try at any cost.
 //
 // Cheap tries could use up the time or the tries that the floor needs for a strong one. So room is kept
 // for the closer, which is the model that would be best if it were the last.
 func (c *Class) Choose(path *Path, options []Option, room Room, random *rand.Rand) int {
-	worth := c.worth()
-	costOfFailing := worth * c.catchUp()
 	for i := range options {
 		if !options[i].Barred {
-			c.assess(&options[i], &c.Models[i], path, room, costOfFailing, random)
+			c.assess(&options[i], &c.Models[i], path, room, random)
 		}
 	}
 	isFirst := len(path.Failed) == 0
@@ -54,7 +52,9 @@ func (c *Class) Choose(path *Path, options []Option, room Room, random *rand.Ran
 	if isFirst {
 		limit = math.Inf(1)
 	}
-	choice := c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow && !o.Resting && !o.Busy })
+	// A last try that must not fail waits for the closer, unless the wait could cost it the deadline.
+	mayWait := room.Tries == 1 && !room.Timed && !c.hasRoom()
+	choice := c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow && !o.Resting && (mayWait || !o.Busy) })
 	if choice == None {
 		choice = c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow && !o.Resting })
 	}
@@ -64,13 +64,13 @@ func (c *Class) Choose(path *Path, options []Option, room Room, random *rand.Ran
 	if choice == None && isFirst { // all have been too slow, which may have changed
 		choice = c.cheapest(options, room, limit, func(*Option) bool { return true })
 	}
-	if choice != None && !isFirst && options[choice].Score >= worth {
-		path.rescued = true
+	if choice != None && !isFirst {
+		path.price = max(path.price, options[choice].Score)
 	}
 	return choice
 }
 
-func (c *Class) assess(o *Option, m *Model, path *Path, room Room, costOfFailing float64, random *rand.Rand) {
+func (c *Class) assess(o *Option, m *Model, path *Path, room Room, random *rand.Rand) {
 	b := m.beliefAfter(path)
 	o.Chance = b.chance
 	o.Cost = b.cost
@@ -95,7 +95,18 @@ func (c *Class) assess(o *Option, m *Model, path *Path, room Room, costOfFailing
 	chance *= max(o.InTime, 1e-6)
 	cost += 1e-3 // so that among free models the chance decides
 	o.Score = cost / chance
-	o.lastCost = cost + (1-chance)*costOfFailing
+
+	// A model ranks for the last try by its cost with that of failing, or by its chance alone if the task must not fail.
+	switch {
+	case c.hasRoom():
+		o.asLast = cost + (1-chance)*c.Limit()
+	case c.Shortfall() > 0: // the surest model may not be the one believed, so go by the draw
+		o.asLast = -chance
+	case c.floor == 1: // it never has room, and must still be able to find a cheaper model that is as sure
+		o.asLast = cost + (1-chance)*c.worth()
+	default: // to explore could miss the floor
+		o.asLast = -b.chance * o.InTime
+	}
 }
 
 // guessCost is for a model with no bill yet. A list price says little of what a task will cost,
@@ -112,7 +123,7 @@ func (c *Class) cheapest(options []Option, room Room, worth float64, mayTake fun
 	closer := None
 	for i := range options {
 		o := &options[i]
-		if !o.Barred && mayTake(o) && (closer == None || o.lastCost < options[closer].lastCost) {
+		if !o.Barred && mayTake(o) && (closer == None || o.closesBetter(&options[closer])) {
 			closer = i
 		}
 	}
@@ -129,6 +140,12 @@ func (c *Class) cheapest(options []Option, room Room, worth float64, mayTake fun
 		}
 	}
 	return choice
+}
+
+// closesBetter reports whether o is the better model for a last try. Of two that rank the same,
+// as those with no answer yet do, the one with the higher list price is taken to be the surer.
+func (o *Option) closesBetter(other *Option) bool {
+	return o.asLast < other.asLast || o.asLast == other.asLast && o.ListPrice > other.ListPrice
 }
 
 func (c *Class) leavesRoom(model, closer int, room Room) bool {

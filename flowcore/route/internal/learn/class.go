@@ -25,6 +25,7 @@ type Class struct {
 	Models  []Model
 	dearest float64
 	floor   float64
+	account account
 	Standing
 }
 
@@ -63,8 +64,8 @@ type Path struct {
 	Failed []int
 	// unlikeliness is minus the binary logarithm of the chance that all of them would fail.
 	unlikeliness float64
-	// rescued is set once the task has had a try that was not worth its cost.
-	rescued bool
+	// price is the highest cost for a success at which the task has had a further try.
+	price float64
 }
 
 // Fail adds a model, which had that chance.
