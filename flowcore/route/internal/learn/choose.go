@@ -64,7 +64,7 @@ func (c *Class) Choose(path *Path, options []Option, room Room, random *rand.Ran
 	if choice == None && isFirst { // all have been too slow, which may have changed
 		choice = c.cheapest(options, room, limit, func(*Option) bool { return true })
 	}
-	if choice != None && !isFirst {
+	if choice != None && !isFirst && options[choice].Score >= c.worth() {
 		path.price = max(path.price, options[choice].Score)
 	}
 	return choice

@@ -64,7 +64,7 @@ type Path struct {
 	Failed []int
 	// unlikeliness is minus the binary logarithm of the chance that all of them would fail.
 	unlikeliness float64
-	// price is the highest cost for a success at which the task has had a further try.
+	// price is the highest cost for a success among its tries that were not worth their cost, or 0 if all were.
 	price float64
 }
 

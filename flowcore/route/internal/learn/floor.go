@@ -50,7 +50,8 @@ func (c *Class) End(path *Path, outcome Outcome) {
 	c.account.ended++
 
 	// A success that cost more than its worth was the account's doing. Urgency takes it as a miss,
-	// and so grows until the price alone would have solved that task.
+	// and so grows until the price alone would have solved that task. It stops there, so that the
+	// rest of a burst does not drive it further.
 	shortfall := c.floor
 	if outcome == Solved && path.price < c.worth() {
 		shortfall--
