@@ -37,7 +37,7 @@ type openCall struct {
 	stopWatcher func() bool
 }
 
-// watchBody replaces the body of a successful reply with one that bills it.
+// watchBody replaces the body of a reply with one that bills it, unless there is none.
 func watchBody(ctx context.Context, resp *http.Response, request *wire.Request, end func(ledger.Reply)) {
 	decoder := newDecoder(resp.Header, request)
 	if resp.Body == nil || resp.Body == http.NoBody {
@@ -102,6 +102,12 @@ func (b *replyBody) abandon() {
 	b.settle(errClosedEarly)
 }
 
+func (b *replyBody) isSettled() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.call == nil
+}
+
 // Close returns with the call in the ledger.
 func (b *replyBody) Close() error {
 	b.mu.Lock()
@@ -132,6 +138,11 @@ func (b *replyBody) drain() {
 			b.mu.Unlock()
 		}
 	}()
+	awaitDrain(drained)
+}
+
+// awaitDrain waits for at most drainTime.
+func awaitDrain(drained <-chan struct{}) {
 	timeout := time.NewTimer(drainTime)
 	defer timeout.Stop()
 	select {

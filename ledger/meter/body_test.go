@@ -169,6 +169,18 @@ func TestAHugeReplyNeedsLittleMemory(t *testing.T) {
 	}
 }
 
+func TestAHugeBedrockEventNeedsLittleMemory(t *testing.T) {
+	reply := awsChunk(`{"text":"` + strings.Repeat("1", 8<<20) + `","amazon-bedrock-invocationMetrics":{"inputTokenCount":7}}`)
+	_, before := liveHeap()
+	book := newBook()
+	body := open(t, meter.Transport(answering(reply), book), newRequest(t.Context(), "/model/m/invoke-with-response-stream", "{}"))
+	_, err := io.Copy(io.Discard, body)
+	require.NoError(t, err)
+	_, after := liveHeap()
+	require.Less(t, after-before, int64(1<<20))
+	requireExact(t, tokens(7, 0), onlyEntry(t, book))
+}
+
 func TestARequestIsNotKeptWhileItsReplyStreams(t *testing.T) {
 	const size = 16 << 20
 	var sent *http.Request // as net/http keeps it

@@ -22,8 +22,7 @@ type decoder interface {
 }
 
 func newDecoder(header http.Header, request *wire.Request) decoder {
-	announcesStream := strings.HasPrefix(header.Get("Content-Type"), "text/event-stream")
-	plain := identityDecoder{request.NewReply(announcesStream)}
+	plain := identityDecoder{request.NewReply(header)}
 	switch strings.ToLower(header.Get("Content-Encoding")) {
 	case "", "identity":
 		return plain

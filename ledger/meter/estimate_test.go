@@ -85,29 +85,26 @@ func TestOneAnswerOfTwoDoesNotEndAStream(t *testing.T) {
 func TestWhatARequestReserves(t *testing.T) {
 	media := `"` + strings.Repeat(`AAA\/`, 1000) + `"`
 	for _, c := range []struct {
-		path, request      string // each @ is an image or a file
-		allowance          int64
-		most, likelyOutput int64
+		path, request   string // each @ is an image or a file
+		allowance, most int64
 	}{
-		{chatPath, `{"model":"m"}`, 0, 16_384, 1024},
-		{chatPath, `{"max_tokens":-1,"max_completion_tokens":null,"n":2,"tools":[]}`, 0, 32_768, 2048},
-		{chatPath, `{"max_tokens":10,"max_completion_tokens":20,"n":3,"tools":[{"max_tokens":99}]}`, 2048, 60, 60},
-		{chatPath, `{"max_tokens":1,"messages":[{"content":[{"image_url":{"url":@}},{"input_audio":{"data":@}},{"file":{"file_data":@}}]}]}`, 150_000, 1, 1},
-		{responsesPath, `{"max_output_tokens":7,"input":[{"content":[{"image_url":@}]},{"output":[{"file_id":@}]}]}`, 100_000, 7, 7},
-		{embeddingsPath, `{"input":[[1,2,3]]}`, 0, 0, 0},
-		{messagesPath, `{"max_tokens":7,"messages":[{"content":[{"content":[{"source":{"data":@,"type":"base64"}}]},{"source":{"url":@}}]}]}`, 100_000, 7, 7},
-		{messagesPath, `{"max_tokens":7,"messages":[{"content":[{"source":{"data":"words","type":"text"}}]}]}`, 0, 7, 7},
-		{geminiPath, `{"contents":[{"parts":[{"inlineData":{"data":@}}]}],"generationConfig":{"maxOutputTokens":7,"candidateCount":2}}`, 50_000, 14, 14},
-		{geminiPath, `{"contents":{"parts":{"file_data":{"file_uri":@}}},"generation_config":{"max_output_tokens":7}}`, 50_000, 7, 7},
+		{chatPath, `{"model":"m"}`, 0, 16_384},
+		{chatPath, `{"max_tokens":-1,"max_completion_tokens":null,"n":2,"tools":[]}`, 0, 32_768},
+		{chatPath, `{"max_tokens":10,"max_completion_tokens":20,"n":3,"tools":[{"max_tokens":99}]}`, 2048, 60},
+		{chatPath, `{"max_tokens":1,"messages":[{"content":[{"image_url":{"url":@}},{"input_audio":{"data":@}},{"file":{"file_data":@}}]}]}`, 150_000, 1},
+		{responsesPath, `{"max_output_tokens":7,"input":[{"content":[{"image_url":@}]},{"output":[{"file_id":@}]}]}`, 100_000, 7},
+		{embeddingsPath, `{"input":[[1,2,3]]}`, 0, 0},
+		{messagesPath, `{"max_tokens":7,"messages":[{"content":[{"content":[{"source":{"data":@,"type":"base64"}}]},{"source":{"url":@}}]}]}`, 100_000, 7},
+		{messagesPath, `{"max_tokens":7,"messages":[{"content":[{"source":{"data":"words","type":"text"}}]}]}`, 0, 7},
+		{geminiPath, `{"contents":[{"parts":[{"inlineData":{"data":@}}]}],"generationConfig":{"maxOutputTokens":7,"candidateCount":2}}`, 50_000, 14},
+		{geminiPath, `{"contents":{"parts":{"file_data":{"file_uri":@}}},"generation_config":{"max_output_tokens":7}}`, 50_000, 7},
 	} {
 		book := newBook()
-		var j job
-		req := newRequest(j.context(t.Context()), c.path, strings.ReplaceAll(c.request, "@", media))
+		req := newRequest(t.Context(), c.path, strings.ReplaceAll(c.request, "@", media))
 		body := open(t, meter.Transport(answering("{}"), book), req)
 
 		words := strings.ReplaceAll(c.request, "@", "")
 		require.Equal(t, tokens(int64(len(words))+c.allowance, c.most), book.Snapshot().InFlight[0].Usage, c.request)
-		require.Equal(t, tokens(quarter(words), c.likelyOutput), j.admitted.Usage, c.request)
 		require.NoError(t, body.Close())
 		require.Equal(t, quarter(words), onlyEntry(t, book).Usage.InputTokens)
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/flowbench/flowbench/ledger/meter"
 )
 
-func TestAnErrorStatusEndsTheCallAtItsHeaders(t *testing.T) {
+func TestAnErrorStatusEndsTheCallWithItsBodyUnread(t *testing.T) {
 	for _, c := range []struct {
 		status        int
 		millis, after string
@@ -38,6 +38,7 @@ func TestAnErrorStatusEndsTheCallAtItsHeaders(t *testing.T) {
 			var j job
 			base := provider(c.status, text(`{"error":"secret"}`), "retry-after-ms", c.millis, "Retry-After", c.after)
 			open(t, meter.Transport(base, book), newRequest(j.context(t.Context()), chatPath, streamRequest))
+			synctest.Wait()
 
 			requireFree(t, ledger.Failed, onlyEntry(t, book))
 			require.Equal(t, c.refused, j.reply.Refused, c)
@@ -151,10 +152,10 @@ func TestOverRealConnections(t *testing.T) {
 	}
 }
 
-func TestUnderACapAnAnswerThatWasNotSeenIsBilledAtItsMost(t *testing.T) {
+func TestACapDoesNotChangeAnEstimate(t *testing.T) {
 	book := newBook()
 	require.NoError(t, book.SetCaps(ledger.Cap{Limit: ledger.Dollar}))
 	const request = `{"model":"m","max_tokens":1000}`
 	_, _ = do(meter.Transport(failingWith(context.Canceled), book), newRequest(t.Context(), chatPath, request))
-	requireEstimate(t, tokens(quarter(request), 1000), ledger.Cancelled, onlyEntry(t, book))
+	requireEstimate(t, tokens(quarter(request), 256), ledger.Cancelled, onlyEntry(t, book))
 }

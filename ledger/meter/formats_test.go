@@ -112,11 +112,12 @@ func TestAnEncodingThatCannotBeReadIsEstimated(t *testing.T) {
 	requireEstimate(t, want, ledger.Failed, billOf(t, corrupt, chatPath, chatRequest))
 }
 
-func TestWhatHasAPriceOfItsOwnIsMarked(t *testing.T) {
+func TestWhatTheRatesDoNotCoverIsMarked(t *testing.T) {
 	for path, replies := range map[string][]string{
 		chatPath: {
 			`{"usage":{"prompt_tokens":5,"prompt_tokens_details":{"audio_tokens":2}}}`,
 			`{"usage":{"prompt_tokens":5,"completion_tokens_details":{"image_tokens":2}}}`,
+			`{"usage":{"prompt_tokens":5,"prompt_tokens_details":{"video_tokens":2}}}`,
 			`{"usage":{"prompt_tokens":5},"service_tier":"priority"}`,
 			`{"usage":{"prompt_tokens":5},"choices":[{"message":{"annotations":[{"url_citation":{}}]}}]}`,
 		},

@@ -2,6 +2,8 @@ package meter_test
 
 import (
 	"context"
+	"encoding/base64"
+	"encoding/binary"
 	"io"
 	"net/http"
 	"strings"
@@ -137,6 +139,27 @@ func requireFree(t *testing.T, outcome ledger.Outcome, e ledger.Entry) {
 
 func events(data ...string) string {
 	return "data: " + strings.Join(data, "\n\ndata: ") + "\n\n"
+}
+
+// awsMessage frames a payload, with pairs of names and values as its headers. Its checksums are zero.
+func awsMessage(payload string, header ...string) string {
+	var headers []byte
+	for i := 0; i < len(header); i += 2 {
+		headers = append(append(headers, byte(len(header[i]))), header[i]...)
+		headers = append(binary.BigEndian.AppendUint16(append(headers, 7), uint16(len(header[i+1]))), header[i+1]...)
+	}
+	prelude := binary.BigEndian.AppendUint32(nil, uint32(16+len(headers)+len(payload)))
+	prelude = binary.BigEndian.AppendUint32(prelude, uint32(len(headers)))
+	const checksum = "\x00\x00\x00\x00"
+	return string(prelude) + checksum + string(headers) + payload + checksum
+}
+
+func awsEvent(name, payload string) string {
+	return awsMessage(payload, ":event-type", name, ":content-type", "application/json", ":message-type", "event")
+}
+
+func awsChunk(event string) string {
+	return awsEvent("chunk", `{"bytes":"`+base64.StdEncoding.EncodeToString([]byte(event))+`","p":"abcd"}`)
 }
 
 // A job is a sponsor that records what the ledger is told.

@@ -23,6 +23,9 @@ var (
 	inputRequest  = `{"model":"m","max_output_tokens":50,"input":` + prompt + `}`
 	geminiRequest = `{"contents":[{"parts":[{"text":` + prompt + `}]}],"generationConfig":{"maxOutputTokens":50}}`
 
+	interactionRequest = `{"model":"m","input":` + prompt + `,"generation_config":{"max_output_tokens":50}}`
+	converseRequest    = `{"messages":[{"content":[{"text":` + prompt + `}]}],"inferenceConfig":{"maxTokens":50}}`
+
 	chatUsage  = ledger.Usage{InputTokens: 100, OutputTokens: 40, CacheReadTokens: 60}
 	writeUsage = ledger.Usage{InputTokens: 100, OutputTokens: 40, CacheReadTokens: 60, CacheWriteTokens: 30}
 )
@@ -36,6 +39,12 @@ const (
 	response = `{"status":"completed","error":null,"model":"m-1","metadata":{"usage":{"input_tokens":999}},` +
 		`"output":[{"type":"message","content":[{"text":` + decoy + `}]}],` +
 		`"usage":{"input_tokens":100,"input_tokens_details":{"cached_tokens":60,"cache_write_tokens":30},"output_tokens":40}}`
+
+	messageCounts  = `"usage":{"input_tokens":10,"cache_read_input_tokens":60,"cache_creation_input_tokens":30,"output_tokens":40}`
+	converseCounts = `"usage":{"inputTokens":10,"cacheReadInputTokens":60,"cacheWriteInputTokens":30,"outputTokens":40,"totalTokens":140}`
+
+	interaction = `{"model":"m-1","status":"completed","usage":{"total_input_tokens":90,"total_tool_use_tokens":10,"total_cached_tokens":60,` +
+		`"total_output_tokens":30,"total_thought_tokens":10,"total_tokens":140,"input_tokens_by_modality":[{"modality":"text","tokens":90}]}}`
 
 	geminiFirst = `{"candidates":[{"content":{"parts":[{"text":` + decoy + `}]}}],` +
 		`"usageMetadata":{"promptTokenCount":92,"candidatesTokenCount":12},"modelVersion":"m-1"}`
@@ -98,9 +107,59 @@ var samples = []sample{
 		name: "gemini array", api: "gemini.generate", path: geminiStreamPath, request: geminiRequest, usage: chatUsage,
 		reply: "[" + geminiFirst + "\n,\r\n" + geminiLast + "\n]",
 	},
+	{
+		name: "completions", api: "openai.completions", path: "/v1/completions", request: streamRequest, usage: chatUsage,
+		reply: events(`{"model":"m-1","choices":[{"text":`+decoy+`,"finish_reason":"stop"}]}`, `{"choices":[],`+chatCounts+`}`, `[DONE]`),
+	},
+	{name: "compact", api: "openai.responses", path: responsesPath + "/compact", request: inputRequest, reply: response, usage: writeUsage},
+	{name: "interactions", api: "gemini.interactions", path: "/v1beta/interactions", request: interactionRequest, reply: interaction, usage: chatUsage},
+	{
+		name: "interactions stream", api: "gemini.interactions", path: "/v1beta/interactions", request: interactionRequest, usage: chatUsage,
+		reply: events(
+			`{"event_type":"interaction.created","interaction":{"status":"in_progress"}}`,
+			`{"event_type":"step.delta","delta":{"type":"text","text":`+decoy+`}}`,
+			`{"interaction":`+interaction+`,"event_type":"interaction.completed"}`),
+	},
+	{
+		name: "gemini embeddings", api: "gemini.embeddings", path: "/v1beta/models/m-1:batchEmbedContents", request: geminiRequest, usage: tokens(100, 0),
+		reply: `{"embeddings":[{"values":[0.5]}],"usageMetadata":{"promptTokenCount":100,"promptTokenDetails":[{"modality":"TEXT","tokenCount":100}]}}`,
+	},
+	{
+		name: "claude on vertex", api: "anthropic.messages", path: "/v1/publishers/anthropic/models/m-1:rawPredict", request: chatRequest, usage: writeUsage,
+		reply: `{"model":"claude",` + messageCounts + `}`,
+	},
+	{
+		name: "mistral on vertex", api: "openai.chat", path: "/v1/publishers/mistralai/models/m-1:streamRawPredict", request: streamRequest, usage: chatUsage,
+		reply: strings.ReplaceAll(chatStream, "m-1", "mistral"),
+	},
+	{
+		name: "bedrock invoke", api: "bedrock.invoke", request: chatRequest, reply: `{"model":"claude",` + messageCounts + `}`, usage: writeUsage,
+		path: "/model/arn%3Aaws%3Abedrock%3Aus-east-1%3A1%3Ainference-profile%2Fm-1/invoke",
+	},
+	{
+		name: "bedrock invoke stream", api: "bedrock.invoke", path: "/model/m-1/invoke-with-response-stream", request: chatRequest, usage: writeUsage,
+		reply: awsChunk(`{"type":"message_start","message":{"model":"claude","usage":{"input_tokens":10,"output_tokens":1}}}`) +
+			awsChunk(`{"type":"content_block_delta","delta":{"text":`+decoy+`}}`) +
+			awsChunk(`{"type":"message_delta","delta":{"stop_reason":"end_turn"},`+messageCounts+`}`) +
+			awsChunk(`{"type":"message_stop","amazon-bedrock-invocationMetrics":{"inputTokenCount":100,"outputTokenCount":40}}`),
+	},
+	{
+		name: "bedrock invoke stream of another model", api: "bedrock.invoke", path: "/model/m-1/invoke-with-response-stream", request: chatRequest,
+		reply: awsChunk(`{"generation":"a"}`) + awsChunk(`{"amazon-bedrock-invocationMetrics":{"inputTokenCount":100,"outputTokenCount":40,"firstByteLatency":9}}`),
+		usage: tokens(100, 40),
+	},
+	{
+		name: "converse", api: "bedrock.converse", path: "/model/m-1/converse", request: converseRequest, usage: writeUsage,
+		reply: `{"output":{"message":{"content":[{"text":` + decoy + `}]}},"stopReason":"end_turn",` + converseCounts + `}`,
+	},
+	{
+		name: "converse stream", api: "bedrock.converse", path: "/model/m-1/converse-stream", request: converseRequest, usage: writeUsage,
+		reply: awsEvent("contentBlockDelta", `{"delta":{"text":`+decoy+`},"p":"abc"}`) + awsEvent("messageStop", `{"stopReason":"end_turn"}`) +
+			awsEvent("metadata", `{"metrics":{"latencyMs":9},`+converseCounts+`}`),
+	},
 }
 
-func (s sample) isSSE() bool { return s.reply[0] != '{' && s.reply[0] != '[' }
+func (s sample) isSSE() bool { return s.reply[0] == 'd' || s.reply[0] == 'e' }
 
 // spellings returns the reply in each way that its format allows it to be written.
 func (s sample) spellings() map[string]string {

@@ -2,6 +2,7 @@ package meter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -9,16 +10,33 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/ledger"
+	"github.com/flowbench/flowbench/ledger/meter/internal/wire"
 )
 
-const (
-	statusOverloaded = 529 // Anthropic's
-	// maxRetryAfter is the longest period that providers set a quota for.
-	maxRetryAfter = 24 * time.Hour
-)
+const statusOverloaded = 529 // Anthropic's
 
 // A redirect is neither a success nor a failure. The request that follows it is the call.
 var errRedirected = fmt.Errorf("meter: the request was redirected: %w", context.Canceled)
+
+var errNoCredit = errors.New("meter: the provider answered with status 429, since the account has no credit")
+
+// endByStatus ends a call whose status is not 2xx. That is at once, except for a 429: only
+// its body tells a rate limit from an account with no credit, and has Gemini's wait.
+func endByStatus(ctx context.Context, resp *http.Response, end func(ledger.Reply)) {
+	reply := statusReply(resp)
+	if resp.StatusCode != http.StatusTooManyRequests {
+		end(reply)
+		return
+	}
+	readAhead(ctx, resp, func(body ledger.Reply) {
+		if body.Permanent {
+			end(ledger.Reply{Err: errNoCredit, Permanent: true})
+			return
+		}
+		reply.RetryAfter = max(reply.RetryAfter, body.RetryAfter)
+		end(reply)
+	})
+}
 
 // statusReply returns the bill for a reply that is not 2xx, which is nothing.
 func statusReply(resp *http.Response) ledger.Reply {
@@ -41,7 +59,7 @@ func retryAfter(header http.Header) time.Duration {
 	}
 	text := header.Get("Retry-After")
 	if date, err := http.ParseTime(text); err == nil {
-		return min(max(time.Until(date), 0), maxRetryAfter)
+		return min(max(time.Until(date), 0), wire.MaxWait)
 	}
 	return parseWait(text, time.Second)
 }
@@ -52,5 +70,5 @@ func parseWait(text string, unit time.Duration) time.Duration {
 	if err != nil || math.IsNaN(units) || math.IsInf(units, 0) || units < 0 {
 		return 0
 	}
-	return time.Duration(min(units*float64(unit), float64(maxRetryAfter)))
+	return time.Duration(min(units*float64(unit), float64(wire.MaxWait)))
 }

@@ -3,6 +3,7 @@ package meter
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strconv"
 
@@ -10,8 +11,8 @@ import (
 	"github.com/flowbench/flowbench/ledger/meter/internal/wire"
 )
 
-// API is the key of the label that names each call's API: "openai.chat",
-// "openai.responses", "openai.embeddings", "anthropic.messages" or "gemini.generate".
+// API is the key of the label that names each call's API, such as "openai.chat" or
+// "anthropic.messages". It is "unknown" for a request that the meter cannot read.
 const API = "api"
 
 var errNoReply = errors.New("meter: the transport panicked or returned nothing")
@@ -21,70 +22,79 @@ var errNoReply = errors.New("meter: the transport panicked or returned nothing")
 //
 // If meters on one ledger wrap each other, each request that reaches the innermost is
 // billed once.
-func Transport(base http.RoundTripper, book *ledger.Ledger) http.RoundTripper {
+func Transport(base http.RoundTripper, book *ledger.Ledger, options ...Option) http.RoundTripper {
 	if book == nil {
 		panic("meter: the ledger is nil; make one with ledger.New")
 	}
 	if base == nil {
 		base = http.DefaultTransport
 	}
-	return &transport{base: base, book: book}
+	t := &transport{base: base, book: book}
+	for _, option := range options {
+		option(t)
+	}
+	return t
 }
+
+// An Option changes what a [Transport] bills.
+type Option func(*transport)
 
 type transport struct {
 	base http.RoundTripper
 	book *ledger.Ledger
+	free []pattern // the user's
 }
 
 // RoundTrip opens no call until it has the whole request, so a body that fails to be
 // read leaves nothing in the ledger.
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.Method != http.MethodPost || req.URL == nil {
+	if !mayCost(req) || matchesAny(t.free, req.URL) {
 		return t.base.RoundTrip(req)
 	}
-	request, isCall := wire.Match(req.URL.Path)
-	if !isCall {
-		return t.base.RoundTrip(req)
+	request, isKnown := wire.Match(req.URL, req.Header)
+	if !isKnown || req.Method != http.MethodPost {
+		return t.roundTripUnknown(req)
 	}
 	content, err := readRequestBody(req)
 	if err != nil {
 		return nil, err
 	}
 	request.Scan(content)
-	request.Capped = t.book.Capped()
-	end, err := t.begin(req, &request)
+	end, err := t.begin(req, request.API(), withStatedMost(req.Context(), request.Call()))
 	if err != nil {
 		return nil, err
 	}
-	return t.send(req, content, &request, end)
+	body := req.Body
+	if hasBody(req) {
+		body = &requestBody{rest: content}
+	}
+	return t.send(req, body, &request, end)
 }
 
 // begin opens a call in the ledger, unless a meter further out has opened one for it.
-func (t *transport) begin(req *http.Request, request *wire.Request) (end func(ledger.Reply), err error) {
+func (t *transport) begin(req *http.Request, api string, call ledger.Call) (end func(ledger.Reply), err error) {
 	ctx := req.Context()
 	if outer, ok := ctx.Value(ticketKey{t.book}).(*ticket); ok && outer.take() {
 		return outer.end, nil
 	}
-	call := request.Call()
 	call.Retries = retryCount(req.Header)
-	return t.book.Begin(ledger.WithLabel(ctx, API, request.API()), call)
+	return t.book.Begin(ledger.WithLabel(ctx, API, api), call)
 }
 
-// send sees to it that end is called, however the round trip turns out.
-func (t *transport) send(req *http.Request, content []byte, request *wire.Request, end func(ledger.Reply)) (*http.Response, error) {
+// send sees to it that end is called, however the round trip turns out. The request is
+// nil if its API is not known.
+func (t *transport) send(req *http.Request, body io.ReadCloser, request *wire.Request, end func(ledger.Reply)) (*http.Response, error) {
 	ctx := req.Context()
 	own := &ticket{end: end}
 	defer func() {
 		if own.take() { // base did not return
-			end(request.Unanswered(errNoReply))
+			end(unanswered(request, errNoReply))
 		}
 	}()
 
 	departure := newDeparture(t.base)
 	sent := req.WithContext(departure.watch(context.WithValue(ctx, ticketKey{t.book}, own)))
-	if hasBody(req) {
-		sent.Body = &requestBody{rest: content}
-	}
+	sent.Body = body
 	resp, err := t.base.RoundTrip(sent)
 	// The caller gets its own request back, with none of the meter's values in its context.
 	if resp != nil && resp.Request == sent {
@@ -96,15 +106,25 @@ func (t *transport) send(req *http.Request, content []byte, request *wire.Reques
 	case err != nil && departure.neverLeft(err):
 		end(ledger.Reply{Err: cause(ctx, err)})
 	case err != nil:
-		end(request.Unanswered(cause(ctx, err)))
+		end(unanswered(request, cause(ctx, err)))
 	case resp == nil:
-		end(request.Unanswered(errNoReply))
-	case resp.StatusCode/100 != 2:
-		end(statusReply(resp))
+		end(unanswered(request, errNoReply))
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		endByStatus(ctx, resp, end)
+	case request == nil:
+		end(ledger.Reply{Unmetered: true})
 	default:
 		watchBody(ctx, resp, request, end)
 	}
 	return resp, err
+}
+
+// unanswered returns the bill for a request that was sent and got no reply.
+func unanswered(request *wire.Request, err error) ledger.Reply {
+	if request == nil {
+		return ledger.Reply{Unmetered: true, Err: err}
+	}
+	return request.Unanswered(err)
 }
 
 // CloseIdleConnections lets [http.Client.CloseIdleConnections] reach the base.

@@ -29,8 +29,9 @@ func (b *countedBody) Close() error {
 func TestOtherRequestsPassUntouched(t *testing.T) {
 	for _, line := range []string{
 		"GET /v1/responses", "GET /v1/responses/r1", "POST /v1/responses/r1/cancel", "POST /v1/responses/input_tokens",
-		"POST /v1/messages/count_tokens", "POST /v1/messages/batches", "POST /v1/threads/t1/messages",
-		"POST /v1/completions", "POST /v1/mymessages", "POST /v1beta/models/m:countTokens", "POST ",
+		"POST /v1/messages/count_tokens", "POST /v1/moderations", "POST /v1/threads/t1/messages",
+		"POST /v1beta/models/m:countTokens", "POST /v1/publishers/anthropic/models/count-tokens:rawPredict",
+		"POST /model/m/count-tokens", "POST /v1/files", "POST /upload/v1beta/files", "POST /tenant/oauth2/v2.0/token",
 	} {
 		method, path, _ := strings.Cut(line, " ")
 		req := newRequest(t.Context(), path, chatRequest)

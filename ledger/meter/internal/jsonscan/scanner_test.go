@@ -141,3 +141,18 @@ func FuzzChunksMakeNoDifference(f *testing.F) {
 		require.Equal(t, scan(input, len(input)+1), scan(input, int(size)+1))
 	})
 }
+
+func TestAStarTakesWhatNoOtherPathDoes(t *testing.T) {
+	note := func(mark string) func(*string, jsonscan.Value) {
+		return func(seen *string, v jsonscan.Value) {
+			if v.Kind == jsonscan.Literal {
+				*seen += mark + string(v.Text) + " "
+			}
+		}
+	}
+	var seen string
+	var scanner jsonscan.Scanner[string]
+	scanner.Reset(jsonscan.NewSchema(jsonscan.Paths[string]{"a.*": note("*"), "a.b.c|d": note(""), "a.e": note("")}), &seen)
+	scanner.Feed([]byte(`{"x":1,"a":{"x":2,"b":{"c":3,"x":4},"e":{"x":5},"y":[{"z":{"c":6}}]}}`))
+	require.Equal(t, "*2 3 *4 *6 ", seen)
+}

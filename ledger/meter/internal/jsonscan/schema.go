@@ -42,6 +42,9 @@ func (v Value) Is(s string) bool { return string(v.Text) == s }
 // A path is member names joined by dots, and "" is the whole document. A step can give
 // alternatives, as in "a|b.c". Arrays take no step: "a.b" finds b in {"a":[{"b":1}]},
 // and "a" visits each element and then the array.
+//
+// A last step of "*" takes what no other path does: "a.*" visits the other members of a,
+// at any depth. It leaves out what is inside a member that a path ends at and none goes through.
 type Paths[T any] map[string]func(*T, Value)
 
 // A Schema is a tree of the paths that are wanted. It never changes once it is made.
@@ -49,6 +52,7 @@ type Schema[T any] struct {
 	name    string
 	visit   func(*T, Value) // nil if only members are wanted
 	members []*Schema[T]    // so few that a search beats a map
+	other   *Schema[T]      // for any other member; nil if those are not wanted
 }
 
 // NewSchema joins sets of paths. It panics if a path is given twice.
@@ -59,6 +63,7 @@ func NewSchema[T any](sets ...Paths[T]) *Schema[T] {
 			root.add(path, visit)
 		}
 	}
+	root.inherit(nil)
 	return root
 }
 
@@ -70,14 +75,29 @@ func (s *Schema[T]) add(path string, visit func(*T, Value)) {
 		s.visit = visit
 		return
 	}
+	if path == "*" {
+		s.other = &Schema[T]{visit: visit}
+		s.other.other = s.other
+		return
+	}
 	step, rest, _ := strings.Cut(path, ".")
 	for name := range strings.SplitSeq(step, "|") {
 		member := s.member([]byte(name))
-		if member == nil {
+		if member == s.other {
 			member = &Schema[T]{name: name}
 			s.members = append(s.members, member)
 		}
 		member.add(rest, visit)
+	}
+}
+
+// inherit hands each "*" down to the objects beneath it.
+func (s *Schema[T]) inherit(other *Schema[T]) {
+	if s.other == nil && len(s.members) > 0 {
+		s.other = other
+	}
+	for _, member := range s.members {
+		member.inherit(s.other)
 	}
 }
 
@@ -88,5 +108,5 @@ func (s *Schema[T]) member(name []byte) *Schema[T] {
 			return member
 		}
 	}
-	return nil
+	return s.other
 }

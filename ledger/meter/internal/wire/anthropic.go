@@ -8,126 +8,155 @@ import (
 // A messages stream gives its input in message_start, and cumulative counts in
 // message_delta. Those can raise the input too, when the server has run tools.
 var anthropic = &api{
-	name:  "anthropic.messages",
-	usage: anthropicUsage,
-	request: jsonscan.NewSchema(
-		requestPaths{
-			"model":      (*Request).setModel,
-			"stream":     (*Request).setStream,
-			"max_tokens": (*Request).setLimit,
-			"tools":      (*Request).noteTool,
-		},
-		sourcePaths("messages.content.source"),
-		sourcePaths("messages.content.content.source"),         // in a tool's result
-		sourcePaths("messages.content.content.content.source"), // in a fetched page
-		sourcePaths("messages.content.source.content.source"),  // in a document made of blocks
-	),
-	reply: jsonscan.NewSchema(anyReply, messagePaths(""), messagePaths("message."), iterationPaths, replyPaths{
-		"delta.stop_reason":                (*Reply).noteStop,
+	name:    "anthropic.messages",
+	usage:   cacheApartUsage,
+	quota:   anthropicQuota,
+	request: jsonscan.NewSchema(anyRequest, messagesRequest),
+	reply:   jsonscan.NewSchema(anyReply, messagesReply()),
+}
+
+// messagesRequest follows anthropic-sdk-go's BetaMessageNewParams.
+var messagesRequest = join(
+	toolPaths("tools"),
+	toolPaths("messages.content.tool.definition"), // added in the course of a conversation
+	blockPaths("messages.content"),
+	blockPaths("messages.content.content"),         // in a tool's result
+	blockPaths("messages.content.content.content"), // in a fetched page
+	blockPaths("messages.content.source.content"),  // in a document made of blocks
+	requestPaths{
+		"model":         (*Request).setModel,
+		"stream":        (*Request).setStream,
+		"max_tokens":    (*Request).setLimit,
+		"service_tier":  (*Request).setTier,
+		"speed":         (*Request).setSpeed,
+		"inference_geo": (*Request).setRegion,
+		"fallbacks":     (*Request).noteAttempts,
+
+		"thread.previous_message_id":    (*Request).noteStored,
+		"mcp_servers|compaction":        (*Request).noteUnbounded,
+		"context_management.edits.type": (*Request).noteCompaction,
+	})
+
+// blockPaths are those of a block of content, which has a source if it is an image or a document.
+func blockPaths(at string) requestPaths {
+	return partPaths(at, []string{"type", "source.type|media_type"}, "source.data", "source.url|file_id")
+}
+
+// noteAttempts takes a fallback model. Each attempt can be billed, and has a limit of its own.
+func (r *Request) noteAttempts(v value) {
+	r.noteFallback(v)
+	r.noteUnbounded(v)
+}
+
+// isRegional reports whether inference is kept to one region, which costs more.
+func isRegional(v value) bool { return isWord(v) && !isAny(v, "global", "not_available") }
+
+func (r *Request) setRegion(v value) {
+	if isRegional(v) {
+		r.needsFee("inference in one region")
+	}
+}
+
+func (r *Reply) setRegion(v value) { r.unpriced = r.unpriced || isRegional(v) }
+
+// messagesReply has a message's paths at the top, for a plain reply, and under a stream's
+// first event. Later events have their usage where a plain reply does.
+func messagesReply() replyPaths {
+	paths := join(errorPaths("error"), usagePaths("usage"), usagePaths("message.usage"), stopPaths, under("delta", stopPaths), replyPaths{
+		"model":                            (*Reply).setModel,
+		"message.model":                    (*Reply).setModel,
+		"message.container.id":             (*Reply).noteContainer,
 		"delta.text|thinking|partial_json": (*Reply).addText,
 		"content.text|thinking":            (*Reply).addText,
 		"content.input":                    (*Reply).addArguments,
-		"delta.container.id":               (*Reply).unpricedIfPresent,
-
-		// The usage in a stream's first event is no report: its output has yet to come.
-		"usage": (*Reply).endUsage,
-	}),
+	})
+	// The usage in a stream's first event is no report: its output has yet to come.
+	paths["message.usage"] = func(r *Reply, _ value) { r.takeRow() }
+	return paths
 }
 
-// messagePaths are those of a message, which is the whole of a plain reply and a member
-// of a stream's first event. Later events have their usage where a plain reply does.
-func messagePaths(at string) replyPaths {
-	usage := at + "usage."
-	return replyPaths{
-		at + "model":                          (*Reply).setModel,
-		usage + "input_tokens":                (*Reply).setInput,
-		usage + "output_tokens":               (*Reply).setOutput,
-		usage + "cache_read_input_tokens":     (*Reply).setCacheRead,
-		usage + "cache_creation_input_tokens": (*Reply).setCacheWrite,
-		usage + "service_tier|speed":          unpricedUnless("standard"),
-		usage + "inference_geo":               unpricedUnless("global", "not_available"),
+var stopPaths = replyPaths{
+	"stop_reason":           (*Reply).setStopReason,
+	"stop_details.category": (*Reply).setRefusalCategory,
+	"container.id":          (*Reply).noteContainer,
+}
 
-		usage + "cache_creation.ephemeral_1h_input_tokens":               (*Reply).unpricedIfPositive,
-		usage + "server_tool_use.web_search_requests|web_fetch_requests": (*Reply).unpricedIfPositive,
-
-		at + "container.id": (*Reply).unpricedIfPresent, // code was run
+// noteContainer takes the sign that code was run, which is free beside a web search or fetch.
+func (r *Reply) noteContainer(v value) {
+	if !r.request.usesWeb {
+		r.unpricedIfPresent(v)
 	}
 }
 
-// anthropicUsage adds the cached tokens, which Anthropic leaves out of the input.
-func anthropicUsage(c *counts) ledger.Usage {
-	u := c.iterations.extra.Add(ledger.Usage{
-		InputTokens:      c.input,
-		OutputTokens:     c.output,
-		CacheReadTokens:  c.cacheRead,
-		CacheWriteTokens: c.cacheWrite,
-	})
-	return u.Add(ledger.Usage{InputTokens: u.CacheReadTokens + u.CacheWriteTokens})
+// A decline is a model's refusal to answer, which is a successful reply.
+type decline struct{ happened, inFreeCategory bool }
+
+func (r *Reply) setStopReason(v value) {
+	r.noteStop(v)
+	r.decline.happened = r.decline.happened || v.Is("refusal")
+}
+
+// setRefusalCategory follows Anthropic's "Refusals and fallback pricing". A category that
+// it does not list is taken to be billed.
+func (r *Reply) setRefusalCategory(v value) {
+	r.decline.inFreeCategory = v.Kind == jsonscan.Null || isAny(v, "cyber", "cryptanalysis", "general_harms")
+}
+
+// isFreeRefusal reports whether the model declined before any output, in a category that is not billed.
+func (r *Reply) isFreeRefusal() bool {
+	return r.decline.happened && r.decline.inFreeCategory && r.lastOutput == 0 && r.textBytes == 0 &&
+		r.iterations.extra == ledger.Usage{} && !r.unpriced && !r.doubted
 }
 
 // iterations follows the list of a call's passes through a model. Those that compact
-// the context or ask an advisor are billed, and are in none of the other figures.
+// the context or ask an advisor are billed, and are in none of the other figures
+// (anthropic-sdk-go, BetaUsage.Iterations).
 type iterations struct {
-	current ledger.Usage
+	current counts
 	isExtra bool         // of the current one
 	listed  ledger.Usage // the extra ones so far in this list
+	written int64        // the output of all so far in this list
 	extra   ledger.Usage // the most in any list, since a stream may repeat it
+
+	isFallback bool // of the current one
 }
 
-var iterationPaths = replyPaths{
-	"usage.iterations":      (*Reply).endIteration,
-	"usage.iterations.type": (*Reply).setIterationType,
+var iterationPaths = under("iterations", replyPaths{
+	"":     (*Reply).endIteration,
+	"type": (*Reply).setIterationType,
 
-	"usage.iterations.input_tokens":                func(r *Reply, v value) { r.iteration().InputTokens = r.count(v) },
-	"usage.iterations.output_tokens":               func(r *Reply, v value) { r.iteration().OutputTokens = r.count(v) },
-	"usage.iterations.cache_read_input_tokens":     func(r *Reply, v value) { r.iteration().CacheReadTokens = r.count(v) },
-	"usage.iterations.cache_creation_input_tokens": func(r *Reply, v value) { r.iteration().CacheWriteTokens = r.count(v) },
+	"input_tokens":                             setsInIteration(inputCount),
+	"output_tokens":                            setsInIteration(outputCount),
+	"cache_read_input_tokens":                  setsInIteration(cacheReadCount),
+	"cache_creation_input_tokens":              setsInIteration(cacheWriteCount),
+	"cache_creation.ephemeral_5m_input_tokens": setsInIteration(shortWriteCount),
+	"cache_creation.ephemeral_1h_input_tokens": setsInIteration(hourWriteCount),
+	"output_tokens_details":                    ignore,
+})
 
-	"usage.iterations.cache_creation.ephemeral_1h_input_tokens": (*Reply).unpricedIfPositive,
+func setsInIteration(c counter) func(*Reply, value) {
+	return func(r *Reply, v value) { r.iterations.current[c] = r.count(v) }
 }
-
-func (r *Reply) iteration() *ledger.Usage { return &r.counts.iterations.current }
 
 func (r *Reply) setIterationType(v value) {
-	r.counts.iterations.isExtra = v.Is("compaction") || v.Is("advisor_message")
-	if !v.Is("message") && !v.Is("compaction") {
-		r.unpriced = true // another model took part, at its own price
-	}
+	r.iterations.isExtra = isAny(v, "compaction", "advisor_message")
+	r.iterations.isFallback = v.Is("fallback_message")
+	r.unpriced = r.unpriced || v.Is("advisor_message") // another model, at its own price
+	r.doubted = r.doubted || !isAny(v, "message", "compaction", "advisor_message")
 }
 
 // endIteration is called for each pass, and then for the list.
 func (r *Reply) endIteration(v value) {
-	it := &r.counts.iterations
+	it := &r.iterations
 	switch {
 	case v.Kind == jsonscan.Array:
-		it.listed = ledger.Usage{}
+		it.listed, it.written = ledger.Usage{}, 0
 	case it.isExtra:
-		it.listed = it.listed.Add(it.current)
+		it.listed = it.listed.Add(cacheApartUsage(&it.current))
 		it.extra = it.extra.Max(it.listed)
+	case it.isFallback && it.written > 0:
+		r.unpriced = true // another model had begun to answer, and that is billed at its price
 	}
-	it.current = ledger.Usage{}
-	it.isExtra = false
-}
-
-// A source is the content of an image or a document. Its data is text or base64 as its
-// type says, and the type may come last.
-type source struct {
-	data   value // without its text
-	isText bool
-}
-
-func sourcePaths(at string) requestPaths {
-	return requestPaths{
-		at:                  (*Request).endSource,
-		at + ".type":        func(r *Request, v value) { r.source.isText = v.Is("text") },
-		at + ".data":        func(r *Request, v value) { r.source.data = value{Kind: v.Kind, Span: v.Span} },
-		at + ".url|file_id": (*Request).addMedia,
-	}
-}
-
-func (r *Request) endSource(value) {
-	if r.source.data.Span > 0 && !r.source.isText {
-		r.addMedia(r.source.data)
-	}
-	r.source = source{}
+	it.written += it.current[outputCount]
+	it.current, it.isExtra, it.isFallback = counts{}, false, false
 }

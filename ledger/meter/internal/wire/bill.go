@@ -14,38 +14,63 @@ var errInReply = errors.New("meter: the provider reported an error in its reply"
 // Bill returns what to bill for the reply as far as it has come. cut is why no more of
 // it will be seen. That is the call's error unless the answer is whole.
 func (r *Reply) Bill(cut error) ledger.Reply {
-	bill := ledger.Reply{
-		Model:    cmp.Or(r.model, r.request.model),
-		Usage:    r.usage(),
-		Unpriced: r.unpriced,
-	}
+	bill := ledger.Reply{Model: cmp.Or(r.model, r.request.model), Usage: r.usage()}
 	switch {
 	case r.failed:
 		bill.Err = errInReply
+		bill.Permanent = r.failure.permanent
+		bill.Refused = r.failure.refused && !bill.Permanent
+		bill.RetryAfter = r.failure.wait
 	case !r.answered:
 		bill.Err = cut
 	}
-	if r.final && !r.suspect && !r.queued {
-		bill.Unmetered = !r.hasCounts() // no real call uses nothing
+	textBytes := r.textBytes + r.event.textBytes
+	if (bill.Refused || bill.Permanent) && bill.Usage == (ledger.Usage{}) && textBytes == 0 && !r.unpriced {
+		return bill // it was turned away, as by a status
+	}
+
+	bill.ServiceTier = r.service.or(r.request.service).name()
+	bill.Unpriced = r.unpriced || r.request.feeIsSure
+	if r.request.mustSearch {
+		bill.Usage.Searches = max(bill.Usage.Searches, 1)
+	}
+	isFinal := r.final && !r.queued
+	if cost, ok := r.charge.total(); ok && isFinal {
+		bill.Stated, bill.Cost = true, cost
+		return bill
+	}
+	// No real call has no input, so a usage that has something else is not whole.
+	lacksInput := bill.Usage.InputTokens == 0 && (r.hasCounts() || r.doubted)
+	if isFinal && !r.suspect && !lacksInput {
+		bill.Unmetered = !r.hasCounts()
+		bill.Estimated = r.hasCounts() && r.isInDoubt()
+		bill.Stated = r.hasCounts() && r.isFreeRefusal() // its tokens still count for a rate limit
 		return bill
 	}
 	// A provider writes the whole of a plain reply before it sends any, so the part
 	// that came says little about its length.
 	unseen := r.queued || !r.Streamed() && !r.over
-	bill.Usage = r.request.estimate(bill.Usage, r.textBytes+r.event.textBytes, unseen)
+	bill.Usage = r.request.estimate(bill.Usage, textBytes, unseen)
 	bill.Estimated = true
 	return bill
 }
 
+// isInDoubt reports whether the final counts, at the rates, may not be what was charged.
+func (r *Reply) isInDoubt() bool {
+	tierUnconfirmed := r.service.or(r.request.service).name() != r.service.name()
+	return r.doubted || r.ofOneChoice || r.counts.isAmbiguous() || r.charge.isGiven || tierUnconfirmed
+}
+
 // Unanswered returns the bill for a request that was sent and got no reply. A provider
-// stops a stream when its client goes, but may well finish a plain call.
+// may well finish a plain call when its client goes, and a stream had yet to begin.
 func (r *Request) Unanswered(err error) ledger.Reply { return r.guess(err, !r.stream) }
 
 // Unreadable returns the bill for a reply whose bytes mean nothing to the meter.
 func (r *Request) Unreadable(err error) ledger.Reply { return r.guess(err, true) }
 
 func (r *Request) guess(err error, unseen bool) ledger.Reply {
-	return ledger.Reply{Model: r.model, Usage: r.estimate(ledger.Usage{}, 0, unseen), Estimated: true, Err: err}
+	usage := r.estimate(ledger.Usage{}, 0, unseen)
+	return ledger.Reply{Model: r.model, ServiceTier: r.service.name(), Usage: usage, Estimated: true, Err: err}
 }
 
 // estimate fills out what was reported, and lowers none of it. unseen says that the
@@ -56,12 +81,12 @@ func (r *Request) estimate(reported ledger.Usage, answerBytes int64, unseen bool
 		u.InputTokens = tokensIn(r.textBytes)
 	}
 	output := tokensIn(answerBytes)
-	switch {
-	case unseen && r.Capped:
-		output = max(output, r.outputLimit(mostOutput))
-	case unseen:
+	if unseen {
 		output = max(output, unseenOutput)
 	}
-	u.OutputTokens = max(u.OutputTokens, min(output, r.outputLimit(math.MaxInt32)))
+	if !r.thinksApart {
+		output = min(output, r.outputLimit(math.MaxInt32))
+	}
+	u.OutputTokens = max(u.OutputTokens, output)
 	return u
 }

@@ -11,10 +11,20 @@ type event struct {
 	isAudio   bool
 	isLast    bool
 	isError   bool
+
+	// In a responses stream: the searches in the event's list of output, and in its one item.
+	listedSearches, itemSearches int64
+	isItemDone                   bool
 }
 
 // EventName implements [sse.Sink].
-func (r *Reply) EventName(name []byte) { r.setEventType(value{Text: name}) }
+func (r *Reply) EventName(name []byte) {
+	if r.event.isError {
+		r.setErrorCode(value{Text: name}) // Bedrock's second name for an error
+	}
+	r.setEventType(value{Text: name})
+	r.event.isLast = r.event.isLast || len(name) > 0 && string(name) == r.request.api.lastEvent
+}
 
 // EventData implements [sse.Sink].
 func (r *Reply) EventData(data []byte) {
@@ -26,14 +36,14 @@ func (r *Reply) EventData(data []byte) {
 // EventEnd implements [sse.Sink]. An event that is not JSON does not spoil the next.
 func (r *Reply) EventEnd() {
 	r.endEvent()
+	r.row = row{}
 	r.scanner.Reset(r.request.api.reply, r)
 }
 
 // anyReply has the paths that all APIs share.
 var anyReply = replyPaths{
-	"":      (*Reply).endDocument,
-	"type":  (*Reply).setEventType,
-	"error": (*Reply).noteError,
+	"":     (*Reply).endDocument,
+	"type": (*Reply).setEventType,
 }
 
 // endDocument does not wait for an event's blank line, which may never come.
@@ -55,22 +65,17 @@ func (r *Reply) endDocument(v value) {
 // either. Chat and Gemini have neither, and no name means different things in two APIs.
 func (r *Reply) setEventType(v value) {
 	switch string(v.Text) {
-	case "message_stop", "response.completed", "response.incomplete":
+	case "message_stop", "response.completed", "response.incomplete", "interaction.completed", "interaction.complete":
 		r.event.isLast = true
 	case "response.failed":
 		r.event.isLast = true
 		r.event.isError = true
 	case "error":
 		r.event.isError = true
+	case "response.output_item.done":
+		r.event.isItemDone = true
 	case "response.audio.delta":
 		r.event.isAudio = true
-	}
-}
-
-// noteError passes over the "error": null that a successful response has.
-func (r *Reply) noteError(v value) {
-	if v.Kind == jsonscan.Object || v.Kind == jsonscan.String && v.Size > 0 {
-		r.event.isError = true
 	}
 }
 
@@ -86,6 +91,10 @@ func (r *Reply) endEvent() {
 		r.unpriced = true
 	} else {
 		r.textBytes += e.textBytes
+	}
+	if e.isItemDone {
+		r.doneSearches += e.itemSearches
+		r.searches = max(r.searches, r.doneSearches)
 	}
 	// Some servers put a running count in every event, and some a row of zeros.
 	hasCounts := e.hasUsage && r.hasCounts()

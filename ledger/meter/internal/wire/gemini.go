@@ -1,32 +1,84 @@
 package wire
 
 import (
+	"hash/crc32"
+	"net/http"
+	"slices"
+	"strings"
+
 	"github.com/flowbench/flowbench/ledger"
 	"github.com/flowbench/flowbench/ledger/meter/internal/jsonscan"
 )
 
+const geminiHost = "generativelanguage.googleapis.com"
+
+// matchGoogle takes the paths of the Gemini API and of Vertex, which end in MODEL:METHOD.
+func (r *Request) matchGoogle(folder, last string, header http.Header) bool {
+	colon := strings.LastIndexByte(last, ':') // a model's name may have one too
+	if colon < 0 {
+		return false
+	}
+	model, method := last[:colon], last[colon+1:]
+	isRaw := (method == "rawPredict" || method == "streamRawPredict") && model != "count-tokens"
+	switch {
+	case method == "generateContent" || method == "streamGenerateContent":
+		r.api = gemini
+	case method == "embedContent" || method == "batchEmbedContents":
+		r.api = geminiEmbeddings
+	case method == "predict" && strings.Contains(model, "embedding") && !strings.HasPrefix(model, "multimodal"):
+		r.api = geminiEmbeddings // the multimodal models charge by the image and the second
+	case isRaw && strings.Contains(folder, "/publishers/anthropic/"): // anthropic-sdk-go, package vertex
+		r.api = anthropic
+	case isRaw:
+		r.api = openAIChat
+	default:
+		return false
+	}
+	r.model = model
+	r.modelIsFixed = isRaw && strings.Contains(folder, "/publishers/") // and not an endpoint's number
+	r.stream = strings.HasPrefix(method, "stream")
+	r.setTier(value{Text: []byte(header.Get("X-Vertex-Ai-Llm-Shared-Request-Type"))})
+	return true
+}
+
 // A request may spell each name in either of two ways. A reply uses only the first.
 const (
 	geminiConfig = "generationConfig|generation_config."
-	geminiParts  = "contents|systemInstruction|system_instruction.parts."
-	geminiMedia  = "inlineData|inline_data|fileData|file_data.data|fileUri|file_uri"
+	geminiParts  = "contents|systemInstruction|system_instruction.parts"
+	geminiSearch = "tools.googleSearch|google_search|googleSearchRetrieval|google_search_retrieval"
 )
 
 // Each event of a Gemini stream has the form of a plain reply, with cumulative counts.
+// Its limit covers thinking too: see googleapis/python-genai, issue 2062.
 var gemini = &api{
 	name:  "gemini.generate",
 	usage: geminiUsage,
-	request: jsonscan.NewSchema(requestPaths{
-		"tools": (*Request).noteTool,
+	quota: geminiQuota,
+	request: jsonscan.NewSchema(anyRequest,
+		geminiPartPaths(geminiParts), geminiPartPaths(geminiParts+".functionResponse|function_response.parts"), requestPaths{
+			"serviceTier|service_tier": (*Request).setTier,
 
-		geminiConfig + "maxOutputTokens|max_output_tokens": (*Request).setLimit,
-		geminiConfig + "candidateCount|candidate_count":    (*Request).setAnswers,
+			"cachedContent|cached_content|continuationToken|continuation_token": (*Request).noteStored,
 
-		geminiParts + geminiMedia: (*Request).addMedia,
-		geminiParts + "functionResponse|function_response.parts." + geminiMedia: (*Request).addMedia,
-	}),
+			geminiConfig + "maxOutputTokens|max_output_tokens":      (*Request).setLimit,
+			geminiConfig + "candidateCount|candidate_count":         (*Request).setChoices,
+			geminiConfig + "responseModalities|response_modalities": (*Request).noteOutputMedium,
+			geminiConfig + "routingConfig|routing_config":           (*Request).noteFallback,
+
+			// A tool's kind is the name of its member (genai, Tool).
+			"tools":   (*Request).noteTool,
+			"tools.*": (*Request).noteUnbounded,
+			"tools.functionDeclarations|function_declarations": (*Request).noteTool,
+			"tools.computerUse|computer_use":                   func(r *Request, _ value) { r.allowance += builtInAllowance },
+
+			geminiSearch: (*Request).noteSearch,
+			geminiSearch + ".searchTypes|search_types.imageSearch|image_search": feeIfPresent("an image search"),
+			"tools.googleMaps|google_maps|retrieval":                            (*Request).noteGrounding,
+			"tools.enterpriseWebSearch|enterprise_web_search":                   (*Request).noteGrounding,
+			"tools.parallelAiSearch|exaAiSearch":                                (*Request).noteGrounding,
+		}),
 	// No event says that it is a stream's last: usage can follow a finishReason.
-	reply: jsonscan.NewSchema(anyReply, replyPaths{
+	reply: jsonscan.NewSchema(anyReply, errorPaths("error"), geminiUsagePaths, replyPaths{
 		"modelVersion":               (*Reply).setModel,
 		"candidates.finishReason":    (*Reply).noteStop,
 		"promptFeedback.blockReason": (*Reply).noteBlocked,
@@ -35,40 +87,57 @@ var gemini = &api{
 		"candidates.content.parts.executableCode.code": (*Reply).addText,
 		"candidates.content.parts.functionCall.args":   (*Reply).addArguments,
 
-		"usageMetadata":                         (*Reply).endUsage,
-		"usageMetadata.promptTokenCount":        (*Reply).setPrompt,
-		"usageMetadata.cachedContentTokenCount": (*Reply).setCacheRead,
-		"usageMetadata.candidatesTokenCount":    (*Reply).setOutput,
-		"usageMetadata.toolUsePromptTokenCount": func(r *Reply, v value) { r.raise(&r.counts.toolPrompt, v) },
-		"usageMetadata.thoughtsTokenCount":      func(r *Reply, v value) { r.raise(&r.counts.thoughts, v) },
-
-		"usageMetadata.promptTokensDetails|candidatesTokensDetails":            (*Reply).endModality,
-		"usageMetadata.promptTokensDetails|candidatesTokensDetails.modality":   (*Reply).setModality,
-		"usageMetadata.promptTokensDetails|candidatesTokensDetails.tokenCount": (*Reply).setModalityCount,
-
-		"usageMetadata.serviceTier": unpricedUnless("standard", "unspecified"),
-		"usageMetadata.trafficType": unpricedUnless("ON_DEMAND", "TRAFFIC_TYPE_UNSPECIFIED"),
-
-		"candidates.groundingMetadata.webSearchQueries|retrievalQueries": (*Reply).unpricedIfPresent,
+		"candidates.groundingMetadata.webSearchQueries":                    (*Reply).addQuery,
+		"candidates.groundingMetadata.imageSearchQueries|retrievalQueries": (*Reply).unpricedIfPresent,
+		"candidates.groundingMetadata.groundingChunks.maps":                (*Reply).unpricedIfPresent,
 	}),
 }
+
+func geminiPartPaths(parts string) requestPaths {
+	return partPaths(parts+".inlineData|inline_data|fileData|file_data", []string{"mimeType|mime_type"}, "data", "fileUri|file_uri")
+}
+
+// noteGrounding takes a tool that has a fee other than that of a web search.
+func (r *Request) noteGrounding(v value) {
+	r.noteUnbounded(v)
+	if isPresent(v) {
+		r.needsFee("grounding in maps or in another index than Google Search")
+	}
+}
+
+var geminiUsagePaths = under("usageMetadata",
+	linePaths("promptTokensDetails|promptTokenDetails", "modality", "tokenCount", (*Reply).noteInputMedium),
+	linePaths("candidatesTokensDetails", "modality", "tokenCount", (*Reply).noteOutputMedium),
+	replyPaths{
+		"":  (*Reply).endUsage,
+		"*": (*Reply).noteUnknown,
+
+		"promptTokenCount":        sets(promptCount),
+		"cachedContentTokenCount": sets(cacheReadCount),
+		"candidatesTokenCount":    sets(outputCount),
+		"toolUsePromptTokenCount": sets(toolPromptCount),
+		"thoughtsTokenCount":      sets(thoughtCount),
+		"totalTokenCount":         sets(totalCount),
+		"serviceTier|trafficType": (*Reply).setTier,
+
+		"cacheTokensDetails|toolUsePromptTokensDetails|pydantic_ai_gateway": ignore,
+	})
 
 // geminiUsage adds the tools' prompts and the thoughts, which Gemini counts apart.
 // Cached tokens are in the prompt's count already.
 func geminiUsage(c *counts) ledger.Usage {
-	return ledger.Usage{
-		InputTokens:     c.input + c.toolPrompt,
-		OutputTokens:    c.output + c.thoughts,
-		CacheReadTokens: c.cacheRead,
-	}
+	return c.usageOf(c[promptCount]+c[toolPromptCount], c[outputCount]+c[thoughtCount])
 }
 
-// setPrompt keeps the latest count, not the largest. A stream's early events can give
-// a higher one than its last, which is the one that is billed.
-func (r *Reply) setPrompt(v value) {
-	if count := r.count(v); count > 0 {
-		r.counts.input = count
-	}
+// noteInputMedium lets images and documents pass, which cost what text does, except in an embedding.
+func (r *Reply) noteInputMedium(l line) {
+	m := mediumOf([]byte(l.name))
+	r.unpriced = r.unpriced || m == audio || m == video || m == image && r.request.api.noOutput
+}
+
+func (r *Reply) noteOutputMedium(l line) {
+	m := mediumOf([]byte(l.name))
+	r.unpriced = r.unpriced || m == audio || m == video || m == image
 }
 
 // noteBlocked takes the reason why a prompt gets no answers at all.
@@ -78,22 +147,26 @@ func (r *Reply) noteBlocked(v value) {
 	}
 }
 
-// A modality is the current line of a breakdown of tokens.
-type modality struct {
-	isMedia bool
-	tokens  int64
-}
+// maxQueries is how many queries are told apart. Any more count each time that they come.
+const maxQueries = 256
 
-func (r *Reply) setModality(v value) {
-	r.counts.modality.isMedia = v.Is("AUDIO") || v.Is("IMAGE") || v.Is("VIDEO")
-}
-
-func (r *Reply) setModalityCount(v value) { r.counts.modality.tokens, _ = parseCount(v) }
-
-// endModality needs the count too, since a silent video lists audio with no tokens.
-func (r *Reply) endModality(value) {
-	if r.counts.modality.isMedia && r.counts.modality.tokens > 0 {
-		r.unpriced = true
+// addQuery counts each query once, since a stream may repeat it. It keeps only a checksum.
+func (r *Reply) addQuery(v value) {
+	sum := crc32.ChecksumIEEE(v.Text)
+	if !isPresent(v) || slices.Contains(r.queries, sum) {
+		return
 	}
-	r.counts.modality = modality{}
+	if len(r.queries) < maxQueries {
+		r.queries = append(r.queries, sum)
+	}
+	r.searches = r.billedQueries(r.searches + 1)
+}
+
+// billedQueries follows Google's "Grounding with Google Search": from Gemini 3 on, each
+// distinct query that is not empty is billed. Older models bill a prompt as one.
+func (r *Reply) billedQueries(queries int64) int64 {
+	if model := r.request.model + r.model; strings.Contains(model, "gemini-1") || strings.Contains(model, "gemini-2") {
+		return min(queries, 1)
+	}
+	return queries
 }

@@ -1,6 +1,10 @@
 package wire
 
 import (
+	"net/http"
+	"strings"
+
+	"github.com/flowbench/flowbench/ledger/meter/internal/eventstream"
 	"github.com/flowbench/flowbench/ledger/meter/internal/jsonscan"
 	"github.com/flowbench/flowbench/ledger/meter/internal/sse"
 )
@@ -14,6 +18,7 @@ const (
 	oneObject
 	arrayOfEvents // Gemini's stream without alt=sse
 	serverSentEvents
+	awsEvents // Bedrock's stream
 )
 
 // A Reply follows the body of a successful reply. It is not safe for concurrent use.
@@ -21,13 +26,34 @@ type Reply struct {
 	request  *Request
 	framing  framing
 	splitter sse.Splitter
+	messages *eventstream.Splitter // nil unless the framing is awsEvents
 	scanner  jsonscan.Scanner[Reply]
 
-	model     string
-	counts    counts
-	textBytes int64 // of the answer, its reasoning and its tool arguments
-	unpriced  bool
-	event     event
+	model      string
+	service    service
+	counts     counts
+	lastOutput int64 // in the latest row that had counts, even if it is 0
+	iterations iterations
+	charge     charge
+	textBytes  int64 // of the answer, its reasoning and its tool arguments
+	unpriced   bool
+	failure    failure
+	decline    decline
+
+	// The searches that the answer shows, for want of a count in the usage.
+	searches     int64
+	doneSearches int64    // those of a responses stream's finished items
+	queries      []uint32 // checksums of Gemini's
+
+	// The state of the scan.
+	event event
+	row   row
+	line  line
+	item  outputItem
+
+	doubted     bool // it had something that may change the price
+	fromHeaders bool // the counts are Bedrock's, for want of any in the body
+	ofOneChoice bool // the counts may be those of one answer of several
 
 	reported bool  // a usage object has come, perhaps an empty one
 	suspect  bool  // it had a figure that cannot be true
@@ -39,10 +65,13 @@ type Reply struct {
 	over     bool  // nothing that matters can follow
 }
 
-// NewReply returns a Reply for r. announcesStream says that its headers promise a stream.
-func (r *Request) NewReply(announcesStream bool) *Reply {
-	r.stream = r.stream || announcesStream
+// NewReply returns a Reply for r that has those headers.
+func (r *Request) NewReply(header http.Header) *Reply {
+	r.stream = r.stream || strings.HasPrefix(header.Get("Content-Type"), "text/event-stream")
 	reply := &Reply{request: r}
+	if strings.HasPrefix(r.api.name, "bedrock.") {
+		reply.readBedrockHeaders(header)
+	}
 	reply.scanner.Reset(r.api.reply, reply)
 	return reply
 }
@@ -66,9 +95,15 @@ func (r *Reply) Feed(chunk []byte) {
 			chunk = chunk[1:]
 		}
 	}
-	if r.framing == serverSentEvents {
+	switch r.framing {
+	case serverSentEvents:
 		r.splitter.Feed(chunk, r)
-	} else {
+	case awsEvents:
+		if r.messages == nil {
+			r.messages = new(eventstream.Splitter)
+		}
+		r.messages.Feed(chunk, r)
+	default:
 		r.scanner.Feed(chunk)
 	}
 }
@@ -81,6 +116,43 @@ func framingOf(first byte) framing {
 		return oneObject
 	case '[':
 		return arrayOfEvents
+	case 0, 1: // the top byte of a message's length, which is under 32 MB
+		return awsEvents
 	}
 	return serverSentEvents
+}
+
+func (r *Reply) setModel(v value) {
+	if !r.request.modelIsFixed {
+		setName(&r.model, v)
+	}
+}
+
+func (r *Reply) setTier(v value) { r.service.setTier(v) }
+
+func (r *Reply) setSpeed(v value) { r.service.setSpeed(v) }
+
+// addText takes a piece of the answer. Only its size is kept, for an estimate.
+func (r *Reply) addText(v value) {
+	if v.Kind == jsonscan.String {
+		r.event.textBytes += v.Size
+	}
+}
+
+// addArguments takes a tool's arguments that are given as an object, not as a string.
+func (r *Reply) addArguments(v value) {
+	if v.Kind == jsonscan.Object {
+		r.event.textBytes += v.Span
+	}
+}
+
+// noteStop takes the reason why one answer has ended.
+func (r *Reply) noteStop(v value) {
+	if !isWord(v) {
+		return
+	}
+	r.stopped++
+	if r.stopped >= r.request.answers() && r.framing != oneObject {
+		r.answered = true
+	}
 }

@@ -1,7 +1,10 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
+	"path"
+	"strings"
 
 	"github.com/flowbench/flowbench/ledger"
 	"github.com/flowbench/flowbench/ledger/meter/internal/jsonscan"
@@ -15,8 +18,11 @@ const (
 	mediaAllowance = 50_000
 	// toolAllowance covers the prompt that a provider adds to explain tools.
 	toolAllowance = 2_048
+	// builtInAllowance covers the definition of a tool that a request only names, such as a browser.
+	builtInAllowance = 8_192
 
-	// The output of a request that sets no limit: for a cap, and for a rate limit.
+	// The output of a request that sets no limit: a generous guess for a cap, and a
+	// likely one for a rate limit.
 	mostOutput   = 16_384
 	likelyOutput = 1_024
 	// unseenOutput is billed for an answer that was made out of the meter's sight.
@@ -25,21 +31,42 @@ const (
 
 // A Request is what billing needs to know of a request. It holds none of its text.
 type Request struct {
-	// Capped has an answer that cannot be seen billed at the most that it can be. With a
-	// likelier guess, calls that time out could spend past a cap without its knowing.
-	Capped bool
-
-	api    *api
-	model  string
-	stream bool
+	api   *api
+	host  string
+	model string
+	// modelIsFixed says that the path names the model. A cloud prices it under that
+	// name, and not under the maker's, which the bodies have.
+	modelIsFixed bool
+	stream       bool
+	service      service
 
 	textBytes int64 // the whole body but for media, so it covers roles and tool schemas too
-	media     int64 // images and files, embedded or linked
+	allowance int64 // tokens for what is not text: media and built-in tools
 	hasTools  bool
-	limit     int64 // on the output tokens of one answer; 0 if there is none
-	answers   int64 // 0 means 1
+	searches  int64
+	hourCache bool
 
-	source source // Anthropic's
+	limit   int64 // on the output tokens of one answer; 0 if there is none
+	choices int64 // answers to each prompt; 0 means 1
+	bestOf  int64 // answers that are written for each prompt, if more are than come back
+	prompts int64 // 0 means 1
+
+	openInput   bool
+	thinksApart bool // the limit does not cover thinking
+	unbounded   bool
+	fallsBack   bool
+	usesWeb     bool   // it offers a web search or fetch
+	mustSearch  bool   // the provider searches once, whatever the model wants
+	runsCode    bool   // it offers Anthropic's code execution
+	fee         string // what it asks for that has a price of its own, if anything
+	feeIsSure   bool   // the fee is due though the reply does not show it
+
+	// The state of the scan.
+	jsonBytes  int64 // of the top-level object, once that has ended
+	part       part
+	tool       tool
+	item       inputItem
+	afterToken bool // in a prompt that is given as tokens
 }
 
 // API returns the name of the request's API.
@@ -51,35 +78,115 @@ func (r *Request) Scan(body []byte) {
 	var scanner jsonscan.Scanner[Request]
 	scanner.Reset(r.api.request, r)
 	scanner.Feed(body)
+
+	r.hourCache = asksForHourCache(body)
+	r.readModelName()
+	if r.jsonBytes == 0 || r.jsonBytes != int64(len(bytes.TrimSpace(body))) {
+		r.unbounded = true // it may be compressed, and ask for anything
+	}
+	// Anthropic's pricing guide: code execution is free beside a web search or fetch.
+	if r.runsCode && !r.usesWeb {
+		r.needsFee("code execution")
+	}
+}
+
+// asksForHourCache looks for a member "ttl": "1h" at any depth, since each API and
+// gateway allows it in several places. In a string those quotes would be escaped.
+func asksForHourCache(body []byte) bool {
+	for found := true; found; {
+		_, body, found = bytes.Cut(body, []byte(`ttl"`))
+		if bytes.HasPrefix(bytes.TrimLeft(body, ": \t\r\n"), []byte(`"1h"`)) {
+			return true
+		}
+	}
+	return false
+}
+
+// readModelName knows the models that do more than the request asks.
+func (r *Request) readModelName() {
+	has := func(part string) bool { return strings.Contains(r.model, part) }
+	// xAI's API reference and Alibaba's: the limit applies only to the visible answer.
+	if has("grok") || r.hostIs("aliyuncs.com") {
+		r.thinksApart = true
+	}
+	// OpenAI's search models, Perplexity's, and OpenRouter's suffix for a search.
+	if has("-search-preview") || has("-search-api") || strings.HasPrefix(path.Base(r.model), "sonar") || has(":online") {
+		r.offerSearch(1)
+	}
+	if has("gemini") && has("-image") {
+		r.needsFee("image, audio or video output")
+	}
 }
 
 // Call returns the request as a ledger needs it. A token is never less than a byte.
 func (r *Request) Call() ledger.Call {
-	mostInput := r.textBytes + r.media*mediaAllowance
+	call := ledger.Call{
+		Model:       r.model,
+		ServiceTier: r.service.name(),
+		Most: ledger.Usage{
+			InputTokens:  r.textBytes + r.allowance,
+			OutputTokens: r.outputLimit(mostOutput),
+			Searches:     r.searches,
+		},
+		OpenInput: r.openInput,
+		Unbounded: r.unbounded,
+		Rerouted:  r.fallsBack || !r.atMaker(),
+	}
 	if r.hasTools {
-		mostInput += toolAllowance
+		call.Most.InputTokens += toolAllowance
 	}
-	return ledger.Call{
-		Model:    r.model,
-		Most:     ledger.Usage{InputTokens: mostInput, OutputTokens: r.outputLimit(mostOutput)},
-		Estimate: ledger.Usage{InputTokens: tokensIn(r.textBytes), OutputTokens: r.outputLimit(likelyOutput)},
+	if r.hourCache {
+		call.Most.CacheWriteTokens = call.Most.InputTokens
+		call.Most.CacheWrite1hTokens = call.Most.InputTokens
 	}
+	if !r.api.noOutput && (r.limit == 0 || r.thinksApart) {
+		call.OpenAnswers = r.written()
+		call.Most.OutputTokens = max(call.Most.OutputTokens, mostOutput*r.written())
+	}
+	if r.fee != "" {
+		call.Unpriced = "the request asks for " + r.fee + ", which has a price that the rates cannot express; " +
+			"leave that out, or bill the call on a ledger with no cap"
+	}
+	call.Estimate, call.Counted = r.quota()(r)
+	return call
 }
+
+// answers returns how many answers come back.
+func (r *Request) answers() int64 { return product(r.choices, r.prompts) }
+
+// written returns how many answers are billed.
+func (r *Request) written() int64 { return product(max(r.choices, r.bestOf), r.prompts) }
+
+// product takes 0 for 1. Its result is a count too, so it can be multiplied again.
+func product(a, b int64) int64 { return min(max(a, 1)*max(b, 1), maxCount) }
 
 // outputLimit returns the limit on all answers together.
 func (r *Request) outputLimit(ifNone int64) int64 {
 	if r.api.noOutput {
 		return 0
 	}
-	return cmp.Or(r.limit, ifNone) * max(r.answers, 1)
+	return cmp.Or(r.limit, ifNone) * r.written()
 }
 
 // tokensIn rounds up, so that no text is free.
 func tokensIn(bytes int64) int64 { return (bytes + bytesPerToken - 1) / bytesPerToken }
 
-func (r *Request) setModel(v value) { setName(&r.model, v) }
+// anyRequest has the paths that all APIs share.
+var anyRequest = requestPaths{"": (*Request).endDocument}
 
-func (r *Request) setStream(v value) { r.stream = v.Is("true") }
+func (r *Request) endDocument(v value) {
+	if v.Kind == jsonscan.Object {
+		r.jsonBytes = v.Span
+	}
+}
+
+func (r *Request) setModel(v value) {
+	if !r.modelIsFixed {
+		setName(&r.model, v)
+	}
+}
+
+func (r *Request) setStream(v value) { r.stream = r.stream || v.Is("true") }
 
 // setLimit keeps the larger if a request sets two, since either may be the one obeyed.
 func (r *Request) setLimit(v value) {
@@ -87,19 +194,35 @@ func (r *Request) setLimit(v value) {
 	r.limit = max(r.limit, limit)
 }
 
-func (r *Request) setAnswers(v value) { r.answers, _ = parseCount(v) }
+func (r *Request) setChoices(v value) { r.choices, _ = parseCount(v) }
 
-// noteTool looks for an element, since an empty list adds no prompt.
-func (r *Request) noteTool(v value) {
-	if v.Kind == jsonscan.Object {
-		r.hasTools = true
-	}
+func (r *Request) setTier(v value) { r.service.setTier(v) }
+
+func (r *Request) setSpeed(v value) { r.service.setSpeed(v) }
+
+// noteStored takes a member that stands for input which the provider keeps.
+func (r *Request) noteStored(v value) { r.openInput = r.openInput || isPresent(v) }
+
+// noteUnbounded takes a member that lets the provider run the model more than once.
+func (r *Request) noteUnbounded(v value) { r.unbounded = r.unbounded || isPresent(v) }
+
+// noteFallback takes a member that lets another model answer.
+func (r *Request) noteFallback(v value) { r.fallsBack = r.fallsBack || isPresent(v) }
+
+// noteCompaction takes the type of an edit or an item. A compaction is one more pass
+// through the model, outside the request's limit.
+func (r *Request) noteCompaction(v value) {
+	r.unbounded = r.unbounded || bytes.HasPrefix(v.Text, []byte("compact"))
 }
 
-// addMedia takes a string that holds an image or a file, or says where one is.
-func (r *Request) addMedia(v value) {
-	if v.Kind == jsonscan.String {
-		r.textBytes -= v.Span
-		r.media++
+// needsFee notes something that would make the reply unpriced, and so close a cap for
+// all who share it. It is better that the cap refuses this one call.
+func (r *Request) needsFee(what string) { r.fee = cmp.Or(r.fee, what) }
+
+func feeIfPresent(what string) func(*Request, value) {
+	return func(r *Request, v value) {
+		if isPresent(v) {
+			r.needsFee(what)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/flowbench/flowbench/ledger/meter/internal/jsonscan"
@@ -33,4 +34,20 @@ func setName(name *string, v value) {
 	if isWord(v) && !v.Is(*name) {
 		*name = string(v.Text)
 	}
+}
+
+// isPresent passes over null and empty values, with which SDKs say that something is not used.
+// For a list, it is true of the elements and not of the list.
+func isPresent(v value) bool {
+	return v.Kind == jsonscan.Object || v.Kind == jsonscan.String && v.Size > 0
+}
+
+// isAny reports whether v's text is one of words.
+func isAny(v value, words ...string) bool { return slices.ContainsFunc(words, v.Is) }
+
+// startsWithAny reports whether v's text begins with one of prefixes.
+func startsWithAny(v value, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
+		return len(v.Text) >= len(prefix) && string(v.Text[:len(prefix)]) == prefix
+	})
 }
