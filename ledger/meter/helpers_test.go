@@ -164,9 +164,10 @@ func awsChunk(event string) string {
 
 // A job is a sponsor that records what the ledger is told.
 type job struct {
-	admitted ledger.Entry
-	reply    ledger.Reply
+	reply ledger.Reply
 }
+
+var _ ledger.Sponsor = (*job)(nil)
 
 func (j *job) context(ctx context.Context) context.Context {
 	return context.WithValue(ctx, ledger.SponsorKey{}, j)
@@ -176,7 +177,6 @@ func (j *job) Attempt(*ledger.Ledger) ledger.Entry { return ledger.Entry{Task: "
 
 func (*job) AwaitCap(context.Context, <-chan struct{}) {}
 
-func (j *job) Admit(_ context.Context, call ledger.Entry) (func(ledger.Entry, ledger.Reply), error) {
-	j.admitted = call
+func (j *job) Admit(_ context.Context, _ ledger.Entry, _ *ledger.Call) (func(ledger.Entry, ledger.Reply), error) {
 	return func(_ ledger.Entry, reply ledger.Reply) { j.reply = reply }, nil
 }

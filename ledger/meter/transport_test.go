@@ -153,6 +153,19 @@ func TestACallWaitsForRoomUnderACap(t *testing.T) {
 	})
 }
 
+func TestCallsWithAStatedMostRunSideBySide(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		book := newBook()
+		require.NoError(t, book.SetCaps(ledger.Cap{Limit: ledger.Dollar}))
+		ctx := meter.WithMost(t.Context(), tokens(1000, 100))
+		for range 2 { // the second would wait for ever if the first ran alone
+			body := open(t, meter.Transport(answering(response), book), newRequest(ctx, responsesPath, `{"model":"m","tools":[{"type":"mcp"}]}`))
+			defer body.Close()
+		}
+		require.Len(t, book.Snapshot().InFlight, 2)
+	})
+}
+
 // twice stands for a transport that retries: it sends each request two times.
 func twice(base http.RoundTripper) transportFunc {
 	return func(req *http.Request) (*http.Response, error) {

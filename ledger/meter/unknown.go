@@ -52,8 +52,8 @@ func (t *transport) roundTripUnknown(req *http.Request) (*http.Response, error) 
 		return t.base.RoundTrip(req)
 	}
 	// Only the path is named, since a query may hold a key.
-	why := fmt.Sprintf("the meter cannot tell what a %s to %.200q costs; if it is free, name it in meter.Free, "+
-		"and if not, send it without the meter and bill it with Ledger.Begin", req.Method, req.URL.Path)
+	why := fmt.Sprintf("a %s to %.200q, which the meter does not know; name it in meter.Free if it is free, "+
+		"or send it without the meter and bill it with Ledger.Begin", req.Method, req.URL.Path)
 	end, err := t.begin(req, "unknown", ledger.Call{Unbounded: true, Rerouted: true, Unpriced: why})
 	if err != nil {
 		if req.Body != nil {

@@ -42,6 +42,24 @@ func TestAnUnknownPostThatWasNotServedUsedNothing(t *testing.T) {
 	require.False(t, billOf(t, failingWith(io.ErrUnexpectedEOF), path, "{}").Metered)
 }
 
+func TestACapRefusesAnUnknownPostUnlessItIsFree(t *testing.T) {
+	book := newBook()
+	require.NoError(t, book.SetCaps(ledger.Cap{Limit: ledger.Dollar}))
+	req := newRequest(t.Context(), "/v1/rerank?key=secret", "{}")
+	body := &countedBody{Reader: req.Body}
+	req.Body = body
+
+	_, err := meter.Transport(transportFunc(nil), book).RoundTrip(req) //nolint:bodyclose // there is no reply
+	require.ErrorIs(t, err, ledger.ErrCap)
+	require.ErrorContains(t, err, `"/v1/rerank"`)
+	require.ErrorContains(t, err, "meter.Free")
+	require.NotContains(t, err.Error(), "secret")
+	require.Equal(t, 1, body.closes)
+
+	_, err = do(meter.Transport(answering("{}"), book, meter.Free("/v1/rerank")), req)
+	require.NoError(t, err)
+}
+
 func TestAWebSocketIsUnmetered(t *testing.T) {
 	req := newRequest(t.Context(), responsesPath, "")
 	req.Method = http.MethodGet

@@ -43,7 +43,8 @@ func (r *Reply) Bill(cut error) ledger.Reply {
 	lacksInput := bill.Usage.InputTokens == 0 && (r.hasCounts() || r.doubted)
 	if isFinal && !r.suspect && !lacksInput {
 		bill.Unmetered = !r.hasCounts()
-		bill.Estimated = r.hasCounts() && r.isInDoubt()
+		bill.Estimated = r.hasCounts() && r.isPartial()
+		bill.Doubtful = r.hasCounts() && (r.doubted || r.counts.isAmbiguous() || r.charge.isGiven)
 		bill.Stated = r.hasCounts() && r.isFreeRefusal() // its tokens still count for a rate limit
 		return bill
 	}
@@ -55,10 +56,10 @@ func (r *Reply) Bill(cut error) ledger.Reply {
 	return bill
 }
 
-// isInDoubt reports whether the final counts, at the rates, may not be what was charged.
-func (r *Reply) isInDoubt() bool {
+// isPartial reports whether the final usage leaves out something that the price depends on.
+func (r *Reply) isPartial() bool {
 	tierUnconfirmed := r.service.or(r.request.service).name() != r.service.name()
-	return r.doubted || r.ofOneChoice || r.counts.isAmbiguous() || r.charge.isGiven || tierUnconfirmed
+	return r.ofOneChoice || tierUnconfirmed
 }
 
 // Unanswered returns the bill for a request that was sent and got no reply. A provider

@@ -66,22 +66,23 @@ func TestALaterCountStandsAndAZeroDoesNot(t *testing.T) {
 }
 
 func TestADoubtMarksTheCallAndKeepsItsCounts(t *testing.T) {
-	for _, c := range []struct{ path, request, reply string }{
-		{chat, `{}`, `{"usage":{"prompt_tokens":7,"magic_tokens":1}}`},
-		{chat, `{}`, `{"usage":{"prompt_tokens":7,"prompt_tokens_details":{"magic":{"tokens":[1]}}}}`},
-		{chat, `{}`, `{"usage":{"prompt_tokens":7,"cost":0}}`},
-		{chat, `{}`, `{"usage":{"prompt_tokens":7,"cost":-1}}`},
-		{chat, `{}`, `{"usage":{"prompt_tokens":7,"cost":0.1,"is_byok":true}}`},
-		{chat, `{"n":2}`, `{"choices":[{"usage":{"prompt_tokens":7}}]}`},
-		{chat, `{"service_tier":"flex"}`, `{"usage":{"prompt_tokens":7}}`},
-		{messages, `{}`, `{"usage":{"input_tokens":7,"server_tool_use":{"magic_requests":1}}}`},
-		{messages, `{}`, `{"usage":{"input_tokens":7,"iterations":[{"type":"message"},{"type":"fallback_message"}]}}`},
-		{gemini, `{}`, `{"usageMetadata":{"promptTokenCount":7,"magicTokenCount":1}}`},
+	for _, c := range []struct{ path, reply string }{
+		{chat, `{"usage":{"prompt_tokens":7,"magic_tokens":1}}`},
+		{chat, `{"usage":{"prompt_tokens":7,"prompt_tokens_details":{"magic":{"tokens":[1]}}}}`},
+		{chat, `{"usage":{"prompt_tokens":7,"cost":0}}`},
+		{chat, `{"usage":{"prompt_tokens":7,"cost":-1}}`},
+		{chat, `{"usage":{"prompt_tokens":7,"cost":0.1,"is_byok":true}}`},
+		{messages, `{"usage":{"input_tokens":7,"server_tool_use":{"magic_requests":1}}}`},
+		{messages, `{"usage":{"input_tokens":7,"iterations":[{"type":"message"},{"type":"fallback_message"}]}}`},
+		{gemini, `{"usageMetadata":{"promptTokenCount":7,"magicTokenCount":1}}`},
 	} {
-		got := bill(t, c.path, c.request, c.reply)
-		got.ServiceTier = ""
-		require.Equal(t, ledger.Reply{Usage: usage(7, 0, 0, 0), Estimated: true}, got, c.reply)
+		require.Equal(t, ledger.Reply{Usage: usage(7, 0, 0, 0), Doubtful: true}, bill(t, c.path, "{}", c.reply), c.reply)
 	}
+	require.True(t, bill(t, chat, "{}", `{"usage":{"prompt_tokens":7,"cached_tokens":5,"cache_write_tokens":90}}`).Doubtful)
+	require.True(t, bill(t, chat, `{"n":2}`, `{"choices":[{"usage":{"prompt_tokens":7}}]}`).Estimated)
+
+	unconfirmed := bill(t, chat, `{"service_tier":"flex"}`, `{"usage":{"prompt_tokens":7}}`)
+	require.Equal(t, ledger.Reply{Usage: usage(7, 0, 0, 0), ServiceTier: "flex", Estimated: true}, unconfirmed)
 }
 
 func TestAStatedCostIsTheBill(t *testing.T) {

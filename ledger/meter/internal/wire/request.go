@@ -144,8 +144,7 @@ func (r *Request) Call() ledger.Call {
 		call.Most.OutputTokens = max(call.Most.OutputTokens, mostOutput*r.written())
 	}
 	if r.fee != "" {
-		call.Unpriced = "the request asks for " + r.fee + ", which has a price that the rates cannot express; " +
-			"leave that out, or bill the call on a ledger with no cap"
+		call.Unpriced = r.fee + ", which rates cannot express; leave it out of the request"
 	}
 	call.Estimate, call.Counted = r.quota()(r)
 	return call

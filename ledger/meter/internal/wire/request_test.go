@@ -89,6 +89,7 @@ func TestWhatARequestLeavesOpen(t *testing.T) {
 		{responses, `"input":[{"type":"reasoning","id":"a","summary":[],"content":[],"encrypted_content":null}]`, "input"},
 		{responses, `"prompt":{"id":"p"}`, "input unbounded"},
 		{responses, `"context_management":[{"type":"compaction"}]`, "unbounded"},
+		{responses, `"reasoning":{"mode":"pro"}`, "unbounded"},
 		{responses, `"tools":[{"type":"mcp"}]`, "unbounded"},
 		{responses, `"tools":[{"type":"not_yet_invented"}]`, "unbounded"},
 		{responses, `"input":[{"tools":[{"type":"web_search"}]}]`, "unbounded search"},

@@ -12,6 +12,7 @@ var openAIResponses = &api{
 
 		"previous_response_id|conversation": (*Request).noteStored,
 		"prompt":                            (*Request).noteStoredPrompt,
+		"reasoning.mode":                    (*Request).setReasoningMode,
 		"context_management.type":           (*Request).noteCompaction,
 
 		"input":      (*Request).endItem,
@@ -42,6 +43,12 @@ var openAIResponses = &api{
 func (r *Request) noteStoredPrompt(v value) {
 	r.noteStored(v)
 	r.noteUnbounded(v)
+}
+
+// setReasoningMode knows that in pro mode the model is run several times. A real reply
+// billed 1,549 tokens of input for a request of 218 bytes.
+func (r *Request) setReasoningMode(v value) {
+	r.unbounded = r.unbounded || isWord(v) && !v.Is(standard)
 }
 
 // An inputItem is the current element of a request's input. One that has an ID and no
