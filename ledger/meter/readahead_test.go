@@ -51,6 +51,7 @@ func TestARefusalThatStallsDelaysNoByteAndStillEnds(t *testing.T) {
 		require.Zero(t, time.Since(began))
 
 		time.Sleep(3 * time.Second)
+		synctest.Wait()
 		requireFree(t, ledger.Failed, onlyEntry(t, book))
 		require.Equal(t, 3*time.Second, j.reply.RetryAfter)
 		pass(t, w, body, `"late`)

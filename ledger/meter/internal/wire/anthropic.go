@@ -62,7 +62,7 @@ func (r *Reply) setRegion(v value) { r.unpriced = r.unpriced || isRegional(v) }
 // messagesReply has a message's paths at the top, for a plain reply, and under a stream's
 // first event. Later events have their usage where a plain reply does.
 func messagesReply() replyPaths {
-	paths := join(errorPaths("error"), usagePaths("usage"), usagePaths("message.usage"), stopPaths, under("delta", stopPaths), replyPaths{
+	paths := join(errorPaths, usagePaths("usage"), usagePaths("message.usage"), stopPaths, under("delta", stopPaths), replyPaths{
 		"model":                            (*Reply).setModel,
 		"message.model":                    (*Reply).setModel,
 		"message.container.id":             (*Reply).noteContainer,

@@ -58,7 +58,7 @@ var openAIRequest = requestPaths{
 	"prompt_cache_options.ttl": (*Request).setCacheLife,
 }
 
-var chatReply = jsonscan.NewSchema(anyReply, errorPaths("error"),
+var chatReply = jsonscan.NewSchema(anyReply, errorPaths,
 	usagePaths("usage"), usagePaths("x_groq.usage"), choiceUsagePaths(), replyPaths{
 		"model":                 (*Reply).setModel,
 		"service_tier":          (*Reply).setTier,

@@ -14,7 +14,7 @@ var openAIEmbeddings = &api{
 	usage:    embeddingUsage,
 	quota:    usageQuota,
 	request:  jsonscan.NewSchema(anyRequest, requestPaths{"model": (*Request).setModel}),
-	reply:    jsonscan.NewSchema(anyReply, errorPaths("error"), usagePaths("usage"), replyPaths{"model": (*Reply).setModel}),
+	reply:    jsonscan.NewSchema(anyReply, errorPaths, usagePaths("usage"), replyPaths{"model": (*Reply).setModel}),
 }
 
 // geminiEmbeddings covers :embedContent, :batchEmbedContents and Vertex's :predict, which
@@ -25,7 +25,7 @@ var geminiEmbeddings = &api{
 	usage:    embeddingUsage,
 	quota:    geminiQuota,
 	request:  jsonscan.NewSchema(anyRequest, geminiPartPaths("content.parts"), geminiPartPaths("requests.content.parts")),
-	reply: jsonscan.NewSchema(anyReply, errorPaths("error"), geminiUsagePaths, replyPaths{
+	reply: jsonscan.NewSchema(anyReply, errorPaths, geminiUsagePaths, replyPaths{
 		"predictions.embeddings.statistics.token_count": (*Reply).addEmbedded,
 	}),
 }

@@ -14,16 +14,14 @@ type failure struct {
 }
 
 // errorPaths are those of an error in any API.
-func errorPaths(at string) replyPaths {
-	return under(at, replyPaths{
-		"":                   (*Reply).noteError,
-		"type|code|status":   (*Reply).setErrorCode,
-		"details.retryDelay": (*Reply).setRetryDelay,
-	})
-}
+var errorPaths = under("error", replyPaths{
+	"":                   (*Reply).noteError,
+	"type|code|status":   (*Reply).setErrorCode,
+	"details.retryDelay": (*Reply).setRetryDelay,
+})
 
 // errorBody is the API of a reply whose status has said that the call failed.
-var errorBody = &api{usage: openAIUsage, reply: jsonscan.NewSchema(anyReply, errorPaths("error"))}
+var errorBody = &api{usage: openAIUsage, reply: jsonscan.NewSchema(anyReply, errorPaths)}
 
 // ErrorRequest returns a request that can read the body of any API's error. Of its
 // reply's bill, only RetryAfter and Permanent have a meaning.

@@ -78,7 +78,7 @@ var gemini = &api{
 			"tools.parallelAiSearch|exaAiSearch":                                (*Request).noteGrounding,
 		}),
 	// No event says that it is a stream's last: usage can follow a finishReason.
-	reply: jsonscan.NewSchema(anyReply, errorPaths("error"), geminiUsagePaths, replyPaths{
+	reply: jsonscan.NewSchema(anyReply, errorPaths, geminiUsagePaths, replyPaths{
 		"modelVersion":               (*Reply).setModel,
 		"candidates.finishReason":    (*Reply).noteStop,
 		"promptFeedback.blockReason": (*Reply).noteBlocked,

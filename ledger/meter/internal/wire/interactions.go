@@ -24,7 +24,7 @@ var geminiInteractions = &api{
 
 			"previous_interaction_id|cached_content|continuation_token": (*Request).noteStored,
 		}),
-	reply: jsonscan.NewSchema(anyReply, errorPaths("error"), interactionPaths, under("interaction", interactionPaths), replyPaths{
+	reply: jsonscan.NewSchema(anyReply, errorPaths, interactionPaths, under("interaction", interactionPaths), replyPaths{
 		"event_type": (*Reply).setEventType,
 		"status":     (*Reply).setStatus,
 

@@ -2,6 +2,7 @@ package wire_test
 
 import (
 	"io"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -188,7 +189,7 @@ func TestWhatHasARateIsCountedAndTheRestIsMarked(t *testing.T) {
 }
 
 func TestBedrocksHeadersCountWhereTheBodyDoesNot(t *testing.T) {
-	header := headerOf([]string{"X-Amzn-Bedrock-Input-Token-Count", "7", "X-Amzn-Bedrock-Output-Token-Count", "3"})
+	header := http.Header{"X-Amzn-Bedrock-Input-Token-Count": {"7"}, "X-Amzn-Bedrock-Output-Token-Count": {"3"}}
 	for body, want := range map[string]ledger.Usage{
 		`{"generation":"a"}`: usage(7, 3, 0, 0),
 		`{"usage":{"prompt_tokens":7,"completion_tokens":3,"cached_tokens":2}}`: usage(7, 3, 2, 0),

@@ -104,6 +104,9 @@ func asksForHourCache(body []byte) bool {
 
 // readModelName knows the models that do more than the request asks.
 func (r *Request) readModelName() {
+	if r.api.noOutput {
+		return
+	}
 	has := func(part string) bool { return strings.Contains(r.model, part) }
 	// xAI's API reference and Alibaba's: the limit applies only to the visible answer.
 	if has("grok") || r.hostIs("aliyuncs.com") {

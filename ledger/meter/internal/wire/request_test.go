@@ -23,20 +23,12 @@ const (
 	converse     = "/model/m/converse"
 )
 
-func headerOf(pairs []string) http.Header {
-	header := http.Header{}
-	for i := 0; i < len(pairs); i += 2 {
-		header.Set(pairs[i], pairs[i+1])
-	}
-	return header
-}
-
 // scan takes a path, with or without a host before it. Nothing is sent there.
-func scan(t *testing.T, address, body string, header ...string) *wire.Request {
+func scan(t *testing.T, address, body string) *wire.Request {
 	t.Helper()
 	u, err := url.Parse("https://" + address)
 	require.NoError(t, err)
-	request, ok := wire.Match(u, headerOf(header))
+	request, ok := wire.Match(u, nil)
 	require.True(t, ok, address)
 	request.Scan([]byte(body))
 	return &request
@@ -133,6 +125,13 @@ func TestWhatARequestLeavesOpen(t *testing.T) {
 		{converse, `"serviceTier":{"type":"flex"},"guardrailConfig":{}`, "fee flex"},
 	} {
 		require.Equal(t, c.want, traits(scan(t, c.path, limited(c.members)).Call()), c.members)
+	}
+}
+
+func TestACloudTakesItsTierInAHeader(t *testing.T) {
+	for path, name := range map[string]string{gemini: "X-Vertex-Ai-Llm-Shared-Request-Type", invoke: "X-Amzn-Bedrock-Service-Tier"} {
+		request, _ := wire.Match(&url.URL{Path: path}, http.Header{name: {"priority"}})
+		require.Equal(t, "priority", request.Call().ServiceTier)
 	}
 }
 

@@ -84,7 +84,7 @@ func (r *Request) endItem(value) {
 // responsePaths are those of a response, which is the whole of a plain reply and a
 // member of a stream's events.
 func responsePaths() replyPaths {
-	return join(usagePaths("usage"), errorPaths("error"), outputPaths("output", (*Reply).endListedItem), replyPaths{
+	return join(usagePaths("usage"), errorPaths, outputPaths("output", (*Reply).endListedItem), replyPaths{
 		"model":                              (*Reply).setModel,
 		"service_tier":                       (*Reply).setTier,
 		"tool_usage.web_search.num_requests": (*Reply).setBilledSearches,
