@@ -18,6 +18,8 @@ type account struct {
 	closed error
 	// overrun is the most that a call has cost where that was more than it needed to start.
 	overrun Money
+	// excess is the most by which a call has cost more than its bound, as with a fee that the rates lack.
+	excess Money
 }
 
 // An exposure is what granted holds mean for an account.

@@ -97,6 +97,17 @@ func TestACapCountsWhatTheProviderMayHaveCharged(t *testing.T) {
 	}
 }
 
+func TestOnceACallHasCostMoreThanItsBoundLaterOnesReserveThatToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		book := cappedLedger(t, ledger.Cap{Limit: ledger.Dollar})
+		withFee := ledger.Reply{Usage: output(1), Stated: true, Cost: 30 * ledger.Cent}
+		begin(t.Context(), book, 1).end(withFee)
+		sent, _ := burst(t.Context(), book, ledger.Call{Model: "small", Most: output(1)}, withFee)
+		require.EqualValues(t, 2, sent)
+		require.NoError(t, book.Err())
+	})
+}
+
 func TestWorkWithNoBoundHoldsUpNoWorkThatHasOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		book := cappedLedger(t, ledger.Cap{Limit: ledger.Dollar})

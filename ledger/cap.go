@@ -139,6 +139,7 @@ func (l *Ledger) reconsiderCaps() {
 	for _, a := range accounts {
 		a.closed = nil
 		a.overrun = 0
+		a.excess = 0
 		l.dropIfIdle(a)
 	}
 	l.serveAll(accounts)

@@ -17,6 +17,7 @@ type hold struct {
 	bound
 
 	call       *Call // nil for an attempt
+	excess     Money // the part of its bound that is for what other calls have cost beyond theirs
 	most       Usage // that it may use itself; its calls have holds of their own
 	started    bool
 	done       bool // it will use no more
@@ -203,6 +204,9 @@ func (l *Ledger) endHold(h *hold, e *Entry) {
 	if h.call != nil && e.Cost > h.needs {
 		for _, a := range h.accounts {
 			a.overrun = max(a.overrun, e.Cost)
+			if !h.unbounded {
+				a.excess = max(a.excess, e.Cost-h.reserved+h.excess)
+			}
 		}
 	}
 	if h.lapse != nil {

@@ -120,6 +120,9 @@ func (l *Ledger) judge(h *hold, itsTurn bool) {
 	if h.noEstimate {
 		h.bound = l.attemptBound(h) // more may be known of its kind by now
 	}
+	if h.call != nil {
+		l.allowForExcess(h)
+	}
 	var blocking *line
 	for _, a := range h.accounts {
 		limit, limited := l.capOf(a)
@@ -148,6 +151,17 @@ func (l *Ledger) judge(h *hold, itsTurn bool) {
 	}
 }
 
+// allowForExcess raises the bound of a waiting call by the most that one under its limits has passed its own.
+func (l *Ledger) allowForExcess(h *hold) {
+	for _, a := range h.accounts {
+		if _, limited := l.capOf(a); a.excess > h.excess && limited {
+			h.needs = sum(h.needs, a.excess-h.excess)
+			h.reserved = sum(h.reserved, a.excess-h.excess)
+			h.excess = a.excess
+		}
+	}
+}
+
 // checkRoom reports whether h may start under one limit now, or why it never can.
 func (l *Ledger) checkRoom(h *hold, a *account, limit Cap) (hasRoom bool, err error) {
 	if !limit.AllowUnpriced {
@@ -169,7 +183,7 @@ func (l *Ledger) checkRoom(h *hold, a *account, limit Cap) (hasRoom bool, err er
 	}
 	free := limit.Limit - sum(spent, a.held)
 	mayPass := h.unbounded || h.reserved > max(0, free)
-	return needs <= max(0, free) && (!mayPass || a.unbounded == 0 && free > 0), nil
+	return needs <= max(0, free) && (!mayPass || a.unbounded == 0 && free >= 0), nil
 }
 
 // needsIn returns the room without which h cannot start in a.
@@ -178,7 +192,7 @@ func (h *hold) needsIn(a *account) Money {
 	case a.budget != nil:
 		return NanoDollar
 	case h.call == nil:
-		return h.needs
+		return min(max(h.needs, NanoDollar), h.reserved) // its model's limits stand for a call, which is not free
 	case h.unbounded:
 		return max(h.needs, a.overrun) // what a call has cost once, the next may well cost again
 	}

@@ -46,6 +46,6 @@ func (d *departure) neverLeft(err error) bool {
 	_, isDNS := errors.AsType[*net.DNSError](err)
 	_, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	isDial := isOp && (op.Op == "dial" || op.Op == "proxyconnect")
-	isCap := errors.Is(err, ledger.ErrCap) // another ledger's, further in
+	isCap := errors.Is(err, ledger.ErrCap) || errors.Is(err, ledger.ErrBudget) // another ledger's, further in
 	return isDial || isDNS || isCertificate || isCap
 }

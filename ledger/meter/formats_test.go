@@ -36,7 +36,11 @@ func TestEachAPIIsBilledByItsReplyWhateverTheRequest(t *testing.T) {
 			e := onlyEntry(t, book)
 			requireExact(t, s.usage, e)
 			require.Equal(t, "m-1", e.Model)
-			require.Equal(t, map[string]string{meter.API: s.api}, e.Labels)
+			labels := map[string]string{meter.API: s.api}
+			if strings.Contains(s.path, "/publishers/") {
+				labels[meter.Provider] = "gcp.vertex_ai"
+			}
+			require.Equal(t, labels, e.Labels)
 			require.EqualValues(t, 1000*s.usage.TotalTokens(), e.Cost)
 			require.False(t, e.Unpriced)
 		}

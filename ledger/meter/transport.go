@@ -15,6 +15,10 @@ import (
 // "anthropic.messages". It is "unknown" for a request that the meter cannot read.
 const API = "api"
 
+// Provider is the key of the label that says who served a call, where its API does not: "gcp.vertex_ai",
+// "gcp.gemini" or "azure.ai.openai". The names are OpenTelemetry's.
+const Provider = "provider"
+
 var errNoReply = errors.New("meter: the transport panicked or returned nothing")
 
 // Transport returns a transport that sends requests through base, and bills the calls
@@ -60,7 +64,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	request.Scan(content)
-	end, err := t.begin(req, request.API(), withStatedMost(req.Context(), request.Call()))
+	end, err := t.begin(req, request.API(), request.Platform(), withStatedMost(req.Context(), request.Call()))
 	if err != nil {
 		return nil, err
 	}
@@ -72,12 +76,15 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // begin opens a call in the ledger, unless a meter further out has opened one for it.
-func (t *transport) begin(req *http.Request, api string, call ledger.Call) (end func(ledger.Reply), err error) {
+func (t *transport) begin(req *http.Request, api, platform string, call ledger.Call) (end func(ledger.Reply), err error) {
 	ctx := req.Context()
 	if outer, ok := ctx.Value(ticketKey{t.book}).(*ticket); ok && outer.take() {
 		return outer.end, nil
 	}
 	call.Retries = retryCount(req.Header)
+	if platform != "" {
+		ctx = ledger.WithLabel(ctx, Provider, platform)
+	}
 	return t.book.Begin(ledger.WithLabel(ctx, API, api), call)
 }
 

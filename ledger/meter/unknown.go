@@ -54,7 +54,7 @@ func (t *transport) roundTripUnknown(req *http.Request) (*http.Response, error) 
 	// Only the path is named, since a query may hold a key.
 	why := fmt.Sprintf("a %s to %.200q, which the meter does not know; name it in meter.Free if it is free, "+
 		"or send it without the meter and bill it with Ledger.Begin", req.Method, req.URL.Path)
-	end, err := t.begin(req, "unknown", ledger.Call{Unbounded: true, Rerouted: true, Unpriced: why})
+	end, err := t.begin(req, "unknown", "", ledger.Call{Unbounded: true, Rerouted: true, Unpriced: why})
 	if err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close() // a transport must, and the refusal is the error that matters

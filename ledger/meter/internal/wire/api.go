@@ -61,6 +61,7 @@ type api struct {
 func Match(u *url.URL, header http.Header) (r Request, ok bool) {
 	folder, last := path.Split(strings.TrimSuffix(u.Path, "/"))
 	r.host = strings.ToLower(u.Hostname())
+	r.hasPublisher = strings.Contains(folder, "/publishers/")
 	ok = r.matchGoogle(folder, last, header) || r.matchBedrock(folder, last, header) || r.matchByName(folder, last)
 	return r, ok
 }
@@ -91,11 +92,29 @@ func (r *Request) matchByName(folder, last string) bool {
 	return true
 }
 
+// Platform returns OpenTelemetry's name for the cloud that serves the request, or "" if that is
+// not known or the API tells it.
+func (r *Request) Platform() string {
+	switch {
+	case r.hasPublisher || strings.HasSuffix(r.host, "aiplatform.googleapis.com"):
+		return "gcp.vertex_ai"
+	case r.hostIs(geminiHost):
+		return "gcp.gemini"
+	case r.onAzure():
+		return "azure.ai.openai"
+	}
+	return ""
+}
+
 // atMaker reports whether the request goes straight to the maker of its model, which
 // lets no other model answer unless it is asked to.
 func (r *Request) atMaker() bool {
 	onVertex := r.hostIs("googleapis.com") && strings.HasPrefix(r.api.name, "gemini.")
 	return onVertex || r.hostIs("api.openai.com") || r.hostIs("api.anthropic.com") || r.hostIs(geminiHost)
+}
+
+func (r *Request) onAzure() bool {
+	return r.hostIs("azure.com") && strings.HasPrefix(r.api.name, "openai.")
 }
 
 // hostIs reports whether the request goes to that domain, or to a host in it.

@@ -20,7 +20,7 @@ func (r *Request) quota() quota {
 		return anthropicQuota
 	case r.hostIs(geminiHost):
 		return geminiQuota
-	case r.hostIs("azure.com") && strings.HasPrefix(r.api.name, "openai."):
+	case r.onAzure():
 		return azureQuota
 	case strings.HasPrefix(r.host, "bedrock-runtime"):
 		return bedrockQuota

@@ -37,6 +37,7 @@ type Request struct {
 	// modelIsFixed says that the path names the model. A cloud prices it under that
 	// name, and not under the maker's, which the bodies have.
 	modelIsFixed bool
+	hasPublisher bool // in its path, as on Vertex
 	stream       bool
 	service      service
 
@@ -133,7 +134,7 @@ func (r *Request) Call() ledger.Call {
 		},
 		OpenInput: r.openInput,
 		Unbounded: r.unbounded,
-		Rerouted:  r.fallsBack || !r.atMaker(),
+		Rerouted:  r.fallsBack || !r.atMaker() && !r.modelIsFixed,
 	}
 	if r.hasTools {
 		call.Most.InputTokens += toolAllowance
