@@ -52,8 +52,8 @@ func (a *attempt) endInterruption() {
 	if timedOut {
 		a.explainTimeout()
 	}
-	if s := a.sched; (timedOut || a.cause != nil) && !a.charged && s.reserves() {
-		s.config.Ledger.ExpectCharge(a.entry.Serial, timedOut)
+	if s := a.sched; (timedOut || a.err != nil && a.cause != nil) && !a.charged && s.reserves() {
+		s.config.Ledger.ExpectCharge(a.entry.Serial)
 	}
 	if a.cause != nil {
 		a.cause = nil

@@ -108,15 +108,11 @@ func (l *Ledger) noteEnd(h *hold, outcome Outcome) {
 // ExpectCharge says that the job of a running attempt has returned after an interruption, and has
 // reported nothing. It may have left a call behind, which it charges later. So if the attempt has
 // no estimate to stand for that call, its room is kept until the charge comes, or for a minute.
-// A job of a new kind that was only cancelled is not suspected: most are cancelled for no fault of theirs.
-func (l *Ledger) ExpectCharge(serial int64, timedOut bool) {
+func (l *Ledger) ExpectCharge(serial int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	h := l.holds[serial]
 	if h == nil || !h.noEstimate || !h.unbounded && h.reserved == h.needs || l.expected[serial] != nil {
-		return
-	}
-	if !timedOut && l.proofNeeded(h) <= 1 {
 		return
 	}
 	kept := &hold{kind: h.kind, accounts: slices.Clone(h.accounts), bound: h.bound}
