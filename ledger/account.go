@@ -16,7 +16,7 @@ type account struct {
 
 	// closed is set once work was billed that the account cannot count. What is left is then unknown.
 	closed error
-	// overrun is the most that a call has cost where that was more than it needed to start.
+	// overrun is the most that a call has counted for where that was more than it needed to start.
 	overrun Money
 	// excess is the most by which a call has cost more than its bound, as with a fee that the rates lack.
 	excess Money

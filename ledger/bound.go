@@ -75,24 +75,30 @@ func (l *Ledger) callBound(e *Entry, call *Call) bound {
 	fixed := l.rates.fixedPrice(e)
 	t := l.rates.tariff(call.Model, call.ServiceTier, most.InputTokens)
 	b := bound{needs: l.rates.mostPrice(t, most, fixed), unbounded: !isBound}
-	b.reserved = b.needs
-	if call.Rerouted && l.rates.pricesUsage() {
-		t.ModelRates = l.rates.dearest(call.Model, l.standIn)
-		t.listed = t.listed || t.ModelRates != ModelRates{}
-		b.reserved = max(b.needs, l.rates.mostPrice(t, most, fixed))
-	}
+	b.reserved = max(b.needs, l.standInPrice(call, most, fixed))
 	return b
 }
 
-// mostCharged returns what the provider may have charged for a call that has ended as e,
-// if its usage was not reported.
-func (r *Rates) mostCharged(e *Entry, call *Call) Money {
+// standInPrice returns the most that a call costs if another model or tier answers it, or 0 if none can.
+func (l *Ledger) standInPrice(call *Call, most Usage, fixed Money) Money {
+	if !call.Rerouted {
+		return 0
+	}
+	return l.rates.mostPrice(tariff{ModelRates: l.rates.dearest(call.Model, l.standIn), listed: true}, most, fixed)
+}
+
+// mostCharged returns what the provider may have charged for a call whose usage was not
+// reported. e is its entry, and named says that the reply said which model answered.
+func (l *Ledger) mostCharged(e *Entry, call *Call, named bool) Money {
+	r := &l.rates
 	most, _ := r.mostUsage(call, ModelRates{Window: widestWindow, MaxOutput: longestOutput})
 	most = most.Max(e.Usage)
-	asked := r.tariff(call.Model, call.ServiceTier, most.InputTokens)
-	answered := r.tariff(e.Model, e.serviceTier(), most.InputTokens)
 	fixed := r.fixedPrice(e)
-	return max(r.mostPrice(asked, most, fixed), r.mostPrice(answered, most, fixed))
+	asked := r.mostPrice(r.tariff(call.Model, call.ServiceTier, most.InputTokens), most, fixed)
+	if !named {
+		return max(asked, l.standInPrice(call, most, fixed))
+	}
+	return max(asked, r.mostPrice(r.tariff(e.Model, e.serviceTier(), most.InputTokens), most, fixed))
 }
 
 // dearest raises each price in sofar to the highest that the model has in any tier.
@@ -137,6 +143,8 @@ func (r *Rates) whyUncounted(model, service string, u Usage) error {
 		return fmt.Errorf("%w for tokens that are not split into input and output; set Rates.Per1KTokens", ErrUnpriced)
 	case !covered && model == "":
 		return fmt.Errorf("%w for tokens that name no model; name it (in flowcore, with Spec.Model), or set Rates.Per1KTokens", ErrUnpriced)
+	case !covered && t.listed:
+		return fmt.Errorf("%w for the output of the model %q; set it in Rates.Models", ErrUnpriced, model)
 	case !covered:
 		return fmt.Errorf("%w for the model %q; add it to Rates.Models", ErrUnpriced, model)
 	case u.Searches > 0 && t.PerSearch == 0:

@@ -74,6 +74,10 @@ func TestACapCountsWhatTheProviderMayHaveCharged(t *testing.T) {
 			call: ledger.Call{Model: "small", Most: output(10), Rerouted: true}, reply: ledger.Reply{Model: "large", Usage: output(10)},
 			sent: 3, seconds: 1,
 		},
+		"a gateway does not answer": {
+			call: ledger.Call{Model: "small", Most: output(10), Rerouted: true}, reply: ledger.Reply{Unmetered: true},
+			sent: 3, seconds: 1,
+		},
 		"a stated cost": {
 			call: ledger.Call{Model: "small", Most: output(50)}, reply: ledger.Reply{Usage: output(1), Stated: true, Cost: 50 * ledger.Cent, Unpriced: true},
 			sent: 2, seconds: 1,

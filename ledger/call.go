@@ -210,7 +210,9 @@ func (c *openCall) unreported(reply *Reply) Money {
 	var most Money
 	switch {
 	case reply.Estimated || reply.Unmetered:
-		most = rates.mostCharged(e, &c.call)
+		c.book.mu.Lock()
+		most = c.book.mostCharged(e, &c.call, reply.Model != "")
+		c.book.mu.Unlock()
 	case e.Usage.CacheWrite1hTokens > 0 && t.CacheWrite1h == 0:
 		most = rates.mostPrice(t, e.Usage, fixed)
 	default:

@@ -201,9 +201,9 @@ func (l *Ledger) updateHold(e *Entry, popped bool, budgets []*Budget) {
 // endHold frees what h has not used.
 func (l *Ledger) endHold(h *hold, e *Entry) {
 	l.noteEnd(h, e.Outcome)
-	if h.call != nil && e.Cost > h.needs {
+	if counted := sum(e.Cost, e.Unreported); h.call != nil && counted > h.needs {
 		for _, a := range h.accounts {
-			a.overrun = max(a.overrun, e.Cost)
+			a.overrun = max(a.overrun, counted)
 			if !h.unbounded {
 				a.excess = max(a.excess, e.Cost-h.reserved+h.excess)
 			}

@@ -67,6 +67,8 @@ type ModelRates struct {
 
 	// PerRequest is a fee for each call, on top of its tokens.
 	PerRequest Money `json:"per_request_nanousd,omitempty"`
+	// LacksOutput says that an Output of zero is not known, and not free. A call that has output is marked as unpriced.
+	LacksOutput bool `json:"lacks_output,omitempty"`
 	// Doubt, if set, says why these prices may not be the whole charge. What is billed
 	// at them is marked as estimated.
 	Doubt string `json:"doubt,omitempty"`

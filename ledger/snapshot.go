@@ -49,7 +49,7 @@ func (l *Ledger) unreportedIfLost(h *hold) Money {
 		return 0
 	}
 	billed, _ := l.rates.price(new(l.rates.tariff(h.entry.Model, "", h.most.InputTokens)), &h.most, l.rates.fixedPrice(&h.entry))
-	return max(0, l.rates.mostCharged(&h.entry, h.call)-billed)
+	return max(0, l.mostCharged(&h.entry, h.call, false)-billed)
 }
 
 // snapshot leaves out InFlight.

@@ -145,9 +145,7 @@ func TestDoubtsReachTheBill(t *testing.T) {
 	}
 	const exact, doubted = "$1.00", "$1.00 estimated"
 	for _, c := range []struct{ table, model, want string }{
-		{genAI("m", ""), "m", doubted},
 		{genAI("text-embedding-9", ""), "text-embedding-9", exact},
-		{`{"m": {"input_cost_per_token": 1e-6, "mode": "chat"}}`, "m", doubted},
 		{`{"m": {"input_cost_per_token": 1e-6, "mode": "embedding"}}`, "m", exact},
 		{"m: {input: 1}", "m", exact},
 
@@ -242,4 +240,16 @@ func ExampleRead_morePrices() {
 
 	fmt.Println(rates.Price(model, ledger.Usage{InputTokens: 1000, Searches: 2}))
 	// Output: $0.023 <nil>
+}
+
+func TestOutputThatATableDoesNotPriceIsNotFree(t *testing.T) {
+	rates, err := prices.Read(strings.NewReader(`{"m": {"input_cost_per_token": 1e-6}}`))
+	require.NoError(t, err)
+	require.True(t, rates.Covers("m", ledger.Usage{InputTokens: 1}), "as for embeddings")
+	require.False(t, rates.Covers("m", ledger.Usage{InputTokens: 1, OutputTokens: 1}))
+
+	book := ledger.New(rates)
+	require.NoError(t, book.SetCaps(ledger.Cap{Limit: ledger.Dollar}))
+	_, err = book.Begin(t.Context(), ledger.Call{Model: "m", Most: ledger.Usage{OutputTokens: 1}})
+	require.ErrorContains(t, err, `no price for the output of the model "m"`)
 }

@@ -31,7 +31,6 @@ type liteLLMEntry struct {
 	// Each tier has a range of input tokens, and prices under the usual keys.
 	Tiers []json.RawMessage `json:"tiered_pricing"`
 
-	Mode      optional[string]
 	MaxInput  tokens `json:"max_input_tokens"`
 	MaxOutput tokens `json:"max_output_tokens"`
 	// MaxTokens is the older key. It has the longest output, or the window if that is not known.
@@ -104,7 +103,6 @@ func (e *liteLLMEntry) sheet() *sheet {
 	s := &sheet{
 		standard: bands{0: base},
 		window:   e.MaxInput, maxOutput: cmp.Or(e.MaxOutput, e.MaxTokens),
-		embeds: e.Mode.value == "embedding",
 	}
 	switch {
 	case e.Thinking.differs(e.Output):

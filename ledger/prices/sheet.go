@@ -16,8 +16,6 @@ type sheet struct {
 	services map[string]bands // by [ledger.Tier.Service]
 
 	window, maxOutput tokens
-	// embeds is set if the table says that the model is for embeddings.
-	embeds bool
 	// omits names a charge that rates cannot hold, and that any call may incur. Audio and images
 	// are not such charges: the meter marks the calls that have them, and the others are exact.
 	omits string
@@ -37,13 +35,9 @@ func (s *sheet) service(name string) bands {
 	return s.services[name]
 }
 
-// Few tables say what a model is for, so its name has to.
-var (
-	embeddingModel = regexp.MustCompile(`(?i)embed|voyage|\b(bge|gte|e5)-`)
-	// These search the web on every call. The tables give their fee as the price of a
-	// search, or not at all, and their replies need not count one.
-	searchModel = regexp.MustCompile(`sonar|-search-(preview|api)|[-:]online$`)
-)
+// searchModel matches the models that search the web on every call. The tables give their fee
+// as the price of a search, or not at all, and their replies need not count one.
+var searchModel = regexp.MustCompile(`sonar|-search-(preview|api)|[-:]online$`)
 
 // period reports false if the model has no fixed price for its tokens.
 func (s *sheet) period(model string) (period, bool) {
@@ -61,8 +55,8 @@ func (s *sheet) period(model string) (period, bool) {
 	if s.omits != "" {
 		t = t.withDoubt(notApplied(s.omits))
 	}
-	if !s.standard[0].output.given && !s.embeds && !embeddingModel.MatchString(model) {
-		t = t.withDoubt("the table has no price for its output")
+	if !s.standard[0].output.given {
+		t = t.changed(func(r *ledger.ModelRates) { r.LacksOutput = true })
 	}
 	if t.base.PerRequest == 0 && searchModel.MatchString(model) {
 		t = t.changed(func(r *ledger.ModelRates) { r.PerRequest = r.PerSearch })

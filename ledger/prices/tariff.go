@@ -71,6 +71,7 @@ func commonRates(a, b ledger.ModelRates) ledger.ModelRates {
 	if a.PerSearch != b.PerSearch {
 		a.PerSearch = 0
 	}
+	a.LacksOutput = a.LacksOutput || b.LacksOutput
 	a.Doubt = cmp.Or(a.Doubt, b.Doubt)
 	if a.PerRequest != b.PerRequest {
 		a.PerRequest = max(a.PerRequest, b.PerRequest)

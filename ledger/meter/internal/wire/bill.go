@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"cmp"
 	"errors"
 	"math"
 
@@ -14,7 +13,7 @@ var errInReply = errors.New("meter: the provider reported an error in its reply"
 // Bill returns what to bill for the reply as far as it has come. cut is why no more of
 // it will be seen. That is the call's error unless the answer is whole.
 func (r *Reply) Bill(cut error) ledger.Reply {
-	bill := ledger.Reply{Model: cmp.Or(r.model, r.request.model), Usage: r.usage()}
+	bill := ledger.Reply{Model: r.model, Usage: r.usage()}
 	switch {
 	case r.failed:
 		bill.Err = errInReply
@@ -71,7 +70,7 @@ func (r *Request) Unreadable(err error) ledger.Reply { return r.guess(err, true)
 
 func (r *Request) guess(err error, unseen bool) ledger.Reply {
 	usage := r.estimate(ledger.Usage{}, 0, unseen)
-	return ledger.Reply{Model: r.model, ServiceTier: r.service.name(), Usage: usage, Estimated: true, Err: err}
+	return ledger.Reply{ServiceTier: r.service.name(), Usage: usage, Estimated: true, Err: err}
 }
 
 // estimate fills out what was reported, and lowers none of it. unseen says that the

@@ -196,6 +196,6 @@ func TestBedrocksHeadersCountWhereTheBodyDoesNot(t *testing.T) {
 	} {
 		reply := scan(t, invoke, "{}").NewReply(header)
 		reply.Feed([]byte(body))
-		require.Equal(t, ledger.Reply{Model: "m", Usage: want}, reply.Bill(nil))
+		require.Equal(t, ledger.Reply{Usage: want}, reply.Bill(nil))
 	}
 }
