@@ -47,6 +47,7 @@ type attemptState struct {
 	permit  *permit       // nil without a limiter
 	calls   *callTally    // nil until one has ended, or the job has used ChargeTotal
 	charged bool          // entry.Usage is no longer the estimate
+	guessed bool          // its Spec had an estimate that is a guess
 	waiting bool          // for admission
 
 	// These belong to whichever goroutine executes the attempt.
@@ -103,6 +104,7 @@ func (a *attempt) applySpec(spec *Spec) {
 	a.entry.Usage = spec.Estimate
 	a.entry.Metered = spec.Metered
 	a.entry.Estimated = !spec.Metered && spec.Estimate != ledger.Usage{}
+	a.guessed = a.entry.Estimated
 	a.retries = spec.Retries
 	a.backoff = spec.Backoff
 	a.timeout = spec.Timeout

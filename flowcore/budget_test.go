@@ -58,3 +58,27 @@ func TestABudgetCountsItsOwnEventsFees(t *testing.T) {
 		}
 	})
 }
+
+func TestABudgetDoesNotCountAJobsEstimateAgainstItsOwnWork(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		config := flowcore.Config{Driver: r.Driver, Ledger: newCentLedger(t)}
+		inner := nest(flowcore.New(Stage{Job: func(j Job, n int) (int, error) { return n, spendFiveCents(j, config.Ledger, 5) }}), config)
+		config.Budget = ledger.Dollar
+		_, err := flowcore.New(Stage{Describe: estimateCents(200), Job: func(j Job, n int) (int, error) {
+			defer j.Waive()
+			return inner(j, n)
+		}}).Map(t.Context(), config, make([]int, 10))
+		require.NoError(t, err)
+	})
+}
+
+func TestABudgetThatJobsTakenForFreePassTogetherSaysSo(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		config := flowcore.Config{Driver: r.Driver, Ledger: newCentLedger(t), Budget: ledger.Dollar}
+		_, _ = flowcore.New(Stage{Job: func(j Job, n int) (int, error) {
+			_ = spendFiveCents(j, config.Ledger, 5)
+			return chargeCents(j, n)
+		}}).Map(t.Context(), config, times(10, 50))
+		require.ErrorIs(t, config.Ledger.Err(), flowcore.ErrBudget)
+	})
+}

@@ -2,6 +2,7 @@ package flowcore_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -121,6 +122,18 @@ func TestAMeteredCallIsBilledOnce(t *testing.T) {
 			require.Zero(t, totals.Unmetered+totals.Estimated, name)
 		})
 	}
+}
+
+func TestAChargeOfTheSumOfAJobsMeteredCallsIsNotBilledAgain(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		book := newCentLedger(t)
+		_, err := flowcore.New(Stage{Describe: estimateCents(50), Job: func(j Job, n int) (int, error) {
+			defer j.Charge(output(10))
+			return n, errors.Join(spendFiveCents(j, book, 5), spendFiveCents(j, book, 5))
+		}}).Do(t.Context(), flowcore.Config{Driver: r.Driver, Ledger: book}, 0)
+		require.NoError(t, err)
+		require.Equal(t, 10*ledger.Cent, book.Spent())
+	})
 }
 
 func TestLabelsComeFromTheContextThenDescribeThenTheJob(t *testing.T) {

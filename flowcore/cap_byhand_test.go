@@ -42,7 +42,7 @@ func TestChargesWithNoEstimatePassACapByOneAtMostAndSaySo(t *testing.T) {
 			require.ErrorIs(t, err, ledger.ErrCap, name)
 			require.Equal(t, 120*ledger.Cent, book.Spent(), name)
 			require.ErrorIs(t, book.Err(), ledger.ErrCap, name)
-			require.EqualError(t, book.Err(), "ledger: the ledger has passed its cap of $1.00, and is at $1.20", name)
+			require.EqualError(t, book.Err(), "ledger: the ledger has passed its cap of $1.00, and was then at $1.20", name)
 		})
 	}
 }
@@ -73,7 +73,7 @@ func TestJobsThatChargeNothingByHandRunSideBySideUnderACap(t *testing.T) {
 		"metered": {want: time.Second, job: func(book *ledger.Ledger) func(Job, int) (int, error) {
 			return func(j Job, n int) (int, error) { return n, spendFiveCents(j, book, 5) }
 		}},
-		"free, once the first has shown it": {want: 2 * time.Second, job: func(*ledger.Ledger) func(Job, int) (int, error) { return sleep }},
+		"free, once 20 have shown it": {want: 21 * time.Second, job: func(*ledger.Ledger) func(Job, int) (int, error) { return sleep }},
 		"declared free": {
 			want:     time.Second,
 			job:      func(*ledger.Ledger) func(Job, int) (int, error) { return sleep },
@@ -146,5 +146,83 @@ func TestACounterThatIsCutOffKeepsItsReservation(t *testing.T) {
 		totals := book.Totals()
 		require.Equal(t, []int64{3, 3}, []int64{totals.Attempts, totals.Estimated})
 		require.Equal(t, []ledger.Money{3 * ledger.Cent, 87 * ledger.Cent}, []ledger.Money{totals.Cost, totals.Unreported})
+	})
+}
+
+func TestAStageWhoseFirstTasksAreFreeStillHoldsTheCap(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		book := newCentLedger(t, ledger.Cap{Limit: ledger.Dollar})
+		_, err := flowcore.New(Stage{Job: chargeCents}).
+			Map(t.Context(), flowcore.Config{Driver: r.Driver, Ledger: book}, append(times(10, 0), times(200, 30)...))
+		require.ErrorIs(t, err, ledger.ErrCap)
+		require.Equal(t, 120*ledger.Cent, book.Spent())
+	})
+}
+
+func TestFarFromTheCapWorkWithNoBoundRunsSideBySide(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		book := ledger.New(ledger.Rates{Models: map[string]ledger.ModelRates{"small": {Input: ledger.Dollar, Output: ledger.Dollar}}})
+		require.NoError(t, book.SetCaps(ledger.Cap{Limit: 10_000 * ledger.Dollar}))
+		unlimited := func(j Job, n int) (int, error) { return n, spendFiveCents(j, book, 0) }
+		for _, job := range []func(Job, int) (int, error){chargeCents, unlimited} {
+			_, err := flowcore.New(Stage{Job: job}).Map(t.Context(), flowcore.Config{Driver: r.Driver, Ledger: book}, times(100, 1))
+			require.NoError(t, err)
+		}
+		require.Equal(t, 2*time.Second, r.elapsed())
+	})
+}
+
+func TestAJobThatIsCutInACallThatItWouldHaveChargedKeepsWhatThatMayCost(t *testing.T) {
+	hang := func(j Job, n int) (int, error) { return n, j.Delay(time.Hour) }
+	for name, stage := range map[string]Stage{
+		"the rest of its estimate": {Describe: estimateCents(30), Job: func(j Job, n int) (int, error) {
+			j.ChargeModel("small", output(1))
+			return hang(j, n)
+		}},
+		"its model's limits": {Describe: func(_, _ int, spec *flowcore.Spec) { spec.Model = "small" }, Job: hang},
+	} {
+		stage.Timeout = time.Second
+		onBothDrivers(t, func(t *testing.T, r *recorder) {
+			book := ledger.New(ledger.Rates{Models: map[string]ledger.ModelRates{
+				"small": {Output: 1_000_000 * ledger.Cent, Window: 1000, MaxOutput: 30},
+			}})
+			require.NoError(t, book.SetCaps(ledger.Cap{Limit: 90 * ledger.Cent}))
+			_, _ = flowcore.New(stage).Map(t.Context(), flowcore.Config{Driver: r.Driver, Ledger: book}, make([]int, 50))
+			totals := book.Totals()
+			require.Equal(t, []int64{3, 3}, []int64{totals.Attempts, totals.Estimated}, name)
+			require.Equal(t, 90*ledger.Cent, totals.Cost+totals.Unreported, name)
+		})
+	}
+}
+
+func TestTimeoutsOfAFreeStageHoldOthersUpOnlyOnce(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		config := flowcore.Config{Driver: r.Driver, Ledger: newCentLedger(t, ledger.Cap{Limit: ledger.Dollar})}
+		_, err := flowcore.New(Stage{Timeout: time.Second, Job: sleep}).Map(t.Context(), config, times(10, 5))
+		require.ErrorIs(t, err, flowcore.ErrTimeout)
+		require.Equal(t, time.Minute+10*time.Second, r.elapsed())
+	})
+}
+
+func TestANestedRunWithNoLedgerBillsItsChargesToTheJobAroundIt(t *testing.T) {
+	for _, inner := range []Stage{{Job: chargeCents}, {Describe: estimateCents(1), Job: stream}} {
+		onBothDrivers(t, func(t *testing.T, r *recorder) {
+			book := newCentLedger(t, ledger.Cap{Key: ledger.Tenant, Label: "ann", Limit: ledger.Dollar})
+			_, err := flowcore.New(Stage{
+				Describe: func(_, _ int, spec *flowcore.Spec) { spec.Labels = map[string]string{ledger.Tenant: "ann"} },
+				Job:      nest(flowcore.New(inner), flowcore.Config{Driver: r.Driver}),
+			}).Map(t.Context(), flowcore.Config{Driver: r.Driver, Ledger: book}, times(50, 25))
+			require.ErrorIs(t, err, ledger.ErrCap)
+			require.Equal(t, ledger.Dollar, book.By(ledger.Tenant)["ann"].Cost)
+		})
+	}
+}
+
+func TestAFreeStageFinishesWhatHasFilledTheCap(t *testing.T) {
+	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		free := flowcore.New(Stage{Describe: func(_, _ int, spec *flowcore.Spec) { spec.Metered = true }, Job: echo})
+		_, err := flowcore.Then(flowcore.New(Stage{Describe: estimateCents(100), Job: stream}), free).
+			Do(t.Context(), flowcore.Config{Driver: r.Driver, Ledger: newCentLedger(t, ledger.Cap{Limit: ledger.Dollar})}, 100)
+		require.NoError(t, err)
 	})
 }

@@ -152,7 +152,7 @@ func TestANestedRunDoesNotWaitForItsOwnJobsReservation(t *testing.T) {
 
 		config = flowcore.Config{Driver: r.Driver, Ledger: newCentLedger(t), Budget: 80 * ledger.Cent}
 		_, err = flowcore.New(Stage{Describe: estimateCents(80), Job: nest(inner, config)}).Do(t.Context(), config, 1)
-		require.ErrorIs(t, err, flowcore.ErrBudget)
+		require.NoError(t, err, "a budget lets a running job finish")
 	})
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // A running job cannot be stopped, only interrupted: its waits return an error
@@ -52,8 +54,8 @@ func (a *attempt) endInterruption() {
 	if timedOut {
 		a.explainTimeout()
 	}
-	if s := a.sched; (timedOut || a.err != nil && a.cause != nil) && !a.charged && s.reserves() {
-		s.config.Ledger.ExpectCharge(a.entry.Serial)
+	if timedOut || a.err != nil && a.cause != nil {
+		a.allowForCutCall()
 	}
 	if a.cause != nil {
 		a.cause = nil
@@ -61,6 +63,18 @@ func (a *attempt) endInterruption() {
 	}
 	if a.extra != nil {
 		a.extra.stopTimerAndContext()
+	}
+}
+
+// allowForCutCall is for a job that an interruption has ended. It may have been in the middle
+// of a call that it would have charged by hand, unless a metered call was what it waited for.
+func (a *attempt) allowForCutCall() {
+	switch calls := a.calls; {
+	case !a.charged && a.sched.reserves():
+		a.sched.config.Ledger.ExpectCharge(a.entry.Serial)
+	case !a.guessed, calls != nil && (calls.lastFailed || calls.gaveUpOn != ""):
+	case calls != nil || a.entry.Usage != ledger.Usage{}:
+		a.entry.Estimated = true // so it keeps the rest of its estimate under a cap
 	}
 }
 

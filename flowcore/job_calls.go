@@ -8,12 +8,13 @@ import (
 
 // A callTally is what an attempt has to know of the calls that it has made.
 type callTally struct {
-	cost     ledger.Money
-	model    string    // of the last one that completed, or else of the first
-	comeBack time.Time // if the last one was refused with a time
-	metered  bool      // one has gone through a meter
-	hopeless bool      // the last one failed in a way that no retry can mend
-	gaveUpOn string    // what one was waiting for when its context ended, if any was
+	cost       ledger.Money
+	model      string    // of the last one that completed, or else of the first
+	comeBack   time.Time // if the last one was refused with a time
+	metered    bool      // one has gone through a meter
+	lastFailed bool      // the last metered one
+	hopeless   bool      // the last one failed in a way that no retry can mend
+	gaveUpOn   string    // what one was waiting for when its context ended, if any was
 	// unpaced is the usage of ChargeModel, which took no turn at the limiter.
 	unpaced ledger.Usage
 	charges *chargeTally
@@ -37,6 +38,7 @@ func (c *callTally) add(call *ledger.Entry) {
 func (a *attempt) callEnded(call *ledger.Entry, asked string, reply *ledger.Reply) {
 	calls := a.ensureCalls()
 	calls.metered = true
+	calls.lastFailed = reply.Err != nil
 	calls.hopeless = reply.Permanent
 	calls.comeBack = time.Time{}
 	if reply.RetryAfter > 0 {
@@ -64,7 +66,7 @@ func (a *attempt) claim(usage ledger.Usage) (rest ledger.Usage, claimed bool) {
 // closeTally is called as the job returns.
 func (a *attempt) closeTally() {
 	charges := a.calls.charges
-	if a.sched.config.Ledger != nil {
+	if a.sched.config.Ledger != nil || a.sched.outerBook != nil {
 		a.sched.late.keep(a.job(), charges)
 	}
 	// A counter that an error has cut off may not have come to its end.
@@ -83,13 +85,16 @@ func (a *attempt) cost() ledger.Money {
 
 // finishCalls is called when the attempt gives its slot back.
 func (a *attempt) finishCalls() {
-	if a.calls != nil || a.permit != nil { // apart from the rest, so that it is inlined
+	if a.calls != nil || a.permit != nil || a.sched.outerBook != nil { // apart from the rest, so that it is inlined
 		a.settleCalls()
 	}
 }
 
 func (a *attempt) settleCalls() {
 	usage := a.entry.Usage
+	if a.sched.outerBook != nil && a.charged && usage != (ledger.Usage{}) {
+		a.sched.postCall(a.job().callByHand(a.entry.Model, usage, a.entry.Estimated))
+	}
 	if calls := a.calls; calls != nil {
 		if usage.TotalTokens() == 0 && calls.model != "" {
 			a.entry.Model = calls.model // so that its value counts for the model that answered

@@ -53,7 +53,24 @@ func (c *chargeTally) claim(model string, usage ledger.Usage) (rest ledger.Usage
 		c.unclaimed = slices.Delete(c.unclaimed, i, i+1)
 		return rest, true
 	}
-	return usage, false
+	return c.claimAll(model, usage)
+}
+
+// claimAll is claim for a job that has added up all its calls.
+func (c *chargeTally) claimAll(model string, usage ledger.Usage) (rest ledger.Usage, claimed bool) {
+	if len(c.unclaimed) < 2 {
+		return usage, false
+	}
+	all := c.unclaimed[0]
+	for _, call := range c.unclaimed[1:] {
+		all.input += call.input
+		all.output += call.output
+	}
+	asOne := chargeTally{unclaimed: []meteredCall{all}}
+	if rest, claimed = asOne.claim(model, usage); claimed {
+		c.unclaimed = nil
+	}
+	return rest, claimed
 }
 
 // pricedName returns a [Spec.Model] that has prices of its own, and else "". One that has
@@ -86,11 +103,13 @@ func (c *chargeTally) raise(total ledger.Usage) ledger.Usage {
 // It keeps only the latest, so that a run's memory does not grow with its attempts.
 type lateCharges struct {
 	recent, older map[jobCall]*chargeTally
+	hasForgotten  bool
 	forgotten     int64 // the highest serial of those that are gone
 }
 
 // A jobCall is one call of a job or an error job.
 type jobCall struct {
+	attempt    *attempt
 	serial     int64
 	generation uint64
 }
@@ -102,20 +121,21 @@ func (l *lateCharges) keep(j Job, tally *chargeTally) {
 		for call := range l.older {
 			l.forgotten = max(l.forgotten, call.serial)
 		}
+		l.hasForgotten = l.older != nil
 		l.older = l.recent
 		l.recent = nil
 	}
 	if l.recent == nil {
 		l.recent = map[jobCall]*chargeTally{}
 	}
-	l.recent[jobCall{j.serial, j.generation}] = tally
+	l.recent[jobCall{j.attempt, j.serial, j.generation}] = tally
 }
 
 func (l *lateCharges) tallyOf(j Job) *chargeTally {
-	call := jobCall{j.serial, j.generation}
+	call := jobCall{j.attempt, j.serial, j.generation}
 	tally := cmp.Or(l.recent[call], l.older[call])
 	if tally == nil {
-		tally = &chargeTally{partial: j.serial <= l.forgotten}
+		tally = &chargeTally{partial: l.hasForgotten && j.serial <= l.forgotten}
 		l.keep(j, tally)
 	}
 	return tally

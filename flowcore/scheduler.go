@@ -33,6 +33,10 @@ type scheduler struct {
 	outer     *jobContext      // the job that ctx comes from, if any
 	within    int64            // the serial of the nearest outer attempt in the same ledger, or 0
 	budgets   []*ledger.Budget // its own, and those of the runs around it
+	// outerBook is the ledger of the nearest outer run that has one, if this run has none. It gets
+	// what the jobs charge by hand, as calls of the outer attempt.
+	outerBook *ledger.Ledger
+	owner     string // tells its jobs from those of another router, which share their code
 	engine    engine
 	mu        *sync.Mutex // the engine's
 	entry     anyPort
@@ -100,6 +104,7 @@ func (s *scheduler) init(ctx context.Context, config Config) {
 	}
 	if w := watch.In(ctx); w != nil {
 		config.Tracer = withWatch(ctx, config, w)
+		s.owner = w.Owner()
 	}
 	s.config = config
 	s.ctx = ctx
@@ -108,11 +113,23 @@ func (s *scheduler) init(ctx context.Context, config Config) {
 	if outer := s.outer.billedIn(config.Ledger); outer != nil {
 		s.within = outer.job.serial
 	}
+	if config.Ledger == nil {
+		s.findOuterBook()
+	}
 	s.engine = config.Driver.engine()
 	s.mu = s.engine.mutex()
 	s.memory = spareMemory.Get()
 	s.room = make(chan struct{}, 1)
 	s.done = make(chan struct{})
+}
+
+func (s *scheduler) findOuterBook() {
+	for outer := range s.outer.andOuter {
+		if book := outer.job.sched.config.Ledger; book != nil {
+			s.outerBook = book
+			return
+		}
+	}
 }
 
 // open starts the run of the flow that begins at entry. It takes the lock itself.

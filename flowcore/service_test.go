@@ -225,7 +225,8 @@ func (s *service) checkLimits(t *testing.T) (passed bool) {
 			}
 		}
 	}
-	if isBounded && s.late.Load() == 0 { // a late charge comes on top of its attempt's estimate
+	// A late charge comes on top of its attempt's estimate, and a call that got no reply may have been rerouted.
+	if isBounded && s.late.Load() == 0 && (s.billing != throughTheMeter || s.book.Totals().Unreported == 0) {
 		require.NoError(t, s.book.Err())
 	}
 	return passed

@@ -79,7 +79,11 @@ func (l *Ledger) PostUnder(budgets []*Budget, e *Entry, events ...Event) {
 
 // keepReservation has an attempt that ends on a guess count for all that it still has reserved.
 func (l *Ledger) keepReservation(e *Entry) {
-	if h := l.holds[e.Serial]; h != nil && !e.Unstarted {
+	switch h := l.holds[e.Serial]; {
+	case h == nil || e.Unstarted:
+	case h.habit != nil:
+		e.Unreported = max(0, l.unseenCall(h)-e.Cost)
+	default:
 		e.Unreported = max(0, h.reserved-e.Cost)
 	}
 }

@@ -14,14 +14,20 @@ type bound struct {
 	reserved Money
 	// unbounded says that the work can cost any amount.
 	unbounded bool
+	// ample is far more than such work is ever likely to cost, or 0 if nothing says what that is.
+	// Where there is room to reserve it, the work need not run alone.
+	ample Money
 }
 
 // No model is known to take or to write more than this. The figures bound no call beforehand.
-// They only stand for what a call with no bound has used, where its usage was not reported.
+// They stand for what a call with no bound has used, where its usage was not reported.
 const (
 	widestWindow  = 2_000_000
 	longestOutput = 400_000
 )
+
+// ampleCalls is how many of the largest calls an ample reservation pays for.
+const ampleCalls = 5
 
 // shortCard is the most models in a rate card that lists only those in use.
 const shortCard = 50
@@ -76,6 +82,9 @@ func (l *Ledger) callBound(e *Entry, call *Call) bound {
 	t := l.rates.tariff(call.Model, call.ServiceTier, most.InputTokens)
 	b := bound{needs: l.rates.mostPrice(t, most, fixed), unbounded: !isBound}
 	b.reserved = max(b.needs, l.standInPrice(call, most, fixed))
+	if b.unbounded {
+		b.ample = times(ampleCalls, l.mostCharged(e, call, false)-fixed)
+	}
 	return b
 }
 

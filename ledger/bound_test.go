@@ -112,6 +112,17 @@ func TestOnceACallHasCostMoreThanItsBoundLaterOnesReserveThatToo(t *testing.T) {
 	})
 }
 
+func TestACallDoesNotWaitForEverForAStreamThatItsCallerIsReading(t *testing.T) {
+	for mostCents, want := range map[int64]error{0: nil, 60: ledger.ErrCap} {
+		synctest.Test(t, func(t *testing.T) {
+			book := cappedLedger(t, ledger.Cap{Limit: ledger.Dollar})
+			begin(t.Context(), book, mostCents)
+			_, err := book.Begin(t.Context(), ledger.Call{Model: "small", Most: output(mostCents)})
+			require.ErrorIs(t, err, want)
+		})
+	}
+}
+
 func TestWorkWithNoBoundHoldsUpNoWorkThatHasOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		book := cappedLedger(t, ledger.Cap{Limit: ledger.Dollar})

@@ -14,11 +14,16 @@ func (a *account) refuseUnpriced(cause error) error {
 }
 
 // refuseFull returns the error of work for which a has too little left.
-func (l *Ledger) refuseFull(a *account, left, limit, needs Money) error {
+func (l *Ledger) refuseFull(a *account, left, limit, needs, pinned Money) error {
 	if a.budget != nil {
 		return ErrBudget
 	}
-	return fmt.Errorf("%w: %v has %v left of %v, and this can cost %v%s", ErrCap, a.scope, max(0, left), limit, needs, l.unreportedNote(a))
+	notes := l.unreportedNote(a)
+	if pinned > 0 {
+		notes += fmt.Sprintf("; %v is reserved by work that may be waiting for this "+
+			"(close a stream before the next call, and call Waive before a nested run)", pinned)
+	}
+	return fmt.Errorf("%w: %v has %v left of %v, and this can cost %v%s", ErrCap, a.scope, max(0, left), limit, needs, notes)
 }
 
 // unreportedNote explains why a cap counts more than the bill shows, if it does.
@@ -57,10 +62,20 @@ func (l *Ledger) passed(accounts []*account) error {
 			continue
 		}
 		if spent := l.spentIn(a); spent > limit.Limit {
-			return passedError{fmt.Sprintf("ledger: %v has passed its cap of %v, and is at %v%s", a.scope, limit.Limit, spent, l.unreportedNote(a))}
+			return passedError{fmt.Sprintf("ledger: %v has passed its cap of %v, and was then at %v%s", a.scope, limit.Limit, spent, l.unreportedNote(a))}
 		}
 	}
 	return nil
+}
+
+// flagSpentBudgets keeps an error for Err if an attempt that was taken to be free has charged
+// under a budget that was spent already. Many such attempts may have started together.
+func (l *Ledger) flagSpentBudgets(e *Entry, accounts []*account, charged Money) {
+	for _, a := range accounts {
+		if b := a.budget; b != nil && b.settled-charged >= b.cap.Limit {
+			_ = l.keepError(e, fmt.Errorf("%w, and jobs with no estimate went on to charge by hand; set Spec.Estimate", ErrBudget))
+		}
+	}
 }
 
 // checkCounted follows a post of e. It keeps an error for Err if e has passed a cap, or has usage

@@ -7,115 +7,136 @@ import (
 
 // An attempt with no estimate may charge any amount by hand, and so has no bound. But most such
 // attempts charge nothing: their calls go through a meter and reserve for themselves, or they
-// call no model. Only running the job shows which. So a ledger takes each kind of job to charge
-// by hand until it has seen otherwise.
+// call no model. Only running the job shows which. So a ledger suspects each kind of job of
+// charging by hand until it has seen otherwise.
 
 // A jobKind is the attempts that run the same code, for the same model.
 type jobKind struct{ job, model string }
 
+// A habit is what has been seen of one kind of job.
+type habit struct {
+	metered  bool  // one has made a call that reserved for itself
+	dearest  Money // the most that one has charged by hand
+	freeRuns int   // how many have completed with no such charge since the last
+	// neverLate says that a late charge was waited for, and that none has ever come.
+	neverLate, wasLate bool
+}
+
 const (
-	// proofAfterACharge is how many attempts in a row must charge nothing by hand, once one of
-	// their kind has, before the kind is taken to charge nothing. For a new kind, one is enough.
-	proofAfterACharge = 100
+	// A kind is taken to be free after this many attempts in a row have been. It takes several,
+	// since the first may be answered from a cache, and more once one has charged.
+	freeRunsAtFirst, freeRunsAfterACharge = 20, 100
 	// mostKinds bounds the memory that ever new names can take.
 	mostKinds = 4096
-
-	// An attempt keeps others from starting for no longer than this, since it may be waiting for
-	// one of them by a way that the ledger cannot see. The first is for a new kind.
-	firstTimeAlone   = time.Minute
-	longestTimeAlone = 10 * time.Minute
 	// lateChargeTime is how long the charge of an attempt that was interrupted is waited for.
 	lateChargeTime = time.Minute
 )
 
-// proofNeeded returns how many more attempts of h's kind must charge nothing by hand.
-func (l *Ledger) proofNeeded(h *hold) int {
-	needed, seen := l.proofs[h.kind]
-	if !seen && !h.declaredFree {
-		return 1
+func (l *Ledger) habitOf(kind jobKind) *habit {
+	known := l.habits[kind]
+	if known == nil {
+		if l.habits == nil || len(l.habits) >= mostKinds {
+			l.habits = map[jobKind]*habit{}
+		}
+		known = new(habit)
+		l.habits[kind] = known
 	}
-	return needed
+	return known
 }
 
-func (l *Ledger) setProofNeeded(h *hold, needed int) {
-	if l.proofs == nil || len(l.proofs) >= mostKinds {
-		l.proofs = map[jobKind]int{}
-	}
-	l.proofs[h.kind] = needed
+// charges reports whether the kind is known to charge by hand.
+func (k *habit) charges() bool { return k.dearest > 0 && k.freeRuns < freeRunsAfterACharge }
+
+func (k *habit) noteCharge(cost Money) {
+	k.dearest = max(k.dearest, cost)
+	k.freeRuns = 0
 }
 
 // attemptBound returns the bound of an attempt: its estimate, or else one whole call to its model.
 func (l *Ledger) attemptBound(h *hold) bound {
 	e := &h.entry
 	price, _ := l.rates.Price(e.Model, e.Usage) // a bad figure shows when it is billed
-	b := bound{needs: price, reserved: price}
-	if h.noEstimate && l.proofNeeded(h) > 0 {
-		oneCall := l.callBound(e, &Call{Model: e.Model, OpenInput: true, OpenAnswers: 1})
-		b.reserved = oneCall.reserved
-		b.unbounded = oneCall.unbounded
+	k := h.habit
+	if k == nil || !k.charges() && (h.declaredFree || k.metered || k.freeRuns >= freeRunsAtFirst) {
+		return bound{needs: price, reserved: price}
+	}
+	b := l.callBound(e, openCallTo(e.Model))
+	b.needs = price
+	if b.unbounded {
+		b.reserved = price
+		if b.ample > 0 {
+			b.ample = max(b.ample, times(ampleCalls, k.dearest))
+		}
 	}
 	return b
 }
 
-// limitTimeAlone is called as an attempt with no bound is granted.
-func (l *Ledger) limitTimeAlone(h *hold) {
-	longest := firstTimeAlone
-	if l.proofNeeded(h) > 1 {
-		longest = longestTimeAlone
-	}
-	h.lapse = time.AfterFunc(longest, func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		h.change(func() { h.unbounded = false })
-		l.serveAll(h.accounts)
-	})
+// openCallTo stands for a call of which only the model is known, or not even that.
+func openCallTo(model string) *Call {
+	return &Call{Model: model, OpenInput: true, OpenAnswers: 1, Rerouted: model == ""}
 }
 
-// trust stops keeping room for h's charges by hand, unless its kind is known to make them.
-func (l *Ledger) trust(h *hold) (trusted bool) {
-	if !h.noEstimate || h.chargedCalls || l.proofNeeded(h) > 1 {
-		return false
+// isSuspected reports whether room is kept for charges by hand that h has given no estimate of.
+func (h *hold) isSuspected() bool { return h.habit != nil && (h.unbounded || h.reserved > h.needs) }
+
+// trust stops keeping that room, unless h's kind is known to charge by hand.
+func (l *Ledger) trust(h *hold) {
+	if h.isSuspected() && h.chargedCalls == 0 && !h.habit.charges() {
+		h.change(func() { h.bound = bound{needs: h.needs, reserved: h.needs} })
+		l.serveAll(h.accounts)
 	}
-	h.change(func() {
-		h.unbounded = false
-		h.reserved = min(h.reserved, h.needs)
-	})
-	return true
 }
 
 // noteCall is told that a call reserves for itself inside h. So h and the jobs around it need not.
 func (l *Ledger) noteCall(h *hold) {
 	for ; h != nil; h = h.parent {
-		if l.proofNeeded(h) == 1 && l.trust(h) {
-			l.setProofNeeded(h, 0)
-			l.serveAll(h.accounts)
+		if h.habit != nil {
+			h.habit.metered = true
+			l.trust(h)
 		}
 	}
 }
 
 // noteEnd learns from an attempt whose job has returned. A failure that charged
 // nothing proves nothing, as it may not have come as far as its call.
-func (l *Ledger) noteEnd(h *hold, outcome Outcome) {
-	switch {
-	case !h.noEstimate:
-	case h.chargedCalls || h.entry.Cost > l.rates.PerAttempt:
-		l.setProofNeeded(h, proofAfterACharge)
-	case outcome != Failed && outcome != Cancelled && l.proofNeeded(h) > 0:
-		l.setProofNeeded(h, l.proofNeeded(h)-1)
+func (l *Ledger) noteEnd(h *hold, e *Entry) {
+	switch charged := sum(h.chargedCalls, e.Cost-l.rates.PerAttempt); {
+	case h.habit == nil:
+	case charged > 0:
+		h.habit.noteCharge(charged)
+		if !h.isSuspected() {
+			l.flagSpentBudgets(e, h.accounts, charged)
+		}
+	case e.Outcome != Failed && e.Outcome != Cancelled:
+		h.habit.freeRuns++
 	}
 }
 
+// unseenCall returns what a call may have cost that an attempt with no estimate made and did not report.
+func (l *Ledger) unseenCall(h *hold) Money {
+	if !l.Lists(h.entry.Model) {
+		return h.habit.dearest
+	}
+	return l.mostCharged(&Entry{Parent: h.entry.Serial, Model: h.entry.Model}, openCallTo(h.entry.Model), true)
+}
+
 // ExpectCharge says that the job of a running attempt has returned after an interruption, and has
-// reported nothing. It may have left a call behind, which it charges later. So if the attempt has
-// no estimate to stand for that call, its room is kept until the charge comes, or for a minute.
+// reported nothing. It may have left a call behind, which it charges later. So if the attempt has no
+// estimate to stand for that call, its room is kept for a minute. If no charge has come by then, the
+// call counts as one whose usage was not reported.
 func (l *Ledger) ExpectCharge(serial int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	h := l.holds[serial]
-	if h == nil || !h.noEstimate || !h.unbounded && h.reserved == h.needs || l.expected[serial] != nil {
+	if h == nil || !h.isSuspected() || l.expected[serial] != nil {
 		return
 	}
-	kept := &hold{kind: h.kind, accounts: slices.Clone(h.accounts), bound: h.bound}
+	if h.habit.neverLate {
+		l.countUnseenCall(h)
+		return
+	}
+	kept := &hold{entry: h.entry, habit: h.habit, accounts: slices.Clone(h.accounts), bound: h.bound}
+	kept.entry.Cost = 0
 	for _, a := range kept.accounts {
 		if a.scope.key != "" {
 			a.holds++
@@ -125,7 +146,11 @@ func (l *Ledger) ExpectCharge(serial int64) {
 	kept.lapse = time.AfterFunc(lateChargeTime, func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.stopExpecting(serial)
+		if l.expected[serial] == kept {
+			kept.habit.neverLate = !kept.habit.wasLate
+			l.countUnseenCall(kept)
+			l.stopExpecting(kept)
+		}
 	})
 	if l.expected == nil {
 		l.expected = map[int64]*hold{}
@@ -133,12 +158,28 @@ func (l *Ledger) ExpectCharge(serial int64) {
 	l.expected[serial] = kept
 }
 
-func (l *Ledger) stopExpecting(serial int64) {
-	kept := l.expected[serial]
-	if kept == nil {
-		return
+// countUnseenCall settles an entry that has no cost, but that h's limits count.
+func (l *Ledger) countUnseenCall(h *hold) {
+	of := &h.entry
+	call := Entry{
+		Parent: of.Serial, ID: of.ID, Attempt: 1, Task: of.Task, Agent: of.Agent, Model: of.Model, Labels: of.Labels,
+		Outcome: Cancelled, Call: true, Estimated: true, Unreported: l.unseenCall(h),
 	}
-	delete(l.expected, serial)
+	if call.Unreported == 0 {
+		return // it may have made none; its attempt counts as unmetered
+	}
+	l.openEntry(&call)
+	_ = l.settle(&call) // it has no figure that can be wrong
+	for _, a := range h.accounts {
+		if a.budget != nil {
+			a.budget.settled = sum(a.budget.settled, call.Unreported)
+		}
+	}
+	l.checkCounted(&call, h.accounts, true)
+}
+
+func (l *Ledger) stopExpecting(kept *hold) {
+	delete(l.expected, kept.entry.Serial)
 	kept.lapse.Stop()
 	kept.decide(released)
 	l.serveAll(kept.accounts)
@@ -148,11 +189,15 @@ func (l *Ledger) stopExpecting(serial int64) {
 // noteCharge learns from a call that was charged by hand, and takes it from its attempt's reservation.
 func (l *Ledger) noteCharge(call *Entry) {
 	if parent := l.holds[call.Parent]; parent != nil {
-		parent.chargedCalls = true
-		parent.change(func() { parent.reserved -= min(call.Cost, parent.unspent()) })
+		parent.chargedCalls = sum(parent.chargedCalls, call.Cost)
+		if parent.habit == nil {
+			left := parent.reserved - parent.exposure().spent // a billed estimate is about to be dropped
+			parent.change(func() { parent.reserved -= min(call.Cost, max(0, left)) })
+		}
 	}
 	if kept := l.expected[call.Parent]; kept != nil {
-		l.setProofNeeded(kept, proofAfterACharge)
-		l.stopExpecting(call.Parent)
+		kept.habit.noteCharge(call.Cost)
+		kept.habit.wasLate = true
+		l.stopExpecting(kept)
 	}
 }

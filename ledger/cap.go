@@ -50,9 +50,9 @@ type capState struct {
 	whole    account
 	accounts map[scope]*account // by label; only those that have holds, or something to remember
 
-	standIn  ModelRates      // the dearest prices of any model that may answer in place of another
-	proofs   map[jobKind]int // see byhand.go
-	expected map[int64]*hold // the room that is kept for late charges, by the serial of their attempt
+	standIn  ModelRates         // the dearest prices of any model that may answer in place of another
+	habits   map[jobKind]*habit // see byhand.go
+	expected map[int64]*hold    // the room that is kept for late charges, by the serial of their attempt
 }
 
 // SetCaps replaces the ledger's caps, at any time. What has been spent in this

@@ -24,11 +24,12 @@
 // A [Cap] counts what the provider may have charged. Work reserves the most that it can
 // cost before it starts, and keeps that until it ends. A call whose usage is not reported
 // keeps it for good: see [Entry.Unreported]. Work that has no bound of its own takes one from
-// its model, or else runs while no other such work does. So a cap is passed by one piece of
-// work at the most, and [Ledger.Err] then says so.
+// its model, or else runs while no other such work does, unless the cap is far away. So only
+// that one piece of work can pass a cap. [Ledger.Err] says if a cap is passed, by that or by
+// work that costs more than it let on.
 //
 // Work waits for a cap first come, first served, except that work goes first which running
-// work may be waiting for, such as its calls and nested runs. Those draw on its reservation,
+// work may be waiting for, such as calls and nested runs. Those draw on its reservation,
 // if it has one. Event fees count against a cap on the whole ledger, but are not reserved.
 //
 // Work that has no price is refused. If some is billed all the same, nobody knows what is

@@ -23,17 +23,17 @@ type hold struct {
 	done       bool // it will use no more
 	onEstimate bool // what it has been billed may yet shrink
 
-	// These are for an attempt that has no estimate: see byhand.go.
-	kind                     jobKind
-	noEstimate, declaredFree bool
-	chargedCalls             bool
-	lapse                    *time.Timer
+	lapse *time.Timer // see limitTime
+
+	habit        *habit // of its kind, if it is an attempt with no estimate: see byhand.go
+	declaredFree bool
+	chargedCalls Money // what its job has charged by hand, in entries of their own
 
 	// parent is the hold of the running attempt that this work is part of. The work draws
 	// on the reservations around it first, and gives back what it does not spend.
 	parent *hold
 	loans  []loan
-	// urgent says that running work may be waiting for this.
+	// urgent says that running work may be waiting for this. That goes for any call: its caller may be reading a stream.
 	urgent bool
 	// pauses counts the work inside this that waits to start. A paused job cannot end by itself.
 	pauses int
@@ -97,7 +97,7 @@ func (h *hold) borrow() (isCovered bool) {
 	isForeign := func(a *account) bool { return !slices.Contains(h.accounts, a) }
 	for p := h.parent; p != nil && needs > 0; p = p.parent {
 		amount := min(needs, p.unspent())
-		if amount > 0 && p.state == granted && !slices.ContainsFunc(p.accounts, isForeign) {
+		if amount > 0 && p.habit == nil && p.state == granted && !slices.ContainsFunc(p.accounts, isForeign) {
 			p.change(func() { p.reserved -= amount })
 			h.loans = append(h.loans, loan{lender: p, amount: amount})
 			needs -= amount
@@ -183,7 +183,7 @@ func (l *Ledger) updateHold(e *Entry, popped bool, budgets []*Budget) {
 		h.entry.Unreported = e.Unreported
 		h.onEstimate = e.Estimated && !h.done
 	})
-	if waived {
+	if waived && !ends {
 		l.trust(h)
 	}
 	if ends {
@@ -200,7 +200,7 @@ func (l *Ledger) updateHold(e *Entry, popped bool, budgets []*Budget) {
 
 // endHold frees what h has not used.
 func (l *Ledger) endHold(h *hold, e *Entry) {
-	l.noteEnd(h, e.Outcome)
+	l.noteEnd(h, e)
 	if counted := sum(e.Cost, e.Unreported); h.call != nil && counted > h.needs {
 		for _, a := range h.accounts {
 			a.overrun = max(a.overrun, counted)

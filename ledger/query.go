@@ -65,7 +65,7 @@ func (l *Ledger) groupEntries(key string) group {
 }
 
 // Err says why the totals cannot be trusted, if so: it wraps [ErrNegative],
-// [ErrOverflow], [ErrUnpriced], [ErrCap] for a cap that was passed, or what was given to [Ledger.Flag]. A sum that
+// [ErrOverflow], [ErrUnpriced], [ErrCap] or [ErrBudget] for a limit that did not hold, or what was given to [Ledger.Flag]. A sum that
 // overflowed stays at its largest value.
 func (l *Ledger) Err() error {
 	l.mu.Lock()

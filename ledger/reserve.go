@@ -3,6 +3,8 @@ package ledger
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"time"
 )
 
 // Caps and budgets follow one rule. Work starts if all that it can cost fits beside what is spent
@@ -53,7 +55,7 @@ func (l *Ledger) Holds(serial int64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	h := l.holds[serial]
-	return h != nil && (!h.noEstimate || h.unbounded || h.unspent() > 0)
+	return h != nil && (h.habit == nil || h.unbounded || h.unspent() > 0)
 }
 
 // Pause says that a running attempt cannot end before some other work has started, until resume
@@ -78,13 +80,14 @@ func (l *Ledger) Pause(serial int64) (resume func()) {
 func (l *Ledger) newHold(e *Entry, terms Terms, call *Call) *hold {
 	h := &hold{entry: *e, most: e.Usage, call: call, accounts: l.openAccounts(e, terms.Budgets), parent: l.holds[terms.Within]}
 	h.entry.openIn = 0
-	h.urgent = h.parent != nil || terms.HoldsSlot
+	h.urgent = h.parent != nil || terms.HoldsSlot || call != nil
 	if call != nil {
 		h.bound = l.callBound(e, call)
 		h.unbounded = h.unbounded && (l.Lists(e.Model) || l.rates.Per1KTokens > 0) // with no price it is refused, or counts as free
 	} else {
-		h.kind = jobKind{job: terms.Job, model: e.Model}
-		h.noEstimate = e.Usage.isZero()
+		if e.Usage.isZero() {
+			h.habit = l.habitOf(jobKind{job: terms.Job, model: e.Model})
+		}
 		h.declaredFree = e.Metered
 		h.bound = l.attemptBound(h)
 	}
@@ -117,18 +120,23 @@ func (l *Ledger) ask(h *hold) {
 // judge grants h, refuses it, or has it wait in the line of what holds it up.
 // If it is not h's turn, a line holds it up as well as a lack of room does.
 func (l *Ledger) judge(h *hold, itsTurn bool) {
-	if h.noEstimate {
+	if h.habit != nil {
 		h.bound = l.attemptBound(h) // more may be known of its kind by now
 	}
 	if h.call != nil {
 		l.allowForExcess(h)
 	}
+	if h.unbounded && l.hasAmpleRoom(h) {
+		h.bound = bound{needs: h.needs, reserved: h.ample}
+	}
 	var blocking *line
+	isLimited := false
 	for _, a := range h.accounts {
 		limit, limited := l.capOf(a)
 		if !limited {
 			continue
 		}
+		isLimited = true
 		hasRoom, err := l.checkRoom(h, a, limit)
 		if err != nil {
 			h.refusal = err
@@ -146,9 +154,38 @@ func (l *Ledger) judge(h *hold, itsTurn bool) {
 		return
 	}
 	h.decide(granted)
-	if h.noEstimate && h.unbounded {
-		l.limitTimeAlone(h)
+	if isLimited && (h.call != nil || h.unbounded) {
+		l.limitTime(h)
 	}
+}
+
+// hasAmpleRoom reports whether all of h's limits have room for its ample figure, and as much again for others.
+func (l *Ledger) hasAmpleRoom(h *hold) bool {
+	return h.ample > 0 && !slices.ContainsFunc(h.accounts, func(a *account) bool {
+		limit, limited := l.capOf(a)
+		return limited && sum(sum(l.spentIn(a), a.held), times(2, h.ample)) > limit.Limit
+	})
+}
+
+// Work keeps others waiting for no longer than this, since it may be waiting for one of them in a
+// way that the ledger cannot see. The longer time is the SDKs' own timeout for a call.
+const (
+	longestUnknownJob = time.Minute
+	longestCall       = 10 * time.Minute
+)
+
+// limitTime is called as h is granted. When its time is up, it counts as paused.
+func (l *Ledger) limitTime(h *hold) {
+	longest := longestCall
+	if h.habit != nil && !h.habit.charges() {
+		longest = longestUnknownJob
+	}
+	h.lapse = time.AfterFunc(longest, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		h.pause(+1)
+		l.serveAll(h.accounts)
+	})
 }
 
 // allowForExcess raises the bound of a waiting call by the most that one under its limits has passed its own.
@@ -171,17 +208,23 @@ func (l *Ledger) checkRoom(h *hold, a *account, limit Cap) (hasRoom bool, err er
 	}
 	spent := l.spentIn(a)
 	gone := spent // for as long as h waits
-	if h.urgent {
+	held := a.held
+	switch {
+	case !h.urgent:
+	case a.budget != nil: // it lets running jobs finish, so what they have reserved stops none of their work
+		held -= a.pinned
+	default:
 		gone = sum(gone, a.pinned)
 	}
 	needs := h.needsIn(a)
-	if gone >= limit.Limit || sum(gone, needs) > limit.Limit {
-		return false, l.refuseFull(a, limit.Limit-gone, limit.Limit, needs)
+	isFreeJob := h.habit != nil && h.bound == bound{} // it may finish what has been paid for
+	if gone >= limit.Limit && !isFreeJob || sum(gone, needs) > limit.Limit {
+		return false, l.refuseFull(a, limit.Limit-gone, limit.Limit, needs, gone-spent)
 	}
 	if a.budget == nil && sum(gone, h.reserved) <= limit.Limit {
 		needs = max(needs, h.reserved) // it can wait until it cannot pass the cap
 	}
-	free := limit.Limit - sum(spent, a.held)
+	free := limit.Limit - sum(spent, held)
 	mayPass := h.unbounded || h.reserved > max(0, free)
 	return needs <= max(0, free) && (!mayPass || a.unbounded == 0 && free >= 0), nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flowbench/flowbench/flowcore"
 	"github.com/flowbench/flowbench/flowcore/internal/watch"
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // The labels of a router's entries.
@@ -46,7 +47,7 @@ func (t *task[In, Out]) startAttempt(ctx context.Context, model int, choice Choi
 		model:  model,
 		began:  time.Now(),
 		review: flowcore.NewDecisions[Out](nil, nil),
-		bill:   bill{prices: profile.Prices},
+		bill:   bill{prices: profile.Prices, router: r.id},
 	}
 	flow := flowcore.New(flowcore.Stage[In, Out]{
 		Name:    "try",
@@ -128,16 +129,19 @@ func (a *attempt[In, Out]) check(ctx context.Context) (accepted bool, err error)
 	flow := flowcore.New(flowcore.Stage[Out, bool]{
 		Name: "check",
 		Job: func(j flowcore.Job, answer Out) (bool, error) {
-			defer j.Waive() // it is free if it charges nothing
+			if checker.Estimate == (ledger.Usage{}) {
+				defer j.Waive() // it is free if it charges nothing
+			}
 			return checker.Check(j, t.in, answer)
 		},
 		Limiter: checker.Limiter,
 		Describe: func(_ Out, _ int, spec *flowcore.Spec) {
 			t.describe(spec, checkLabel, a.Model)
 			spec.Model = checker.Name
+			spec.Estimate = checker.Estimate
 		},
 	})
-	checkBill := bill{prices: checker.Prices}
+	checkBill := bill{prices: checker.Prices, router: t.router.id}
 	accepted, err = flow.Do(watch.With(ctx, &checkBill), t.router.config.Run, a.answer)
 	total := checkBill.total()
 	if budget := t.router.budget; budget != nil { // it does not stop a check: an answer that has been paid for gets its verdict

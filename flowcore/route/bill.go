@@ -13,6 +13,7 @@ import (
 // the runs that it started.
 type bill struct {
 	prices ledger.ModelRates
+	router string
 
 	mu  sync.Mutex // a call that was left open can end at any time
 	sum billTotal
@@ -27,6 +28,9 @@ type billTotal struct {
 	meteredApart bool
 	parts, open  int // its calls and nested attempts
 }
+
+// Owner is for [watch.Watcher].
+func (b *bill) Owner() string { return b.router }
 
 // Begin is for [watch.Watcher].
 func (b *bill) Begin(e watch.Entry) {

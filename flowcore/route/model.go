@@ -49,6 +49,8 @@ type Checker[In, Out any] struct {
 	Name    string
 	Limiter *flowcore.Limiter
 	Prices  ledger.ModelRates
+	// Estimate is the most that a check charges by hand, as for [flowcore.Spec.Estimate].
+	Estimate ledger.Usage
 
 	// Check charges what it costs, as a model does, and is free if it charges nothing.
 	// An error is no verdict, and ends the task.

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/flowbench/flowbench/flowcore"
 	"github.com/flowbench/flowbench/flowcore/route/internal/learn"
@@ -17,6 +19,7 @@ import (
 type Router[In, Out any] struct {
 	config   Config[In, Out]
 	profiles []Profile
+	id       string         // by which a ledger tells its jobs from another router's
 	budget   *ledger.Budget // of all its tries and checks; nil if there is none
 
 	// admitting is held from a choice until its try has its place at the limiter, so that two
@@ -28,6 +31,8 @@ type Router[In, Out any] struct {
 	health  []health // by model
 	random  *rand.Rand
 }
+
+var routers atomic.Int64 // made so far
 
 // New returns a router that knows nothing yet.
 func New[In, Out any](c Config[In, Out]) (*Router[In, Out], error) {
@@ -42,6 +47,7 @@ func New[In, Out any](c Config[In, Out]) (*Router[In, Out], error) {
 		run.Budget = 0 // or each try, which is a run, would have one of its own
 	}
 	return &Router[In, Out]{
+		id:       strconv.FormatInt(routers.Add(1), 10),
 		budget:   budget,
 		config:   c,
 		profiles: profiles,

@@ -159,3 +159,16 @@ func TestACapDoesNotChangeAnEstimate(t *testing.T) {
 	_, _ = do(meter.Transport(failingWith(context.Canceled), book), newRequest(t.Context(), chatPath, request))
 	requireEstimate(t, tokens(quarter(request), 256), ledger.Cancelled, onlyEntry(t, book))
 }
+
+func TestAGatewaysTimeoutMayHaveBeenCharged(t *testing.T) {
+	book := newBook()
+	require.NoError(t, book.SetCaps(ledger.Cap{Limit: ledger.Dollar}))
+	gateway := transportFunc(func(*http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: http.StatusGatewayTimeout, Body: http.NoBody}, nil
+	})
+	_, _ = do(meter.Transport(gateway, book), newRequest(t.Context(), chatPath, chatRequest))
+	e := onlyEntry(t, book)
+	require.True(t, e.Estimated)
+	require.Equal(t, ledger.Failed, e.Outcome)
+	require.Positive(t, e.Unreported)
+}

@@ -13,7 +13,10 @@ import (
 	"github.com/flowbench/flowbench/ledger/meter/internal/wire"
 )
 
-const statusOverloaded = 529 // Anthropic's
+const (
+	statusProxyTimeout = 524 // Cloudflare's
+	statusOverloaded   = 529 // Anthropic's
+)
 
 // A redirect is neither a success nor a failure. The request that follows it is the call.
 var errRedirected = fmt.Errorf("meter: the request was redirected: %w", context.Canceled)

@@ -116,6 +116,8 @@ func (t *transport) send(req *http.Request, body io.ReadCloser, request *wire.Re
 		end(unanswered(request, cause(ctx, err)))
 	case resp == nil:
 		end(unanswered(request, errNoReply))
+	case resp.StatusCode == http.StatusGatewayTimeout || resp.StatusCode == statusProxyTimeout:
+		end(unanswered(request, statusReply(resp).Err)) // a gateway gave up, and the model may not have
 	case resp.StatusCode >= http.StatusMultipleChoices:
 		endByStatus(ctx, resp, end)
 	case request == nil:

@@ -20,6 +20,8 @@ type Entry struct {
 type Watcher interface {
 	Begin(Entry)
 	End(Entry)
+	// Owner is the same for all watchers of one router, and differs between routers.
+	Owner() string
 }
 
 // A Watch is a watcher, and the job from which it was set, or nil.
