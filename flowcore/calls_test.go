@@ -129,7 +129,9 @@ func TestAChargeOfTheSumOfAJobsMeteredCallsIsNotBilledAgain(t *testing.T) {
 		book := newCentLedger(t)
 		_, err := flowcore.New(Stage{Describe: estimateCents(50), Job: func(j Job, n int) (int, error) {
 			defer j.Charge(output(10))
-			return n, errors.Join(spendFiveCents(j, book, 5), spendFiveCents(j, book, 5))
+			inner := flowcore.New(Stage{Job: func(j Job, n int) (int, error) { return n, spendFiveCents(j, book, 5) }})
+			_, err := nest(inner, flowcore.Config{Driver: r.Driver, Ledger: book})(j, n)
+			return n, errors.Join(err, spendFiveCents(j, book, 5))
 		}}).Do(t.Context(), flowcore.Config{Driver: r.Driver, Ledger: book}, 0)
 		require.NoError(t, err)
 		require.Equal(t, 10*ledger.Cent, book.Spent())

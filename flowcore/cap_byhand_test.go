@@ -204,8 +204,8 @@ func TestTimeoutsOfAFreeStageHoldOthersUpOnlyOnce(t *testing.T) {
 	})
 }
 
-func TestANestedRunWithNoLedgerBillsItsChargesToTheJobAroundIt(t *testing.T) {
-	for _, inner := range []Stage{{Job: chargeCents}, {Describe: estimateCents(1), Job: stream}} {
+func TestANestedRunWithNoLedgerIsUnderTheCapOfItsJobsTenant(t *testing.T) {
+	for _, inner := range []Stage{{Job: chargeCents}, {Describe: estimateCents(25), Job: stream}} {
 		onBothDrivers(t, func(t *testing.T, r *recorder) {
 			book := newCentLedger(t, ledger.Cap{Key: ledger.Tenant, Label: "ann", Limit: ledger.Dollar})
 			_, err := flowcore.New(Stage{

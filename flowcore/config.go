@@ -11,7 +11,8 @@ import (
 type Config struct {
 	// Driver runs the jobs. Nil means [Goroutines].
 	Driver Driver
-	// Ledger receives every event and charge. Runs may share one.
+	// Ledger receives every event and charge. Runs may share one. A nested run
+	// that has none takes its job's, if that job is under a cap or a budget.
 	Ledger *ledger.Ledger
 	// Budget, if above zero, is a soft limit on what this run bills in Ledger, with its calls
 	// and nested runs. An attempt or a metered call starts while the run's bill and reservations

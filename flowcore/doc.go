@@ -77,7 +77,8 @@
 // attempt's, at its own model. A metered call is billed even if it outlasts the job. If
 // the job also charges exactly its tokens, and for no other model, they are billed once.
 //
-// A nested run that has no ledger bills what its jobs charge to the job around it, as calls.
+// A nested run has the tenant of the job around it. If it has no ledger, and that job is
+// under a cap or a budget, it is billed in the job's.
 //
 // The value given to [Job.Earn] counts only if the attempt completes and is not
 // rejected in review or beaten in a race. Package [ledger] says how usage becomes money.

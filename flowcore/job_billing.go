@@ -70,14 +70,6 @@ func (j Job) ChargeModel(model string, usage ledger.Usage) {
 // billCall settles a call that was charged by hand, in an entry of its own.
 func (j Job) billCall(ctx context.Context, model string, usage ledger.Usage, estimated bool) *ledger.Entry {
 	s := j.sched
-	call := j.callByHand(model, usage, estimated)
-	trace := s.beginTrace(ctx, call)
-	s.postCall(call)
-	s.endTrace(trace, call, nil)
-	return call
-}
-
-func (j Job) callByHand(model string, usage ledger.Usage, estimated bool) *ledger.Entry {
 	call := new(j.newCall())
 	call.Parent = j.serial
 	call.Attempt = 1
@@ -86,21 +78,13 @@ func (j Job) callByHand(model string, usage ledger.Usage, estimated bool) *ledge
 	call.Metered = true
 	call.Usage = usage
 	call.Estimated = estimated
-	return call
-}
-
-func (s *scheduler) postCall(call *ledger.Entry) {
+	trace := s.beginTrace(ctx, call)
 	call.Outcome = ledger.Completed
-	switch {
-	case s.config.Ledger != nil:
-		s.config.Ledger.PostUnder(s.budgets, call)
-	case s.outerBook != nil:
-		outer := s.outer.billedIn(s.outerBook).job
-		billed := *call
-		billed.Parent = outer.serial
-		billed.Labels = mergeLabels(outer.newCall().Labels, call.Labels) // a tenant's cap needs them
-		s.outerBook.PostUnder(outer.sched.budgets, &billed)
+	if book := s.config.Ledger; book != nil {
+		book.PostUnder(s.budgets, call)
 	}
+	s.endTrace(trace, call, nil)
+	return call
 }
 
 // Waive declares that the attempt used nothing but what it has charged, as when
@@ -129,7 +113,7 @@ func (j Job) bill(addUsage func(*attempt), lateUsage func(*chargeTally) (model s
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !j.valid() {
-		if lateUsage != nil {
+		if lateUsage != nil && s.config.Ledger != nil {
 			j.billLate(lateUsage)
 		}
 		return

@@ -66,7 +66,7 @@ func (a *attempt) claim(usage ledger.Usage) (rest ledger.Usage, claimed bool) {
 // closeTally is called as the job returns.
 func (a *attempt) closeTally() {
 	charges := a.calls.charges
-	if a.sched.config.Ledger != nil || a.sched.outerBook != nil {
+	if a.sched.config.Ledger != nil {
 		a.sched.late.keep(a.job(), charges)
 	}
 	// A counter that an error has cut off may not have come to its end.
@@ -85,16 +85,13 @@ func (a *attempt) cost() ledger.Money {
 
 // finishCalls is called when the attempt gives its slot back.
 func (a *attempt) finishCalls() {
-	if a.calls != nil || a.permit != nil || a.sched.outerBook != nil { // apart from the rest, so that it is inlined
+	if a.calls != nil || a.permit != nil { // apart from the rest, so that it is inlined
 		a.settleCalls()
 	}
 }
 
 func (a *attempt) settleCalls() {
 	usage := a.entry.Usage
-	if a.sched.outerBook != nil && a.charged && usage != (ledger.Usage{}) {
-		a.sched.postCall(a.job().callByHand(a.entry.Model, usage, a.entry.Estimated))
-	}
 	if calls := a.calls; calls != nil {
 		if usage.TotalTokens() == 0 && calls.model != "" {
 			a.entry.Model = calls.model // so that its value counts for the model that answered

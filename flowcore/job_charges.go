@@ -103,13 +103,11 @@ func (c *chargeTally) raise(total ledger.Usage) ledger.Usage {
 // It keeps only the latest, so that a run's memory does not grow with its attempts.
 type lateCharges struct {
 	recent, older map[jobCall]*chargeTally
-	hasForgotten  bool
 	forgotten     int64 // the highest serial of those that are gone
 }
 
 // A jobCall is one call of a job or an error job.
 type jobCall struct {
-	attempt    *attempt
 	serial     int64
 	generation uint64
 }
@@ -121,21 +119,20 @@ func (l *lateCharges) keep(j Job, tally *chargeTally) {
 		for call := range l.older {
 			l.forgotten = max(l.forgotten, call.serial)
 		}
-		l.hasForgotten = l.older != nil
 		l.older = l.recent
 		l.recent = nil
 	}
 	if l.recent == nil {
 		l.recent = map[jobCall]*chargeTally{}
 	}
-	l.recent[jobCall{j.attempt, j.serial, j.generation}] = tally
+	l.recent[jobCall{j.serial, j.generation}] = tally
 }
 
 func (l *lateCharges) tallyOf(j Job) *chargeTally {
-	call := jobCall{j.attempt, j.serial, j.generation}
+	call := jobCall{j.serial, j.generation}
 	tally := cmp.Or(l.recent[call], l.older[call])
 	if tally == nil {
-		tally = &chargeTally{partial: l.hasForgotten && j.serial <= l.forgotten}
+		tally = &chargeTally{partial: j.serial <= l.forgotten}
 		l.keep(j, tally)
 	}
 	return tally

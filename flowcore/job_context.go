@@ -67,6 +67,28 @@ func (c *jobContext) billedIn(book *ledger.Ledger) *jobContext {
 	return c
 }
 
+// limitingLedger returns the ledger of the job's run if a cap or a budget applies there, and else nil.
+// A nested run that has no ledger takes it, or its charges would escape those limits. c may be nil.
+func (c *jobContext) limitingLedger() *ledger.Ledger {
+	if c == nil || !c.job.sched.reserves() {
+		return nil
+	}
+	return c.job.sched.config.Ledger
+}
+
+// withTenant gives a nested run the tenant that the job has from its Spec, so that the run is under
+// that tenant's cap. One that the job itself has put in ctx stands. c may be nil.
+func (c *jobContext) withTenant(ctx context.Context) context.Context {
+	if c == nil {
+		return ctx
+	}
+	tenant := c.job.newCall().Labels[ledger.Tenant]
+	if tenant == "" || ledger.Labels(ctx)[ledger.Tenant] != ledger.Labels(c)[ledger.Tenant] {
+		return ctx
+	}
+	return ledger.WithLabel(ctx, ledger.Tenant, tenant)
+}
+
 // contextNames are the labels of a run's context, which all its attempts start with.
 type contextNames struct {
 	task, agent string

@@ -71,6 +71,7 @@ func (c *jobContext) Admit(ctx context.Context, begun ledger.Entry, call *ledger
 	s.scheduleAndUnlock()
 
 	return func(settled ledger.Entry, reply ledger.Reply) {
+		c.tellOuterJobs(&settled, call.Model, reply.Model)
 		s.mu.Lock()
 		defer s.scheduleAndUnlock()
 		if turn != nil {
@@ -87,6 +88,20 @@ func (c *jobContext) Admit(ctx context.Context, begun ledger.Entry, call *ledger
 			s.late.tallyOf(c.job).addMetered(&settled, call.Model, reply.Model)
 		}
 	}, nil
+}
+
+// tellOuterJobs lets the jobs around a nested run know of its metered call, since they may charge it too.
+func (c *jobContext) tellOuterJobs(call *ledger.Entry, asked, answered string) {
+	s := c.job.sched
+	for outer := range s.outer.andOuter {
+		if j := outer.job; call.Parent != 0 && j.sched.config.Ledger == s.config.Ledger {
+			j.sched.mu.Lock()
+			if j.valid() {
+				j.attempt.ensureCalls().charges.addMetered(call, asked, answered)
+			}
+			j.sched.mu.Unlock()
+		}
+	}
 }
 
 // countedOf returns what the provider's rate limit has counted for a call that has ended.

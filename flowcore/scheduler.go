@@ -33,10 +33,7 @@ type scheduler struct {
 	outer     *jobContext      // the job that ctx comes from, if any
 	within    int64            // the serial of the nearest outer attempt in the same ledger, or 0
 	budgets   []*ledger.Budget // its own, and those of the runs around it
-	// outerBook is the ledger of the nearest outer run that has one, if this run has none. It gets
-	// what the jobs charge by hand, as calls of the outer attempt.
-	outerBook *ledger.Ledger
-	owner     string // tells its jobs from those of another router, which share their code
+	owner     string           // tells its jobs from those of another router, which share their code
 	engine    engine
 	mu        *sync.Mutex // the engine's
 	entry     anyPort
@@ -96,6 +93,10 @@ func (s *scheduler) init(ctx context.Context, config Config) {
 	if config.Driver == nil {
 		config.Driver = Goroutines{}
 	}
+	s.outer = jobOf(ctx)
+	if config.Ledger == nil {
+		config.Ledger = s.outer.limitingLedger()
+	}
 	if book := config.Ledger; book != nil {
 		if config.Budget > 0 {
 			ctx = book.NewBudget(config.Budget, config.AllowUnpriced).Cover(ctx)
@@ -108,28 +109,15 @@ func (s *scheduler) init(ctx context.Context, config Config) {
 	}
 	s.config = config
 	s.ctx = ctx
-	s.names = namesIn(ctx)
-	s.outer = jobOf(ctx)
+	s.names = namesIn(s.outer.withTenant(ctx))
 	if outer := s.outer.billedIn(config.Ledger); outer != nil {
 		s.within = outer.job.serial
-	}
-	if config.Ledger == nil {
-		s.findOuterBook()
 	}
 	s.engine = config.Driver.engine()
 	s.mu = s.engine.mutex()
 	s.memory = spareMemory.Get()
 	s.room = make(chan struct{}, 1)
 	s.done = make(chan struct{})
-}
-
-func (s *scheduler) findOuterBook() {
-	for outer := range s.outer.andOuter {
-		if book := outer.job.sched.config.Ledger; book != nil {
-			s.outerBook = book
-			return
-		}
-	}
 }
 
 // open starts the run of the flow that begins at entry. It takes the lock itself.

@@ -44,7 +44,7 @@ func TestATryCostsWhatItsNestedFlowsSpend(t *testing.T) {
 		result, err := router.Do(t.Context(), 0)
 		require.NoError(t, err)
 		require.Equal(t, c.want, result.Cost, name)
-		require.True(t, result.Inexact || book.Spent() == result.Cost, name)
+		require.Equal(t, book.Spent(), result.Cost, name)
 		require.Equal(t, c.isInexact, result.Inexact, name)
 	}
 }
