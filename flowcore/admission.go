@@ -110,7 +110,7 @@ func (a *attempt) reserve() (bool, error) {
 		Budgets:   s.budgets,
 		Within:    s.within,
 		HoldsSlot: a.task.supervision() != nil,
-		Job:       s.owner + a.task.jobKind(),
+		Job:       a.task.jobKind(),
 	})
 	if wait != nil {
 		a.wakeAfter(wait)

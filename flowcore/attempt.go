@@ -171,7 +171,7 @@ func (a *attempt) callJob() {
 		a.err = newPanicError(value)
 		a.goexited = value == nil
 	}()
-	a.err = a.task.callJob(a.job())
+	a.err = a.task.callJob(a)
 	returned = true
 }
 

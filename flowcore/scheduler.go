@@ -33,7 +33,7 @@ type scheduler struct {
 	outer     *jobContext      // the job that ctx comes from, if any
 	within    int64            // the serial of the nearest outer attempt in the same ledger, or 0
 	budgets   []*ledger.Budget // its own, and those of the runs around it
-	owner     string           // tells its jobs from those of another router, which share their code
+	owner     int64            // tells its jobs from those of another router, which share their code
 	engine    engine
 	mu        *sync.Mutex // the engine's
 	entry     anyPort

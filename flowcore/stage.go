@@ -2,7 +2,6 @@ package flowcore
 
 import (
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/flowbench/flowbench/flowcore/internal/slab"
@@ -95,13 +94,10 @@ func New[In, Out any](stage Stage[In, Out]) Flow[In, Out] {
 	}
 	// Tasks have the stage's types, so each stage keeps its own from run to run.
 	spareTasks := new(slab.Pool[slab.Slab[task[In, Out]]])
-	// The address of the job's code is the same for a flow that is made anew for each request.
-	jobKind := sync.OnceValue(func() string { return fmt.Sprintf("%p %s", stage.Job, stage.Name) })
 	return Flow[In, Out]{build: func(sched *scheduler, next port[Out]) port[In] {
 		s := &stageRun[In, Out]{
 			Stage:      &stage,
 			sched:      sched,
-			jobKind:    jobKind,
 			next:       next,
 			tasks:      spareTasks.Get(),
 			spareTasks: spareTasks,

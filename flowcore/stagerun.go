@@ -9,9 +9,8 @@ import (
 type stageRun[In, Out any] struct {
 	*Stage[In, Out] // shared by all runs, and never written
 
-	sched   *scheduler
-	next    port[Out]
-	jobKind func() string // for ledger.Terms
+	sched *scheduler
+	next  port[Out]
 
 	queue      taskQueue[In, Out]
 	inFlight   int // tasks that hold a slot

@@ -2,6 +2,7 @@ package flowcore
 
 import (
 	"errors"
+	"reflect"
 
 	"github.com/flowbench/flowbench/ledger"
 )
@@ -52,14 +53,18 @@ type anyTask interface {
 	tryStart()
 	newEvent() Event
 	supervision() *Supervision
-	jobKind() string
-	callJob(j Job) error
+	jobKind() ledger.JobKind
+	callJob(a *attempt) error
 	jobReturned(a *attempt) (ended bool)
 }
 
 func (t *task[In, Out]) supervision() *Supervision { return t.stage.supervision() }
 
-func (t *task[In, Out]) jobKind() string { return t.stage.jobKind() }
+// jobKind goes by the address of the job's code, which is the same for a flow that is made anew for each request.
+func (t *task[In, Out]) jobKind() ledger.JobKind {
+	s := t.stage
+	return ledger.JobKind{Code: reflect.ValueOf(s.Job).Pointer(), Name: s.Name, Owner: s.sched.owner}
+}
 
 func (t *task[In, Out]) isRunning() bool    { return t.attempt != nil && !t.attempt.waiting }
 func (t *task[In, Out]) isBackingOff() bool { return t.extra != nil && t.extra.backoff != nil }
@@ -115,14 +120,13 @@ func (t *task[In, Out]) start() {
 
 // callJob runs the job and the review's gate, or else the error job. It is
 // called without the lock.
-func (t *task[In, Out]) callJob(j Job) (err error) {
+func (t *task[In, Out]) callJob(a *attempt) (err error) {
 	s := t.stage
-	a := j.attempt
 	if a.inErrorJob() {
-		t.out, err = s.OnError(j, t.in, a.failure)
+		t.out, err = s.OnError(a.job(), t.in, a.failure)
 		return err
 	}
-	t.out, err = s.Job(j, t.in)
+	t.out, err = s.Job(a.job(), t.in)
 	if err == nil && s.Review != nil {
 		a.verdict = s.Review.askGate(t.out)
 	}

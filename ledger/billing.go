@@ -138,7 +138,8 @@ func (l *Ledger) bill(e *Entry) error {
 		return nil
 	}
 	e.Metered = true
-	t := l.rates.tariff(e.Model, e.serviceTier(), e.Usage.InputTokens)
+	var t tariff
+	l.rates.findTariff(&t, e.Model, e.serviceTier(), e.Usage.InputTokens)
 	price, err := l.rates.price(&t, &e.Usage, l.rates.fixedPrice(e))
 	if err != nil {
 		// A bad figure must lower neither the bill nor the total usage.
@@ -188,7 +189,8 @@ func (l *Ledger) settle(e *Entry) error {
 
 // markPrices marks an entry whose prices are missing or in doubt.
 func (l *Ledger) markPrices(e *Entry) {
-	t := l.rates.tariff(e.Model, e.serviceTier(), e.Usage.InputTokens)
+	var t tariff
+	l.rates.findTariff(&t, e.Model, e.serviceTier(), e.Usage.InputTokens)
 	e.Unpriced = e.Unpriced || !l.rates.covers(&t, &e.Usage)
 	e.Estimated = e.Estimated || t.Doubt != ""
 }

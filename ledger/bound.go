@@ -35,7 +35,8 @@ const shortCard = 50
 // mostUsage fills in what a call leaves open from the limits of its model. If the model lacks
 // one that is needed, the fallback's stands in, and isBound is false.
 func (r *Rates) mostUsage(call *Call, fallback ModelRates) (most Usage, isBound bool) {
-	model, _, _ := r.lookUp(call.Model)
+	var model tariff
+	r.lookUp(&model, call.Model)
 	most = call.Most
 	isBound = !call.Unbounded
 	if call.OpenInput || call.Unbounded {
@@ -120,8 +121,9 @@ func (r *Rates) dearest(model string, sofar ModelRates) ModelRates {
 		sofar.PerSearch = max(sofar.PerSearch, m.PerSearch)
 		sofar.PerRequest = max(sofar.PerRequest, m.PerRequest)
 	}
-	base, tiers, _ := r.lookUp(model)
-	raise(&base)
+	var base tariff
+	tiers := r.lookUp(&base, model)
+	raise(&base.ModelRates)
 	for i := range tiers {
 		raise(&tiers[i].ModelRates)
 	}

@@ -10,8 +10,14 @@ import (
 // call no model. Only running the job shows which. So a ledger suspects each kind of job of
 // charging by hand until it has seen otherwise.
 
-// A jobKind is the attempts that run the same code, for the same model.
-type jobKind struct{ job, model string }
+// A JobKind is the same for all attempts that do the same work. A ledger learns for each kind,
+// and each model, whether those that have no estimate charge by hand.
+type JobKind struct {
+	Code  uintptr // the address of the job's function
+	Name  string
+	Owner int64 // tells apart the jobs that a library wraps in one function, under one name
+	model string
+}
 
 // A habit is what has been seen of one kind of job.
 type habit struct {
@@ -32,11 +38,12 @@ const (
 	lateChargeTime = time.Minute
 )
 
-func (l *Ledger) habitOf(kind jobKind) *habit {
+func (l *Ledger) habitOf(kind JobKind, model string) *habit {
+	kind.model = model
 	known := l.habits[kind]
 	if known == nil {
 		if l.habits == nil || len(l.habits) >= mostKinds {
-			l.habits = map[jobKind]*habit{}
+			l.habits = map[JobKind]*habit{}
 		}
 		known = new(habit)
 		l.habits[kind] = known

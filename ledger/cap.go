@@ -51,7 +51,7 @@ type capState struct {
 	accounts map[scope]*account // by label; only those that have holds, or something to remember
 
 	standIn  ModelRates         // the dearest prices of any model that may answer in place of another
-	habits   map[jobKind]*habit // see byhand.go
+	habits   map[JobKind]*habit // see byhand.go
 	expected map[int64]*hold    // the room that is kept for late charges, by the serial of their attempt
 }
 

@@ -12,7 +12,8 @@ import (
 // Cached tokens are billed at their own price in place of the input price.
 // If they exceed the input count, no input remains to be billed.
 func (r *Rates) Price(model string, u Usage) (Money, error) {
-	t := r.tariff(model, "", u.InputTokens)
+	var t tariff
+	r.findTariff(&t, model, "", u.InputTokens)
 	return r.price(&t, &u, r.PerAttempt)
 }
 
@@ -30,21 +31,33 @@ type tariff struct {
 	lacksService bool
 }
 
-// lookUp finds a model in Models, or else in the catalog.
-func (r *Rates) lookUp(model string) (base ModelRates, tiers []Tier, listed bool) {
-	if base, listed = r.Models[model]; listed {
-		return base, r.Tiers[model], true
+// lookUp gives t the base prices of a model, from Models or else from the catalog, and returns its tiers.
+func (r *Rates) lookUp(t *tariff, model string) (tiers []Tier) {
+	if !r.hasModels() {
+		return nil
+	}
+	if t.ModelRates, t.listed = r.Models[model]; t.listed {
+		return r.Tiers[model]
 	}
 	if r.Catalog != nil {
-		return r.Catalog.Lookup(model)
+		t.ModelRates, tiers, t.listed = r.Catalog.Lookup(model)
 	}
-	return base, nil, false
+	return tiers
 }
 
 // tariff returns the prices of a call with that many input tokens.
-func (r *Rates) tariff(model, service string, inputTokens int64) tariff {
-	base, tiers, listed := r.lookUp(model)
-	t := tariff{ModelRates: base, listed: listed, lacksService: service != ""}
+func (r *Rates) tariff(model, service string, inputTokens int64) (t tariff) {
+	r.findTariff(&t, model, service, inputTokens)
+	return t
+}
+
+// findTariff fills in a zero tariff. Every post needs one, and copies of it would be much of that cost.
+func (r *Rates) findTariff(t *tariff, model, service string, inputTokens int64) {
+	t.lacksService = service != ""
+	tiers := r.lookUp(t, model)
+	if len(tiers) == 0 {
+		return
+	}
 	var highest int64 // tiers may come in any order
 	for _, wanted := range [...]string{"", service} {
 		for i := range tiers {
@@ -57,7 +70,6 @@ func (r *Rates) tariff(model, service string, inputTokens int64) tariff {
 			}
 		}
 	}
-	return t
 }
 
 // fixedPrice returns what e costs whatever it uses. A call leaves that to its attempt.

@@ -30,8 +30,9 @@ func (l *Ledger) Quote(model string, u Usage) Money {
 
 // Lists reports whether the ledger's rates have prices for that model by name.
 func (l *Ledger) Lists(model string) bool {
-	_, _, listed := l.rates.lookUp(model) // the rates are never written
-	return listed
+	var t tariff
+	l.rates.lookUp(&t, model) // the rates are never written
+	return t.listed
 }
 
 // Spent returns the Cost of [Ledger.Totals].

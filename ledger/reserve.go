@@ -22,9 +22,7 @@ type Terms struct {
 	Within int64
 	// HoldsSlot says that it keeps something while it waits that running attempts may need.
 	HoldsSlot bool
-	// Job is the same for all attempts that run the same code. The ledger learns by it
-	// whether those that have no estimate charge by hand.
-	Job string
+	Job       JobKind
 }
 
 // Reserve is how a scheduler asks whether an attempt may start. It reserves the
@@ -86,7 +84,7 @@ func (l *Ledger) newHold(e *Entry, terms Terms, call *Call) *hold {
 		h.unbounded = h.unbounded && (l.Lists(e.Model) || l.rates.Per1KTokens > 0) // with no price it is refused, or counts as free
 	} else {
 		if e.Usage.isZero() {
-			h.habit = l.habitOf(jobKind{job: terms.Job, model: e.Model})
+			h.habit = l.habitOf(terms.Job, e.Model)
 		}
 		h.declaredFree = e.Metered
 		h.bound = l.attemptBound(h)

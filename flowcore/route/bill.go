@@ -13,7 +13,7 @@ import (
 // the runs that it started.
 type bill struct {
 	prices ledger.ModelRates
-	router string
+	router int64
 
 	mu  sync.Mutex // a call that was left open can end at any time
 	sum billTotal
@@ -30,7 +30,7 @@ type billTotal struct {
 }
 
 // Owner is for [watch.Watcher].
-func (b *bill) Owner() string { return b.router }
+func (b *bill) Owner() int64 { return b.router }
 
 // Begin is for [watch.Watcher].
 func (b *bill) Begin(e watch.Entry) {

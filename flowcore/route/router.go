@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -19,7 +18,7 @@ import (
 type Router[In, Out any] struct {
 	config   Config[In, Out]
 	profiles []Profile
-	id       string         // by which a ledger tells its jobs from another router's
+	id       int64          // by which a ledger tells its jobs from another router's
 	budget   *ledger.Budget // of all its tries and checks; nil if there is none
 
 	// admitting is held from a choice until its try has its place at the limiter, so that two
@@ -47,7 +46,7 @@ func New[In, Out any](c Config[In, Out]) (*Router[In, Out], error) {
 		run.Budget = 0 // or each try, which is a run, would have one of its own
 	}
 	return &Router[In, Out]{
-		id:       strconv.FormatInt(routers.Add(1), 10),
+		id:       routers.Add(1),
 		budget:   budget,
 		config:   c,
 		profiles: profiles,

@@ -21,7 +21,7 @@ type Watcher interface {
 	Begin(Entry)
 	End(Entry)
 	// Owner is the same for all watchers of one router, and differs between routers.
-	Owner() string
+	Owner() int64
 }
 
 // A Watch is a watcher, and the job from which it was set, or nil.
