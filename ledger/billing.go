@@ -142,13 +142,17 @@ func (l *Ledger) bill(e *Entry) error {
 	l.rates.findTariff(&t, e.Model, e.serviceTier(), e.Usage.InputTokens)
 	price, err := l.rates.price(&t, &e.Usage, l.rates.fixedPrice(e))
 	if err != nil {
-		// A bad figure must lower neither the bill nor the total usage.
-		e.Usage = e.Usage.Max(Usage{})
-		l.setCost(e, max(price, e.Cost))
-		return l.keepError(e, err)
+		return l.billBadFigure(e, price, err)
 	}
 	l.setCost(e, price)
 	return nil
+}
+
+// billBadFigure lowers neither the bill nor the total usage.
+func (l *Ledger) billBadFigure(e *Entry, price Money, cause error) error {
+	e.Usage = e.Usage.Max(Usage{})
+	l.setCost(e, max(price, e.Cost))
+	return l.keepError(e, cause)
 }
 
 // setCost moves the total by the difference from what e has been billed so far.

@@ -31,33 +31,45 @@ type tariff struct {
 	lacksService bool
 }
 
-// lookUp gives t the base prices of a model, from Models or else from the catalog, and returns its tiers.
-func (r *Rates) lookUp(t *tariff, model string) (tiers []Tier) {
-	if !r.hasModels() {
-		return nil
-	}
-	if t.ModelRates, t.listed = r.Models[model]; t.listed {
-		return r.Tiers[model]
-	}
-	if r.Catalog != nil {
-		t.ModelRates, tiers, t.listed = r.Catalog.Lookup(model)
-	}
-	return tiers
-}
-
 // tariff returns the prices of a call with that many input tokens.
 func (r *Rates) tariff(model, service string, inputTokens int64) (t tariff) {
 	r.findTariff(&t, model, service, inputTokens)
 	return t
 }
 
-// findTariff fills in a zero tariff. Every post needs one, and copies of it would be much of that cost.
+// findTariff fills in a zero tariff. Every post needs one, so it and what it calls copy little and
+// keep small stack frames. Larger ones make each short-lived goroutine that posts grow its stack.
 func (r *Rates) findTariff(t *tariff, model, service string, inputTokens int64) {
 	t.lacksService = service != ""
-	tiers := r.lookUp(t, model)
-	if len(tiers) == 0 {
-		return
+	if tiers := r.lookUp(t, model); len(tiers) > 0 {
+		t.applyTiers(tiers, service, inputTokens)
 	}
+}
+
+// lookUp gives t the base prices of a model, from Models or else from the catalog, and returns its tiers.
+func (r *Rates) lookUp(t *tariff, model string) []Tier {
+	switch {
+	case len(r.Models) > 0 && t.takeFrom(r.Models, model):
+		return r.Tiers[model]
+	case r.Catalog != nil:
+		return t.ask(r.Catalog, model)
+	}
+	return nil
+}
+
+//go:noinline
+func (t *tariff) takeFrom(models map[string]ModelRates, model string) bool {
+	t.ModelRates, t.listed = models[model]
+	return t.listed
+}
+
+//go:noinline
+func (t *tariff) ask(catalog Catalog, model string) (tiers []Tier) {
+	t.ModelRates, tiers, t.listed = catalog.Lookup(model)
+	return tiers
+}
+
+func (t *tariff) applyTiers(tiers []Tier, service string, inputTokens int64) {
 	var highest int64 // tiers may come in any order
 	for _, wanted := range [...]string{"", service} {
 		for i := range tiers {
