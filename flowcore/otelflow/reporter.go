@@ -52,7 +52,7 @@ func (r *reporter) beginAttempt(ctx context.Context, begun *ledger.Entry) (conte
 // addChargeSpan gives what an attempt charged or estimated for itself a span of its own.
 // On the attempt's span it would be read as the total of the calls and runs below.
 func (r *reporter) addChargeSpan(ctx context.Context, attempt *ledger.Entry, err error, from, until time.Time) {
-	if attempt.Usage == (ledger.Usage{}) {
+	if attempt.Usage == (ledger.Usage{}) && !attempt.Estimated { // one that was cut may have used more than it charged
 		return
 	}
 	_, span := r.startSpan(ctx, callOperation(attempt), trace.SpanKindClient, from)
