@@ -145,14 +145,15 @@ func (a *attempt) wakeAfter(decided <-chan struct{}) {
 // waker returns a function that takes the lock itself, and goes on with a's admission
 // unless that has been given up.
 func (a *attempt) waker() func() {
-	j := a.job()
+	s := a.sched
+	generation := a.generation.Load()
 	return func() {
-		j.sched.mu.Lock()
-		j.sched.checkContext()
-		if j.valid() && a.waiting {
+		s.mu.Lock()
+		s.checkContext()
+		if a.generation.Load() == generation && a.waiting {
 			a.task.tryStart()
 		}
-		j.sched.scheduleAndUnlock()
+		s.scheduleAndUnlock()
 	}
 }
 

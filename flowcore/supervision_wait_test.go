@@ -64,26 +64,28 @@ func TestANestedReviewDoesNotWaitForTasksThatWaitForItsJob(t *testing.T) {
 
 func TestANestedReviewLeavesItsJobsLimiterToTheTasksThatHaveTheSlots(t *testing.T) {
 	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		config := flowcore.Config{Driver: r.Driver}
 		limiter := oneAtATime()
 		review := acceptAll(2)
-		outer := flowcore.New(Stage{Limiter: limiter, Job: afterASecond(flowcore.New(Stage{Review: review, Job: sleep}), r.Config)})
-		require.NoError(t, raceWithOuter(t, r.Config, outer, flowcore.New(Stage{Review: review, Limiter: limiter, Job: sleep})))
+		outer := flowcore.New(Stage{Limiter: limiter, Job: afterASecond(flowcore.New(Stage{Review: review, Job: sleep}), config)})
+		require.NoError(t, raceWithOuter(t, config, outer, flowcore.New(Stage{Review: review, Limiter: limiter, Job: sleep})))
 	})
 }
 
 func TestJobsThatHoldEverySlotThatTheirNestedReviewsNeedFailWithTheCause(t *testing.T) {
 	onBothDrivers(t, func(t *testing.T, r *recorder) {
+		config := flowcore.Config{Driver: r.Driver}
 		around := func(outer, inner *flowcore.Decisions[int]) Flow {
-			return flowcore.New(Stage{Review: outer, Job: afterASecond(flowcore.New(Stage{Review: inner, Job: sleep}), r.Config)})
+			return flowcore.New(Stage{Review: outer, Job: afterASecond(flowcore.New(Stage{Review: inner, Job: sleep}), config)})
 		}
 		shared := acceptAll(2)
 		const cause = "give the nested flow a Supervision of its own"
-		require.ErrorContains(t, raceWithOuter(t, r.Config, around(shared, shared), around(shared, shared)), cause)
+		require.ErrorContains(t, raceWithOuter(t, config, around(shared, shared), around(shared, shared)), cause)
 
 		first, second := acceptAll(1), acceptAll(1)
-		require.ErrorContains(t, raceWithOuter(t, r.Config, around(first, second), around(second, first)), cause)
+		require.ErrorContains(t, raceWithOuter(t, config, around(first, second), around(second, first)), cause)
 
 		roomy := acceptAll(5)
-		require.NoError(t, raceWithOuter(t, r.Config, around(roomy, roomy), around(roomy, roomy)))
+		require.NoError(t, raceWithOuter(t, config, around(roomy, roomy), around(roomy, roomy)))
 	})
 }

@@ -19,7 +19,7 @@ type bound struct {
 	ample Money
 }
 
-// No model is known to take or to write more than this. The figures bound no call beforehand.
+// Hardly any model takes or writes more than this. The figures bound no call beforehand.
 // They stand for what a call with no bound has used, where its usage was not reported.
 const (
 	widestWindow  = 2_000_000
