@@ -20,9 +20,9 @@ var _ ledger.Sponsor = (*jobContext)(nil)
 // Attempt is for [ledger.Sponsor].
 func (c *jobContext) Attempt(book *ledger.Ledger) ledger.Entry {
 	e := c.job.newCall()
-	if payer := c.billedIn(book); payer != nil {
-		e.Serial = payer.job.serial
-		payer.job.Waive()
+	if billed := c.billedIn(book); billed != nil {
+		e.Serial = billed.job.serial
+		billed.job.Waive()
 	}
 	return e
 }

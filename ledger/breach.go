@@ -70,9 +70,9 @@ func (l *Ledger) passed(accounts []*account) error {
 
 // flagSpentBudgets keeps an error for Err if an attempt that was taken to be free has charged
 // under a budget that was spent already. Many such attempts may have started together.
-func (l *Ledger) flagSpentBudgets(e *Entry, accounts []*account, charged Money) {
-	for _, a := range accounts {
-		if b := a.budget; b != nil && b.settled-charged >= b.cap.Limit {
+func (l *Ledger) flagSpentBudgets(e *Entry, budgets []*Budget, charged Money) {
+	for _, b := range budgets {
+		if b.settled-charged >= b.cap.Limit {
 			_ = l.keepError(e, fmt.Errorf("%w, and jobs with no estimate went on to charge by hand; set Spec.Estimate", ErrBudget))
 		}
 	}

@@ -1,9 +1,6 @@
 package ledger
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // An attempt with no estimate may charge any amount by hand, and so has no bound. But most such
 // attempts charge nothing: their calls go through a meter and reserve for themselves, or they
@@ -112,7 +109,7 @@ func (l *Ledger) noteEnd(h *hold, e *Entry) {
 	case charged > 0:
 		h.habit.noteCharge(charged)
 		if !h.isSuspected() {
-			l.flagSpentBudgets(e, h.accounts, charged)
+			l.flagSpentBudgets(e, h.budgets, charged)
 		}
 	case e.Outcome != Failed && e.Outcome != Cancelled:
 		h.habit.freeRuns++
@@ -142,13 +139,9 @@ func (l *Ledger) ExpectCharge(serial int64) {
 		l.countUnseenCall(h)
 		return
 	}
-	kept := &hold{entry: h.entry, habit: h.habit, accounts: slices.Clone(h.accounts), bound: h.bound}
+	kept := &hold{entry: h.entry, habit: h.habit, budgets: h.budgets, bound: h.bound}
 	kept.entry.Cost = 0
-	for _, a := range kept.accounts {
-		if a.scope.key != "" {
-			a.holds++
-		}
-	}
+	kept.accounts = l.openAccounts(&kept.entry, kept.budgets)
 	kept.decide(granted)
 	kept.lapse = time.AfterFunc(lateChargeTime, func() {
 		l.mu.Lock()
@@ -177,11 +170,7 @@ func (l *Ledger) countUnseenCall(h *hold) {
 	}
 	l.openEntry(&call)
 	_ = l.settle(&call) // it has no figure that can be wrong
-	for _, a := range h.accounts {
-		if a.budget != nil {
-			a.budget.settled = sum(a.budget.settled, call.Unreported)
-		}
-	}
+	l.addToBudgets(h.budgets, &call, nil)
 	l.checkCounted(&call, h.accounts, true)
 }
 

@@ -204,19 +204,21 @@ func (c *openCall) post(reply *Reply) {
 // unreported returns what the provider may have charged beyond the bill.
 func (c *openCall) unreported(reply *Reply) Money {
 	e := &c.entry
+	isUnreported := reply.Estimated || reply.Unmetered
+	if !isUnreported && e.Usage.CacheWrite1hTokens == 0 {
+		return 0 // as for most calls, which need no further look at the rates
+	}
 	rates := &c.book.rates // never written
 	t := rates.tariff(e.Model, e.serviceTier(), e.Usage.InputTokens)
 	fixed := rates.fixedPrice(e)
 	var most Money
 	switch {
-	case reply.Estimated || reply.Unmetered:
+	case isUnreported:
 		c.book.mu.Lock()
 		most = c.book.mostCharged(e, &c.call, reply.Model != "")
 		c.book.mu.Unlock()
-	case e.Usage.CacheWrite1hTokens > 0 && t.CacheWrite1h == 0:
+	case t.CacheWrite1h == 0:
 		most = rates.mostPrice(t, e.Usage, fixed)
-	default:
-		return 0
 	}
 	billed, _ := rates.price(&t, &e.Usage, fixed) // a bad figure shows when it is billed
 	return max(0, most-billed)

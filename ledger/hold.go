@@ -11,6 +11,7 @@ import (
 type hold struct {
 	// entry is a copy as last posted, since the caller guards its own with another lock.
 	entry    Entry
+	budgets  []*Budget
 	accounts []*account
 	state    holdState
 	refusal  error

@@ -76,7 +76,8 @@ func (l *Ledger) Pause(serial int64) (resume func()) {
 }
 
 func (l *Ledger) newHold(e *Entry, terms Terms, call *Call) *hold {
-	h := &hold{entry: *e, most: e.Usage, call: call, accounts: l.openAccounts(e, terms.Budgets), parent: l.holds[terms.Within]}
+	h := &hold{entry: *e, most: e.Usage, call: call, budgets: terms.Budgets, parent: l.holds[terms.Within]}
+	h.accounts = l.openAccounts(e, h.budgets)
 	h.entry.openIn = 0
 	h.urgent = h.parent != nil || terms.HoldsSlot || call != nil
 	if call != nil {
@@ -118,8 +119,8 @@ func (l *Ledger) ask(h *hold) {
 // judge grants h, refuses it, or has it wait in the line of what holds it up.
 // If it is not h's turn, a line holds it up as well as a lack of room does.
 func (l *Ledger) judge(h *hold, itsTurn bool) {
-	if h.habit != nil {
-		h.bound = l.attemptBound(h) // more may be known of its kind by now
+	if h.habit != nil && h.decided != nil {
+		h.bound = l.attemptBound(h) // it has waited, and more may be known of its kind by now
 	}
 	if h.call != nil {
 		l.allowForExcess(h)

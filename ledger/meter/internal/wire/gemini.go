@@ -49,7 +49,7 @@ const (
 )
 
 // Each event of a Gemini stream has the form of a plain reply, with cumulative counts.
-// Its limit covers thinking too: see googleapis/python-genai, issue 2062.
+// Its limit covers thinking too: reports to Google's Python SDK show thinking that uses it all up.
 var gemini = &api{
 	name:  "gemini.generate",
 	usage: geminiUsage,
