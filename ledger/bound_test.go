@@ -203,3 +203,14 @@ func TestAReleasedSnapshotIsRestoredWhole(t *testing.T) {
 	_, err = book.Begin(tenant(t.Context(), "ann"), ledger.Call{Model: "small", Most: output(21)})
 	require.ErrorIs(t, err, ledger.ErrCap)
 }
+
+func TestABudgetThatUnstoppableWorkPassesMoreThanOnceSaysSo(t *testing.T) {
+	book := ledger.New(centRates)
+	budget := book.NewBudget(ledger.Dollar, false)
+	for _, cost := range []ledger.Money{ledger.Dollar, ledger.Cent, 0} {
+		budget.Spend(cost)
+	}
+	require.NoError(t, book.Err())
+	budget.Spend(ledger.Cent)
+	require.ErrorIs(t, book.Err(), ledger.ErrBudget)
+}

@@ -1,8 +1,10 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 )
 
@@ -19,6 +21,8 @@ type Budget struct {
 	cap     Cap
 	account account
 	settled Money // what the batch's settled entries and its events count for
+	// overdrawn says that Spend has been given a cost after the budget was spent.
+	overdrawn bool
 }
 
 // NewBudget returns a budget for work that is billed in l. allowUnpriced is as in a [Cap].
@@ -47,9 +51,17 @@ func (l *Ledger) Budgets(ctx context.Context) []*Budget {
 }
 
 // Spend counts the cost of work that belongs to the batch, but that the budget must not stop.
+// One such cost may follow the last work to start. [Ledger.Err] reports any more than that.
 func (b *Budget) Spend(cost Money) {
 	b.book.mu.Lock()
 	defer b.book.mu.Unlock()
+	if cost > 0 && b.settled >= b.cap.Limit {
+		if b.overdrawn {
+			b.book.err = cmp.Or(b.book.err, fmt.Errorf("ledger: %w, and work that it must not stop, "+
+				"such as a router's checks, has gone on to spend more; use a cap for a hard limit", ErrBudget))
+		}
+		b.overdrawn = true
+	}
 	b.settled = sum(b.settled, cost)
 	b.book.serve(&b.account)
 }
