@@ -39,24 +39,40 @@ func OfMemory(before, after Profile, unit string, measured float64) []verdict.Ca
 	return causes
 }
 
-// OfTime returns the functions whose CPU time grew, the largest first. It returns
-// none if CPU time explains little of the slowdown, which is in ns for one operation.
-// Each side has as many profiles. If it is not sure, more of them would help.
-func OfTime(before, after []Profile, slowdown float64) (causes []verdict.Cause, sure bool) {
+// A Slowdown is what CPU profiles say about a benchmark that takes longer.
+type Slowdown struct {
+	Causes []verdict.Cause // the functions whose CPU time grew, the largest first
+	OffCPU bool            // most of the added time is not CPU time: the benchmark waits, or the machine is busy
+	Sure   bool            // if false, more profiles would help
+}
+
+// OfTime explains a slowdown, which is in ns for one operation. Each side has as many profiles.
+func OfTime(before, after []Profile, slowdown float64) Slowdown {
 	tick := float64(after[0].Period) * after[0].Scale / float64(len(after))
 	functions := charge(before, after, "cpu", tick)
-	total := totalGrowth(functions)
-	whole := totalOf(functions)
 	// The totals are uncertain by a few samples, which is all that a small slowdown amounts to.
-	const uncertainTicks = 5
-	if whole < uncertainTicks*tick {
-		return nil, false
+	uncertain := 5 * tick
+	offCPU := totalGrowth(functions)+uncertain < slowdown/4
+	if offCPU {
+		// A longer wait by itself adds to the time of Go's scheduler, so only the repository's own code can be a cause.
+		functions = slices.DeleteFunc(functions, func(f *function) bool { return f.file == "" })
 	}
-	// On a busy machine, any CPU time is a small part of the wall time. So one that has doubled is still the cause.
-	if total+uncertainTicks*tick < slowdown/4 && total < whole/2 {
-		return nil, true
+	whole := totalOf(functions)
+	if whole < uncertain {
+		return Slowdown{OffCPU: true}
 	}
-	total = max(total, tick)
+	// On a busy machine, any CPU time is a small part of the wall time. So one that has doubled is still a cause.
+	if offCPU && totalGrowth(functions) < whole/2 {
+		return Slowdown{OffCPU: true, Sure: true}
+	}
+	causes, sure := blame(functions, tick)
+	return Slowdown{Causes: causes, OffCPU: offCPU, Sure: sure}
+}
+
+// blame returns the functions that clearly grew or, if none did, the likeliest one.
+func blame(functions []*function, tick float64) (causes []verdict.Cause, sure bool) {
+	whole := totalOf(functions)
+	total := max(totalGrowth(functions), tick)
 
 	clearlyGrew := slices.DeleteFunc(slices.Clone(functions), func(f *function) bool {
 		return f.growth() < 3*f.noise(whole)

@@ -38,21 +38,20 @@ func profileOf(text string, counts map[string]int64) Profile {
 }
 
 func ofTime(before, after Profile, slowdown float64) []verdict.Cause {
-	causes, _ := OfTime([]Profile{before}, []Profile{after}, slowdown)
-	return causes
+	return OfTime([]Profile{before}, []Profile{after}, slowdown).Causes
 }
 
 func TestMoreProfilesTurnAGuessIntoAFigure(t *testing.T) {
 	before := []Profile{profileOf(code, map[string]int64{"m/p.Large": 140, "m/p.Small": 10})}
 	after := []Profile{profileOf(code, map[string]int64{"m/p.Large": 140, "m/p.Small": 19})}
-	causes, sure := OfTime(before, after, 9)
-	require.False(t, sure)
-	require.Nil(t, causes[0].Growth)
-
-	causes, sure = OfTime(slices.Repeat(before, 6), slices.Repeat(after, 6), 9)
-	require.True(t, sure)
-	require.Equal(t, "p.Small", causes[0].Function)
-	require.InDelta(t, 9, *causes[0].Growth, 1e-9)
+	found := OfTime(before, after, 9)
+	require.False(t, found.Sure)
+	require.Nil(t, found.Causes[0].Growth)
+	found = OfTime(slices.Repeat(before, 6), slices.Repeat(after, 6), 9)
+	require.True(t, found.Sure)
+	require.False(t, found.OffCPU)
+	require.Equal(t, "p.Small", found.Causes[0].Function)
+	require.InDelta(t, 9, *found.Causes[0].Growth, 1e-9)
 }
 
 func TestGrowthIsChargedToTheRepositorysOwnFunction(t *testing.T) {
@@ -83,8 +82,16 @@ func TestAnEditedCallerIsNamed(t *testing.T) {
 }
 
 func TestALongerWaitBlamesNoFunction(t *testing.T) {
-	same := profileOf(code, map[string]int64{"m/p.Large": 20})
-	require.Nil(t, ofTime(same, same, 130))
+	for name, counts := range map[string][2]map[string]int64{
+		"the same work":         {{"m/p.Large": 20}, {"m/p.Large": 20}},
+		"an idle scheduler":     {{}, {"runtime.futex runtime.findRunnable runtime.mcall": 9}},
+		"a scheduler that grew": {{"m/p.Large": 5}, {"m/p.Large": 6, "runtime.findRunnable runtime.mcall": 20}},
+		"a few stray samples":   {{}, {"time.Sleep m/p.Small": 3, "runtime.sysmon runtime.mstart": 4}},
+	} {
+		found := OfTime([]Profile{profileOf(code, counts[0])}, []Profile{profileOf(code, counts[1])}, 150)
+		require.Empty(t, found.Causes, name)
+		require.True(t, found.OffCPU, name)
+	}
 }
 
 func TestAPackageIsNotNamedAfterItsVersion(t *testing.T) {
@@ -92,9 +99,13 @@ func TestAPackageIsNotNamedAfterItsVersion(t *testing.T) {
 	require.Equal(t, "yaml.Marshal", short("example.com/yaml%2ev3.Marshal"))
 }
 
-func TestABusyMachineIsNotTakenForAWait(t *testing.T) {
-	causes := ofTime(profileOf(code, map[string]int64{"m/p.Large": 1}), profileOf(code, map[string]int64{"m/p.Large": 20}), 150)
-	require.Equal(t, "p.Large", causes[0].Function)
+func TestABusyMachineDoesNotHideAFunction(t *testing.T) {
+	before := profileOf(code, map[string]int64{"m/p.Large": 1})
+	after := profileOf(code, map[string]int64{"m/p.Large": 20, "runtime.findRunnable runtime.mcall": 8})
+	found := OfTime([]Profile{before}, []Profile{after}, 150)
+	require.Len(t, found.Causes, 1)
+	require.Equal(t, "p.Large", found.Causes[0].Function)
+	require.True(t, found.OffCPU, "the profiles cannot tell this from a wait beside the work")
 }
 
 func TestPreemptionIsNoCallee(t *testing.T) {

@@ -48,10 +48,12 @@ func (j *job) explain(ctx context.Context) error {
 		case isTiming(row.Unit) && profiled:
 			row.Causes = causes
 		case isTiming(row.Unit):
-			row.Causes, err = c.explainTime(ctx)
-			timed[c] = row.Causes
-			if err == nil && row.Causes == nil {
-				report.Remark(fmt.Sprintf("%s uses little more CPU than before, so look for a longer wait.", row.Benchmark))
+			var slowdown cause.Slowdown
+			slowdown, err = c.explainTime(ctx)
+			row.Causes = slowdown.Causes
+			timed[c] = slowdown.Causes
+			if slowdown.OffCPU {
+				report.Remark(offCPURemark(row))
 			}
 		}
 		if ctx.Err() != nil {
@@ -62,6 +64,14 @@ func (j *job) explain(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// offCPURemark says where to look when CPU time explains little of a row's slowdown.
+func offCPURemark(row *verdict.Row) string {
+	if row.Causes == nil {
+		return row.Benchmark + " uses little more CPU than before, so look for a longer wait."
+	}
+	return "Little of the time added to " + row.Benchmark + " is CPU time, so also look for a longer wait, unless the machine is busy."
 }
 
 // profileExplains is false for a program whose calls changed, as they are then the cause.
@@ -80,21 +90,21 @@ func isTiming(unit string) bool {
 }
 
 // explainTime takes pairs of profiles until they point to a function.
-func (c *comparison) explainTime(ctx context.Context) (causes []verdict.Cause, err error) {
+func (c *comparison) explainTime(ctx context.Context) (found cause.Slowdown, err error) {
 	iterations := max(1, int(float64(c.sampler.iterations)*profileTime.Seconds()/c.sampler.sampleTime().Seconds()))
 	var all [sides][]cause.Profile
-	for sure := false; !sure && len(all[after]) < mostProfiles; {
+	for !found.Sure && len(all[after]) < mostProfiles {
 		profiles, results, err := c.sampler.profile(ctx, iterations, "-test.cpuprofile=")
 		if err != nil {
-			return nil, err
+			return cause.Slowdown{}, err
 		}
 		slowdown := c.correctDrift(&profiles, results)
 		for s := range all {
 			all[s] = append(all[s], profiles[s])
 		}
-		causes, sure = cause.OfTime(all[before], all[after], slowdown)
+		found = cause.OfTime(all[before], all[after], slowdown)
 	}
-	return causes, nil
+	return found, nil
 }
 
 // correctDrift scales two profiles to the times that the pairs have shown, as the
