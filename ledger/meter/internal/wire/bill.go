@@ -38,13 +38,14 @@ func (r *Reply) Bill(cut error) ledger.Reply {
 		bill.Stated, bill.Cost = true, cost
 		return bill
 	}
+	hasCounts := bill.Usage.TotalTokens() > 0
 	// No real call has no input, so a usage that has something else is not whole.
-	lacksInput := bill.Usage.InputTokens == 0 && (r.hasCounts() || r.doubted)
+	lacksInput := bill.Usage.InputTokens == 0 && (hasCounts || r.doubted)
 	if isFinal && !r.suspect && !lacksInput {
-		bill.Unmetered = !r.hasCounts()
-		bill.Estimated = r.hasCounts() && r.isPartial()
-		bill.Doubtful = r.hasCounts() && (r.doubted || r.counts.isAmbiguous() || r.charge.isGiven)
-		bill.Stated = r.hasCounts() && r.isFreeRefusal() // its tokens still count for a rate limit
+		bill.Unmetered = !hasCounts
+		bill.Estimated = hasCounts && r.isPartial()
+		bill.Doubtful = hasCounts && (r.doubted || r.counts.isAmbiguous() || r.charge.isGiven)
+		bill.Stated = hasCounts && r.isFreeRefusal() // its tokens still count for a rate limit
 		return bill
 	}
 	// A provider writes the whole of a plain reply before it sends any, so the part

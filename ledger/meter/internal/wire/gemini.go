@@ -136,8 +136,7 @@ func (r *Reply) noteInputMedium(l line) {
 }
 
 func (r *Reply) noteOutputMedium(l line) {
-	m := mediumOf([]byte(l.name))
-	r.unpriced = r.unpriced || m == audio || m == video || m == image
+	r.unpriced = r.unpriced || mediumOf([]byte(l.name)).pricedApartAsOutput()
 }
 
 // noteBlocked takes the reason why a prompt gets no answers at all.

@@ -17,6 +17,12 @@ const (
 	video
 )
 
+// pricedApartAsOutput reports whether an answer in that medium costs other than text does.
+func (m medium) pricedApartAsOutput() bool { return m == image || m == audio || m == video }
+
+// mediaOutput names the fee for such an answer.
+const mediaOutput = "image, audio or video output"
+
 // mediumOf reads a MIME type, a block's type or a modality, in any case.
 func mediumOf(name []byte) medium {
 	for m, prefix := range [...]string{plainText: "text", image: "image", audio: "audio", video: "video"} {
@@ -104,7 +110,7 @@ func (r *Request) endPart(value) {
 
 // noteOutputMedium takes a medium in which the model is asked to answer.
 func (r *Request) noteOutputMedium(v value) {
-	if m := mediumOf(v.Text); m == image || m == audio || m == video {
-		r.needsFee("image, audio or video output")
+	if mediumOf(v.Text).pricedApartAsOutput() {
+		r.needsFee(mediaOutput)
 	}
 }

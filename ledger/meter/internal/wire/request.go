@@ -118,7 +118,7 @@ func (r *Request) readModelName() {
 		r.offerSearch(1)
 	}
 	if has("gemini") && has("-image") {
-		r.needsFee("image, audio or video output")
+		r.needsFee(mediaOutput)
 	}
 }
 
