@@ -38,10 +38,14 @@ linters:
           list-mode: strict
           files: ["**/ledger/*.go", "!$test"]
           allow: [$gostd]
+        input:
+          list-mode: strict
+          files: ["**/ledger/input/*.go", "!$test"]
+          allow: [$gostd, go.yaml.in/yaml/v3, golang.org/x/text, github.com/flowbench/flowbench/ledger$]
         prices:
           list-mode: strict
           files: ["**/ledger/prices/*.go", "!$test"]
-          allow: [$gostd, go.yaml.in/yaml/v3, golang.org/x/text, github.com/flowbench/flowbench/ledger$]
+          allow: [$gostd, go.yaml.in/yaml/v3, golang.org/x/text, github.com/flowbench/flowbench/ledger$, github.com/flowbench/flowbench/ledger/input$]
         meter:
           list-mode: strict
           files: ["**/ledger/meter/**", "!$test"]

@@ -1,12 +1,12 @@
 package samples
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/flowbench/flowbench/ledger/input"
 )
 
 // A line is one line of what go test printed, and where the file has it.
@@ -52,15 +52,11 @@ func outputLines(data []byte) ([]line, error) {
 
 // decode returns the file's lines in UTF-8. PowerShell writes UTF-16.
 func decode(data []byte) ([]line, error) {
-	first := line{number: 1}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	data, err := input.ReadText(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
-		return nil, first.errorf("%v", err)
+		return nil, line{number: 1}.errorf("%v", err)
 	}
-	const wideBenchmark = "n\x00c\x00h\x00m\x00" // the middle of the word, in either byte order
-	if strings.Contains(text, wideBenchmark) {
-		return nil, first.errorf("this looks like UTF-16 with no byte order mark; save it as UTF-8")
-	}
+	text := string(data)
 	// Beside newlines, a lone return is a progress bar's, and editors do not count it as a line.
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/measure/outcomes"
 	"github.com/flowbench/flowbench/ledger"
+	"github.com/flowbench/flowbench/ledger/input"
 )
 
 // Totals are what some way of routing achieves. The tally counts the trials for which every try
@@ -120,7 +121,7 @@ func (m *Matrix) order(names []string) ([]int, error) {
 			return nil, fmt.Errorf("--policy names the model %q, which the table lacks; write commas between the models, not arrows, as in A,B", name)
 		}
 		if at < 0 {
-			return nil, fmt.Errorf("--policy names the model %q, which the table lacks; %s", name, outcomes.Suggest(name, known))
+			return nil, fmt.Errorf("--policy names the model %q, which the table lacks; %s", name, input.Suggest(name, known))
 		}
 		if slices.Contains(order, at) {
 			return nil, fmt.Errorf("--policy names %q twice, and a replay has no second answer from it; name each model once", name)

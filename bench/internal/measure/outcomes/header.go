@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/flowbench/flowbench/ledger/input"
 )
 
 // A Mapping gives a file's own heading for the task, the model, the success, the cost or the seconds.
@@ -23,7 +25,7 @@ func ParseMapping(pairs []string) (Mapping, error) {
 		case name == "":
 			return nil, fmt.Errorf("--column is %q; write a meaning and your column's name, as in task=task_id", pair)
 		case !slices.Contains(meanings, meaning):
-			return nil, fmt.Errorf("--column is %q, and %q is no meaning; the meaning comes first: %s", pair, meaning, oneOf(meanings))
+			return nil, fmt.Errorf("--column is %q, and %q is no meaning; the meaning comes first: %s", pair, meaning, input.OneOf(meanings))
 		case m[meaning] != "" && m[meaning] != name:
 			return nil, fmt.Errorf("--column gives both %q and %q as the %s; keep one", m[meaning], name, meaning)
 		case m[meaning] == "" && slices.Contains(slices.Collect(maps.Values(m)), name):
@@ -84,7 +86,7 @@ func (r *reader) checkColumns(header string) error {
 		_, found := r.at[meaning]
 		switch name := r.table.mapping[meaning]; {
 		case !found && name != "":
-			return fmt.Errorf("%s: there is no column %q, which --column gives as the %s; %s", r.line(), name, meaning, Suggest(name, r.header))
+			return fmt.Errorf("%s: there is no column %q, which --column gives as the %s; %s", r.line(), name, meaning, input.Suggest(name, r.header))
 		case !found && slices.Contains(required, meaning):
 			missing = append(missing, fmt.Sprintf("%q", meaning))
 			proposed = append(proposed, meaning+"="+likelyColumn(meaning, r.table.Labels))

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/flowbench/flowbench/ledger"
+	"github.com/flowbench/flowbench/ledger/input"
 )
 
 // The limits of a table. MaxTotal leaves room in 64 bits for the checker's bill.
@@ -90,9 +91,9 @@ func (t *Table) Select(names []string) ([]Column, error) {
 		at := slices.Index(known, name)
 		switch {
 		case name == successColumn || name == costColumn || name == secondsColumn:
-			return nil, fmt.Errorf("%s is a result of a try, so it cannot explain one; %s", name, oneOf(known))
+			return nil, fmt.Errorf("%s is a result of a try, so it cannot explain one; %s", name, input.OneOf(known))
 		case at < 0:
-			return nil, fmt.Errorf("%s has no column %q; %s", t.Name, typed, Suggest(name, known))
+			return nil, fmt.Errorf("%s has no column %q; %s", t.Name, typed, input.Suggest(name, known))
 		case !slices.ContainsFunc(selected, func(c Column) bool { return c.Name == name }):
 			selected = append(selected, all[at])
 		}

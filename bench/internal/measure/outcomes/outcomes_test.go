@@ -68,7 +68,6 @@ func TestBadTablesSayWhereAndWhy(t *testing.T) {
 		header:                              "a header and no rows",
 		"task,model,cost\n":                 `t.csv:1: there is no column "success"`,
 		"task,Task,model,success,cost\n":    `two columns are named "task"`,
-		header + "x,\xe9,1,1":               "save it as CSV UTF-8",
 		header + "x,a,1,":                   "no row of t.csv has both",
 		header + "\nx,a,maybe,1":            `t.csv:3: column 3, success, is "maybe"; write true or false`,
 		"sep=,\n" + header + "x,a,1,-$1":    "t.csv:3: column 4, cost, is \"-$1\"; it cannot be negative",
@@ -88,13 +87,6 @@ func TestBadTablesSayWhereAndWhy(t *testing.T) {
 		_, err := read(text)
 		require.ErrorContains(t, err, want)
 	}
-}
-
-func TestSuggest(t *testing.T) {
-	known := []string{"large-2026-01", "small", "smaller"}
-	require.Equal(t, `did you mean "small"?`, outcomes.Suggest("Smal", known))
-	require.Equal(t, `did you mean "large-2026-01"?`, outcomes.Suggest("large", known))
-	require.Equal(t, `use one of "large-2026-01", "small", "smaller"`, outcomes.Suggest("x", known))
 }
 
 func TestIntervalsHoldTheTruthNineteenTimesInTwenty(t *testing.T) {

@@ -8,10 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/flowbench/flowbench/ledger/input"
 
 	"github.com/flowbench/flowbench/ledger"
 )
@@ -55,16 +53,12 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // decode returns the file in UTF-8, with Unix line ends.
 func decode(name string, file io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	data, err := input.ReadText(file, MaxBytes)
+	if errors.Is(err, input.ErrTooLarge) {
+		return "", fmt.Errorf("%s: %w; keep a sample of its tasks", name, err)
+	}
 	if err != nil {
 		return "", fmt.Errorf("cannot read %s: %w; give a CSV file", name, err)
-	}
-	if len(data) > MaxBytes {
-		return "", fmt.Errorf("%s is over %d MiB; keep a sample of its tasks", name, MaxBytes>>20)
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !utf8.Valid(data) || slices.Contains(data, 0) {
-		return "", fmt.Errorf("%s is not text in UTF-8, or in UTF-16 with a byte order mark; save it as CSV UTF-8", name)
 	}
 	return lineEnds.Replace(string(data)), nil
 }

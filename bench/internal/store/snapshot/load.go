@@ -9,8 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/flowbench/flowbench/ledger/input"
 
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
@@ -111,7 +110,7 @@ func (s *Stored) read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err = input.ReadText(bytes.NewReader(data), int64(len(data)))
 	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), err
 }
 
