@@ -96,89 +96,35 @@ linters:
           files: ["**/runners/**", "!**/runners/peers/**"]
           deny:
             - {pkg: github.com/flowbench/flowbench/bench, desc: bench is above runners}
-        # Inside bench the order is measure, store, judge, show, cli. Each rule denies
-        # all of bench but what it lists, so a new folder has to be given a place.
-        bench-base:
+        # Inside bench, what the features share may use no feature, and a user's test binary stays small.
+        bench-shared:
           list-mode: lax
-          files: ["**/bench/internal/samples/**", "**/bench/internal/usertext/**"]
-          allow: # for their own external tests
-            - github.com/flowbench/flowbench/bench/internal/samples
-            - github.com/flowbench/flowbench/bench/internal/usertext
+          files: ["**/bench/internal/{chart,doc,draft,gotool,logs,machine,outcome,samples,snapshot,stats,workload}/**"]
           deny:
-            - {pkg: github.com/flowbench/flowbench/bench, desc: "samples and usertext are below all the rest"}
-        bench-measure:
-          list-mode: lax
-          files: ["**/bench/internal/measure/**"]
-          allow:
-            - github.com/flowbench/flowbench/bench/internal/samples
-            - github.com/flowbench/flowbench/bench/internal/usertext
-            - github.com/flowbench/flowbench/bench/internal/measure/
-          deny:
-            - {pkg: github.com/flowbench/flowbench/bench, desc: "measure comes first"}
-        bench-store:
-          list-mode: lax
-          files: ["**/bench/internal/store/**"]
-          allow:
-            - github.com/flowbench/flowbench/bench/internal/samples
-            - github.com/flowbench/flowbench/bench/internal/usertext
-            - github.com/flowbench/flowbench/bench/internal/measure/
-            - github.com/flowbench/flowbench/bench/internal/store/
-          deny:
-            - {pkg: github.com/flowbench/flowbench/bench, desc: "store may use only measure"}
-        bench-judge:
-          list-mode: lax
-          files: ["**/bench/internal/judge/**"]
-          allow:
-            - github.com/flowbench/flowbench/bench/internal/samples
-            - github.com/flowbench/flowbench/bench/internal/usertext
-            - github.com/flowbench/flowbench/bench/internal/measure/
-            - github.com/flowbench/flowbench/bench/internal/store/
-            - github.com/flowbench/flowbench/bench/internal/judge/
-          deny:
-            - {pkg: github.com/flowbench/flowbench/bench, desc: "judge may use only measure and store"}
-        bench-show:
-          list-mode: lax
-          files: ["**/bench/internal/show/**"]
-          allow:
-            - github.com/flowbench/flowbench/bench/internal/samples
-            - github.com/flowbench/flowbench/bench/internal/usertext
-            - github.com/flowbench/flowbench/bench/internal/measure/attribute
-            - github.com/flowbench/flowbench/bench/internal/measure/cascade
-            - github.com/flowbench/flowbench/bench/internal/measure/experiment
-            - github.com/flowbench/flowbench/bench/internal/measure/forecast
-            - github.com/flowbench/flowbench/bench/internal/measure/outcomes
-            - github.com/flowbench/flowbench/bench/internal/measure/workload
-            - github.com/flowbench/flowbench/bench/internal/store/
-            - github.com/flowbench/flowbench/bench/internal/judge/bisect
-            - github.com/flowbench/flowbench/bench/internal/judge/stats
-            - github.com/flowbench/flowbench/bench/internal/judge/trend
-            - github.com/flowbench/flowbench/bench/internal/judge/verdict
-            - github.com/flowbench/flowbench/bench/internal/show/
-          deny:
-            - {pkg: github.com/flowbench/flowbench/bench, desc: "show is given results, and takes no samples"}
-        bench-cli:
-          list-mode: lax
-          files: ["**/bench/internal/cli/**"]
-          allow:
-            - github.com/flowbench/flowbench/bench/internal/
-          deny:
-            - {pkg: github.com/flowbench/flowbench/bench, desc: "nothing internal may use the public package"}
+            - {pkg: github.com/flowbench/flowbench/bench/internal/cli, desc: "a feature is above what the features share"}
+            - {pkg: github.com/flowbench/flowbench/bench/internal/explore, desc: "a feature is above what the features share"}
+            - {pkg: github.com/flowbench/flowbench/bench/internal/gate, desc: "a feature is above what the features share"}
+            - {pkg: github.com/flowbench/flowbench/bench/internal/rounds, desc: "a feature is above what the features share"}
+            - {pkg: github.com/flowbench/flowbench/bench/internal/route, desc: "a feature is above what the features share"}
+            - {pkg: github.com/flowbench/flowbench/bench/internal/trend, desc: "a feature is above what the features share"}
         bench-public:
           list-mode: lax
           files: ["**/bench/*.go", "!$test"]
           allow:
             - github.com/flowbench/flowbench/bench/internal/samples
-            - github.com/flowbench/flowbench/bench/internal/measure/workload
+            - github.com/flowbench/flowbench/bench/internal/workload
+            - github.com/flowbench/flowbench/bench/internal/outcome
           deny:
-            - {pkg: github.com/flowbench/flowbench/bench, desc: "the public package only measures, so that a user's test binary stays small"}
+            - {pkg: github.com/flowbench/flowbench/bench, desc: "a user's test binary stays small"}
         bench-program:
           list-mode: lax
-          files: ["**/bench/program/**", "!**/bench/program/example/**"]
+          files: ["**/bench/program/**", "!**/bench/program/example/**", "!$test"]
           allow:
             - github.com/flowbench/flowbench/bench/program
+            - github.com/flowbench/flowbench/bench/internal/doc
+            - github.com/flowbench/flowbench/bench/internal/outcome
             - github.com/flowbench/flowbench/bench/internal/samples
-            - github.com/flowbench/flowbench/bench/internal/usertext
-            - github.com/flowbench/flowbench/bench/internal/show/table
+            - github.com/flowbench/flowbench/bench/internal/stats
           deny:
             - {pkg: github.com/flowbench/flowbench/bench, desc: "a user's test binary stays small"}
             - {pkg: github.com/flowbench/flowbench/runners, desc: "the user's program is the only contestant"}

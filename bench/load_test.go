@@ -14,6 +14,7 @@ import (
 
 	"github.com/flowbench/flowbench/bench"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/runners"
 )
@@ -155,7 +156,7 @@ func medianOf(runs []figures) figures {
 		for _, run := range runs {
 			values = append(values, run[i])
 		}
-		median[i] = samples.Median(values)
+		median[i] = stats.Median(values)
 	}
 	return median
 }

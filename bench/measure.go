@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/flowbench/flowbench/bench/internal/measure/workload"
+	"github.com/flowbench/flowbench/bench/internal/workload"
 	"github.com/flowbench/flowbench/runners"
 )
 

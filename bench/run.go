@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/flowbench/flowbench/bench/internal/measure/workload"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/workload"
 	"github.com/flowbench/flowbench/runners"
 )
 

@@ -5,7 +5,7 @@
 package bench
 
 import (
-	"github.com/flowbench/flowbench/bench/internal/measure/workload"
+	"github.com/flowbench/flowbench/bench/internal/workload"
 	"github.com/flowbench/flowbench/fixtures"
 )
 

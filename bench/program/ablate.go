@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flowbench/flowbench/bench/internal/show/table"
+	"github.com/flowbench/flowbench/bench/internal/doc"
 )
 
 // ablate measures the program whole and without each agent, and prints the comparison.
@@ -41,19 +41,19 @@ func (s *subject) ablate(b *testing.B) {
 	a.with = whole.figures
 	a.noteValues(whole)
 	a.partlyPriced = s.lacksCosts(whole)
-	var page table.Page
+	var page doc.Doc
 	a.write(&page, b.Name())
-	for line := range strings.Lines(page.String()) {
+	for line := range strings.Lines(page.Text()) {
 		fmt.Println(strings.TrimSpace("# " + line))
 	}
 }
 
 // measureWithout returns nil if the sub-benchmark did not run, or failed.
-func (s *subject) measureWithout(b *testing.B, agent, name string) *outcome {
+func (s *subject) measureWithout(b *testing.B, agent, name string) *record {
 	b.Helper()
 	variant := *s
 	variant.without = agent
-	var o *outcome
+	var o *record
 	b.Run("without="+name, func(b *testing.B) {
 		b.Helper()
 		measured := variant.measure(b)
@@ -73,7 +73,7 @@ type ablation struct {
 	values               map[int64]bool // all that a workflow returned with success, in any of the runs
 }
 
-func (a *ablation) noteValues(o *outcome) {
+func (a *ablation) noteValues(o *record) {
 	for _, w := range o.workflows {
 		if w.Err == nil {
 			a.values[w.Value] = true
@@ -103,14 +103,14 @@ func (a *ablation) verdict(agent ablated) string {
 	return noValue
 }
 
-func (a *ablation) write(p *table.Page, benchmark string) {
-	p.Title("%s with and without each agent, simulated", benchmark)
+func (a *ablation) write(p *doc.Doc, benchmark string) {
+	p.Title(fmt.Sprintf("%s with and without each agent, simulated", benchmark))
 	var rows [][]string
 	var conclusions []string
 	for _, agent := range a.agents {
 		row := []string{agent.name, a.verdict(agent), fmt.Sprint(a.with.value), fmt.Sprint(agent.without.value)}
 		rows = append(rows, append(row,
-			table.Known(a.priced, a.with.cost), table.Known(a.priced, agent.without.cost),
+			doc.Known(a.priced, a.with.cost), doc.Known(a.priced, agent.without.cost),
 			p95Of(a.with), p95Of(agent.without),
 			fmt.Sprint(a.with.failed), fmt.Sprint(agent.without.failed),
 		))
@@ -121,7 +121,13 @@ func (a *ablation) write(p *table.Page, benchmark string) {
 			conclusions = append(conclusions, a.describeShare(agent, "adds an unknown value"))
 		}
 	}
-	p.Table("agent|verdict|>value with|>without|>cost with|>without|>p95 with|>without|>failed with|>without", rows)
+	table := doc.NewTable(
+		doc.Name.Columns("agent"),
+		doc.Word.Columns("verdict"),
+		doc.Figure.Columns("value with", "without", "cost with", "without", "p95 with", "without", "failed with", "without"),
+	)
+	table.Rows = rows
+	p.Table(table)
 	switch {
 	case len(conclusions) == 0:
 		conclusions = []string{"Each of these agents adds value."}
@@ -131,7 +137,7 @@ func (a *ablation) write(p *table.Page, benchmark string) {
 	p.Say(conclusions...)
 }
 
-func p95Of(f figures) string { return table.Known(f.succeeded > 0, table.Time(f.p95)) }
+func p95Of(f figures) string { return doc.Known(f.succeeded > 0, doc.Time(f.p95)) }
 
 func (a *ablation) describeShare(agent ablated, worth string) string {
 	sentence := agent.name + " " + worth
@@ -144,7 +150,7 @@ func (a *ablation) describeShare(agent ablated, worth string) string {
 		sentence += fmt.Sprintf(", and %v to the bill (%.0f%% of it)", saved, 100*float64(saved)/float64(a.with.cost))
 	}
 	if a.with.p95 > agent.without.p95 && agent.without.succeeded > 0 {
-		sentence += ", and " + table.Time(a.with.p95-agent.without.p95) + " to the p95"
+		sentence += ", and " + doc.Time(a.with.p95-agent.without.p95) + " to the p95"
 	}
 	return sentence + "."
 }

@@ -14,14 +14,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
-	"github.com/flowbench/flowbench/bench/internal/show/table"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
 
 // basis returns what the run's figures rest on, for the gate to compare with another run's.
-func (s *subject) basis(o *outcome) *samples.Basis {
+func (s *subject) basis(o *record) *samples.Basis {
 	answered := o.callsWhere(isAnswered)
 	replies := nameReplies(answered, len(o.workflows))
 	b := &samples.Basis{
@@ -62,7 +62,7 @@ func checksumOf(paths ...string) uint32 {
 	return sum.Sum32()
 }
 
-func (o *outcome) groupCalls(calls []provider.Call, replies map[*fixtures.Reply]string) []samples.CallGroup {
+func (o *record) groupCalls(calls []provider.Call, replies map[*fixtures.Reply]string) []samples.CallGroup {
 	agents := map[string]bool{}
 	opened := map[int]time.Duration{} // by arrival
 	for _, c := range slices.Backward(o.calls) {
@@ -210,7 +210,7 @@ func describeSetting(s provider.Setting, values int) string {
 	case isIdentifier || values > mostValues && err != nil:
 		value = "(many values)"
 	case values > mostValues:
-		value = "about " + table.Figure(table.Significant(number, 1), "")
+		value = "about " + samples.Format(doc.Significant(number, 1), "")
 	case len(value) > longest:
 		value = fmt.Sprintf("%.*s… (%08x)", longest, value, crc32.ChecksumIEEE([]byte(value)))
 	}

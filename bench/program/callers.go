@@ -15,7 +15,7 @@ const mostAgents = 40
 
 // callers adds the calls up by agent and model, in the order in which a workflow comes to them.
 // Where there are too many to read, as when each tenant is an agent, it goes by the model alone.
-func (o *outcome) callers() []samples.Caller {
+func (o *record) callers() []samples.Caller {
 	callers := o.callersBy(func(c provider.Call) string { return c.Agent })
 	if len(callers) > mostAgents {
 		return o.callersBy(func(provider.Call) string { return "" })
@@ -23,7 +23,7 @@ func (o *outcome) callers() []samples.Caller {
 	return callers
 }
 
-func (o *outcome) callersBy(agentOf func(provider.Call) string) []samples.Caller {
+func (o *record) callersBy(agentOf func(provider.Call) string) []samples.Caller {
 	type key struct{ agent, model string }
 	type sums struct {
 		samples.Caller

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
-	"github.com/flowbench/flowbench/bench/internal/show/table"
 	"github.com/flowbench/flowbench/bench/program/internal/sandbox"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
@@ -16,7 +16,7 @@ import (
 // This file lists all that a run's figures leave out. Each gap is a warning for whoever reads them,
 // and the gate does not pass a change that makes one larger. To teach it of another, add that here.
 
-func (s *subject) gaps(o *outcome) []samples.Gap {
+func (s *subject) gaps(o *record) []samples.Gap {
 	return slices.Concat(
 		o.unsupportedGaps(), s.priceGaps(o), s.cacheGaps(o), s.timeGaps(o), o.answerGaps(), o.failureGaps(), o.backgroundGaps(), o.outsideGaps())
 }
@@ -28,14 +28,14 @@ func measured[T int | int64](gap samples.Gap, amount T, measure string) samples.
 	return gap
 }
 
-func (o *outcome) unsupportedGaps() []samples.Gap {
+func (o *record) unsupportedGaps() []samples.Gap {
 	calls := o.callsWhere(isUnsupported)
 	if len(calls) == 0 {
 		return nil
 	}
 	gap := samples.Gap{
 		Kind: samples.Unsupported,
-		What: table.Count(len(calls), "call") + " could not be simulated, and took no time and no money",
+		What: doc.Count(len(calls), "call") + " could not be simulated, and took no time and no money",
 		Fix:  "the first got this answer: " + excerpt(calls[0].Problem),
 	}
 	bytes := 0
@@ -46,11 +46,11 @@ func (o *outcome) unsupportedGaps() []samples.Gap {
 }
 
 // answerGaps count the answers that a program should not have been given, or would not really be.
-func (o *outcome) answerGaps() []samples.Gap {
+func (o *record) answerGaps() []samples.Gap {
 	var gaps []samples.Gap
 	count := func(test func(provider.Call) bool, measure string, gap samples.Gap) {
 		if calls := o.callsWhere(func(c provider.Call) bool { return isAnswered(c) && test(c) }); len(calls) > 0 {
-			gap.What = table.Count(len(calls), "call") + " " + gap.What
+			gap.What = doc.Count(len(calls), "call") + " " + gap.What
 			gap.Fix += " the first, which is " + describeCall(calls[0])
 			gaps = append(gaps, measured(gap, len(calls), measure))
 		}
@@ -67,7 +67,7 @@ func (o *outcome) answerGaps() []samples.Gap {
 	return gaps
 }
 
-func (o *outcome) failureGaps() []samples.Gap {
+func (o *record) failureGaps() []samples.Gap {
 	n, err := o.firstFailure()
 	if err == nil {
 		return nil
@@ -84,7 +84,7 @@ func (o *outcome) failureGaps() []samples.Gap {
 }
 
 // totalLatency is that of the workflows that succeeded, in milliseconds.
-func (o *outcome) totalLatency() float64 {
+func (o *record) totalLatency() float64 {
 	return float64(o.figures.mean.Milliseconds() * o.figures.succeeded)
 }
 
@@ -124,13 +124,13 @@ func (s *subject) lacksPrice(c provider.Call) bool {
 	return c.Unpriced || isAnswered(c) && (rates.Input == 0) != (rates.Output == 0)
 }
 
-func (s *subject) priceGaps(o *outcome) []samples.Gap {
+func (s *subject) priceGaps(o *record) []samples.Gap {
 	var gaps []samples.Gap
 	for _, sums := range sumByModel(o.callsWhere(s.lacksPrice)) {
 		gap := samples.Gap{
 			Kind: samples.NoPrice,
 			Name: sums.model,
-			What: "the cost leaves out " + table.Count(sums.calls, "call") + " with no price",
+			What: "the cost leaves out " + doc.Count(sums.calls, "call") + " with no price",
 			Fix:  fmt.Sprintf("give the model %q the keys input and output", sums.model),
 		}
 		gaps = append(gaps, measured(gap, sums.uncached, "uncached input tokens"), measured(gap, sums.output, "output tokens"))
@@ -140,7 +140,7 @@ func (s *subject) priceGaps(o *outcome) []samples.Gap {
 
 // cacheGaps are for the models whose cached tokens are billed as any input, for want of a price.
 // Breaking their cache, or writing to it in vain, would then cost nothing.
-func (s *subject) cacheGaps(o *outcome) []samples.Gap {
+func (s *subject) cacheGaps(o *record) []samples.Gap {
 	var gaps []samples.Gap
 	priced := o.callsWhere(func(c provider.Call) bool { return isAnswered(c) && !c.Unpriced })
 	for _, sums := range sumByModel(priced) {
@@ -169,7 +169,7 @@ func (s *subject) cacheGaps(o *outcome) []samples.Gap {
 	return gaps
 }
 
-func (s *subject) timeGaps(o *outcome) []samples.Gap {
+func (s *subject) timeGaps(o *record) []samples.Gap {
 	byModel := sumByModel(o.callsWhere(s.isUntimed))
 	if len(byModel) == 0 {
 		return nil
@@ -180,7 +180,7 @@ func (s *subject) timeGaps(o *outcome) []samples.Gap {
 		gap := samples.Gap{
 			Kind: samples.NoTime,
 			Name: sums.model,
-			What: "the latency leaves out " + table.Count(sums.calls, "call") + " with no time",
+			What: "the latency leaves out " + doc.Count(sums.calls, "call") + " with no time",
 			Fix:  fmt.Sprintf("give the model %q the keys first_token and per_token", sums.model),
 		}
 		overlapping := measured(gap, overlaps[sums.model], "overlaps with other work")
@@ -192,7 +192,7 @@ func (s *subject) timeGaps(o *outcome) []samples.Gap {
 
 // overlaps counts, by model, how often a chosen call ran beside another of its workflow, or outlasted
 // that. Where calls take no time, only this shows that they are now waited for one by one.
-func (o *outcome) overlaps(chosen func(provider.Call) bool) map[string]int {
+func (o *record) overlaps(chosen func(provider.Call) bool) map[string]int {
 	starts := map[int][]time.Duration{} // by arrival
 	ends := map[int][]time.Duration{}
 	for _, c := range o.calls {
@@ -214,7 +214,7 @@ func (o *outcome) overlaps(chosen func(provider.Call) bool) map[string]int {
 	return overlaps
 }
 
-func (o *outcome) backgroundGaps() []samples.Gap {
+func (o *record) backgroundGaps() []samples.Gap {
 	var gaps []samples.Gap
 	if o.cutShort {
 		gaps = append(gaps, samples.Gap{
@@ -232,7 +232,7 @@ func (o *outcome) backgroundGaps() []samples.Gap {
 	if o.goroutines > 0 {
 		gaps = append(gaps, measured(samples.Gap{
 			Kind: samples.Background,
-			What: "workflows left " + table.Count(o.goroutines, "goroutine") + " still waiting when the run ended, whose later work is not in the figures",
+			What: "workflows left " + doc.Count(o.goroutines, "goroutine") + " still waiting when the run ended, whose later work is not in the figures",
 			Fix:  "have them end, or start them in start",
 		}, o.goroutines, "goroutines"))
 	}
@@ -241,7 +241,7 @@ func (o *outcome) backgroundGaps() []samples.Gap {
 
 const useAFake = "put a fake that calls program.Tool in its place"
 
-func (o *outcome) outsideGaps() []samples.Gap {
+func (o *record) outsideGaps() []samples.Gap {
 	var gaps []samples.Gap
 	e := o.escapes
 	if e.Blocked.Count > 0 {
@@ -270,7 +270,7 @@ func (o *outcome) outsideGaps() []samples.Gap {
 		gaps = append(gaps, measured(samples.Gap{
 			Kind:  samples.RealWait,
 			Scale: latency,
-			What:  "the program waited about " + table.Time(o.realWait) + " for something real, which took no virtual time",
+			What:  "the program waited about " + doc.Time(o.realWait) + " for something real, which took no virtual time",
 			Fix:   useAFake,
 		}, waited, "ms"))
 	}

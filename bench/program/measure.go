@@ -9,18 +9,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/samples"
-	"github.com/flowbench/flowbench/bench/internal/show/table"
 	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // measure runs the benchmark, and returns the outcome that it reported.
 //
 // That is always the first run's, so the figures do not depend on -benchtime. Later runs are
 // timed, and show whether the program repeats itself.
-func (s *subject) measure(b *testing.B) *outcome {
+func (s *subject) measure(b *testing.B) *record {
 	b.Helper()
-	var first *outcome
+	var first *record
 	var differing *figures
 	runAgain := func() {
 		b.Helper()
@@ -57,7 +59,7 @@ func (s *subject) measure(b *testing.B) *outcome {
 // isPaired reports whether the gate is running the benchmark.
 func isPaired() bool { return os.Getenv(samples.PairedVariable) != "" }
 
-func (s *subject) mustRun(b *testing.B) *outcome {
+func (s *subject) mustRun(b *testing.B) *record {
 	b.Helper()
 	o, err := s.runOnce()
 	if b.Skipped() { // by the program, on another goroutine
@@ -88,7 +90,7 @@ var (
 // announce prints what the result line cannot hold, on a benchmark's first run only. On later
 // runs, testing has begun that line already, and printing would corrupt it.
 // differing are the figures of a run that did not repeat the first, or nil.
-func (s *subject) announce(b *testing.B, o *outcome, differing *figures) {
+func (s *subject) announce(b *testing.B, o *record, differing *figures) {
 	b.Helper()
 	if _, again := announced.LoadOrStore(b.Name(), true); again {
 		if differing != nil {
@@ -105,7 +107,7 @@ func (s *subject) announce(b *testing.B, o *outcome, differing *figures) {
 		Program:      true,
 		Ablated:      s.without != "",
 		Unrepeatable: s.realTime || differing != nil,
-		PartlyPriced: s.priced() && s.lacksCosts(o),
+		Certainty:    ledger.Certainty{LowerBound: s.priced() && s.lacksCosts(o)},
 	}
 	declareUnits.Do(func() { fmt.Print(samples.ProgramUnitLines) })
 	fmt.Print(workload.Comment(b.Name()), details.Comments(b.Name()))
@@ -118,9 +120,9 @@ func (s *subject) announce(b *testing.B, o *outcome, differing *figures) {
 }
 
 // summarize gives the chief figures in the units that people read.
-func (s *subject) summarize(o *outcome) string {
+func (s *subject) summarize(o *record) string {
 	f := o.figures
-	cost := table.Known(s.priced(), table.Total(f.cost, table.Coverage{PartlyPriced: s.lacksCosts(o)}))
+	cost := doc.Known(s.priced(), outcome.Total(f.cost, outcome.Coverage{PartlyPriced: s.lacksCosts(o)}))
 	return fmt.Sprintf("Simulated: %s, %d failed, p95 %s, %s, cost %s, value %d.",
-		table.Count(len(o.workflows), "workflow"), f.failed, p95Of(f), table.Count(f.calls, "call"), cost, f.value)
+		doc.Count(len(o.workflows), "workflow"), f.failed, p95Of(f), doc.Count(f.calls, "call"), cost, f.value)
 }

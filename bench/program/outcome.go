@@ -9,16 +9,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/samples"
-	"github.com/flowbench/flowbench/bench/program/internal/replay"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/bench/program/internal/sandbox"
 	"github.com/flowbench/flowbench/fixtures/provider"
 	"github.com/flowbench/flowbench/ledger"
 )
 
 // An outcome is the record of one run.
-type outcome struct {
-	workflows    []replay.Workflow
+type record struct {
+	workflows    []outcome.Workflow
 	calls        []provider.Call
 	bill         provider.Bill
 	asked        []string         // the agents that Off was asked about
@@ -43,7 +44,7 @@ type figures struct {
 	cost                            ledger.Money
 }
 
-func (s *subject) sumUp(o *outcome) figures {
+func (s *subject) sumUp(o *record) figures {
 	f := figures{calls: o.bill.Calls, refused: o.bill.Refused, tokens: o.bill.Tokens, cost: o.bill.Cost, abandoned: o.unsent}
 	// A scenario with no price or no time at all gives no such figure, and so none to leave a call out of.
 	priced := s.priced()
@@ -69,12 +70,12 @@ func (s *subject) sumUp(o *outcome) figures {
 		firstOutputs = append(firstOutputs, *cmp.Or(o.firstOutputs[n], &w.Ended)-w.Arrived)
 	}
 	if len(latencies) > 0 {
-		f.p50 = samples.Quantile(latencies, 0.5)
-		f.p95 = samples.Quantile(latencies, 0.95)
+		f.p50 = stats.Quantile(latencies, 0.5)
+		f.p95 = stats.Quantile(latencies, 0.95)
 		f.mean = time.Duration(total / float64(len(latencies)))
 	}
 	if len(latencies) > 0 && cmp.Or(o.firstOutputs...) != nil {
-		f.firstOutput = max(1, samples.Quantile(firstOutputs, 0.95))
+		f.firstOutput = max(1, stats.Quantile(firstOutputs, 0.95))
 	}
 	return f
 }
@@ -116,7 +117,7 @@ func (f figures) metrics(priced bool) map[string]float64 {
 }
 
 // check returns an error for a run that measured nothing.
-func (o *outcome) check() error {
+func (o *record) check() error {
 	n, firstErr := o.firstFailure()
 	switch {
 	case o.escapes.Blocked.Count > 0 && (o.bill.Calls == 0 || o.figures.succeeded == 0):
@@ -136,7 +137,7 @@ func (o *outcome) check() error {
 	return nil
 }
 
-func (o *outcome) firstFailure() (n int, err error) {
+func (o *record) firstFailure() (n int, err error) {
 	for n, w := range o.workflows {
 		if w.Err != nil {
 			return n, w.Err
@@ -153,7 +154,7 @@ func (s *subject) isUntimed(c provider.Call) bool {
 	return isAnswered(c) && !s.scenario.Models[c.Model].Timed()
 }
 
-func (o *outcome) callsWhere(test func(provider.Call) bool) []provider.Call {
+func (o *record) callsWhere(test func(provider.Call) bool) []provider.Call {
 	var calls []provider.Call
 	for _, c := range o.calls {
 		if test(c) {
@@ -164,7 +165,7 @@ func (o *outcome) callsWhere(test func(provider.Call) bool) []provider.Call {
 }
 
 // lacksCosts reports whether the bill is only a lower bound.
-func (s *subject) lacksCosts(o *outcome) bool {
+func (s *subject) lacksCosts(o *record) bool {
 	return o.cutShort || o.escapes.Blocked.Count > 0 ||
 		slices.ContainsFunc(o.calls, func(c provider.Call) bool { return s.lacksPrice(c) || isUnsupported(c) && c.Tool == "" })
 }

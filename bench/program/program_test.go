@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/flowbench/flowbench/bench/internal/logs"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
@@ -70,7 +71,7 @@ func results(t *testing.T, pattern string, flags ...string) (*samples.Set, strin
 	t.Helper()
 	output, err := benchmark(t, pattern, flags...)
 	require.NoError(t, err, output)
-	set, err := samples.Parse("output", []byte(output))
+	set, err := logs.Parse("output", []byte(output))
 	require.NoError(t, err, output)
 	return set, output
 }

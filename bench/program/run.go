@@ -12,8 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/program/internal/bubble"
-	"github.com/flowbench/flowbench/bench/program/internal/replay"
 	"github.com/flowbench/flowbench/bench/program/internal/sandbox"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
@@ -32,7 +32,7 @@ type run struct {
 
 	provider     *provider.Provider
 	began        time.Time                       // the provider's time 0
-	workflows    []replay.Workflow               // by arrival; each is written by its own goroutine
+	workflows    []outcome.Workflow              // by arrival; each is written by its own goroutine
 	firstOutputs []atomic.Pointer[time.Duration] // by arrival, on the provider's clock
 	unsent       atomic.Int64                    // calls whose context had ended before they were made
 	ending       ending
@@ -50,12 +50,12 @@ const (
 var runs atomic.Int64
 
 // runOnce returns the outcome of a new run, or why it did not come to its end.
-func (s *subject) runOnce() (*outcome, error) {
+func (s *subject) runOnce() (*record, error) {
 	r := &run{
 		subject:      s,
 		cpuBefore:    cpuTime(),
 		id:           strconv.FormatInt(runs.Add(1), 10),
-		workflows:    make([]replay.Workflow, len(s.arrivals)),
+		workflows:    make([]outcome.Workflow, len(s.arrivals)),
 		firstOutputs: make([]atomic.Pointer[time.Duration], len(s.arrivals)),
 	}
 	r.sandbox = sandbox.New(r, s.realTime)
@@ -73,7 +73,7 @@ func (s *subject) runOnce() (*outcome, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	o := &outcome{
+	o := &record{
 		workflows: r.workflows,
 		calls:     r.provider.Calls(),
 		bill:      r.provider.Bill(),

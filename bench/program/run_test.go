@@ -107,7 +107,7 @@ func subjectOf(t *testing.T, load string, workflow body, options ...Option) *sub
 	return s
 }
 
-func outcomeOf(t *testing.T, s *subject) *outcome {
+func outcomeOf(t *testing.T, s *subject) *record {
 	t.Helper()
 	o, err := s.runOnce()
 	require.NoError(t, err)
@@ -255,7 +255,7 @@ func TestCallsThatOutlastTheLastWorkflowAreBilled(t *testing.T) {
 
 func TestAQueueThatIsFlushedLaterIsBilledAndOneThatNeverEndsIsSaidTo(t *testing.T) {
 	s := subjectOf(t, fixedLoad, team)
-	flushing := func(flushes int) *outcome {
+	flushing := func(flushes int) *record {
 		s.start = func(ctx context.Context, client *http.Client) Workflow {
 			go func() {
 				for range flushes {
@@ -280,7 +280,7 @@ func TestAQueueThatIsFlushedLaterIsBilledAndOneThatNeverEndsIsSaidTo(t *testing.
 }
 
 func TestACallHoursAfterItsWorkflowIsBilledAndWorkThatStillWaitsIsSaidTo(t *testing.T) {
-	after := func(wait time.Duration) (*subject, *outcome) {
+	after := func(wait time.Duration) (*subject, *record) {
 		s := subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 			go func() {
 				select {

@@ -7,10 +7,9 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/samples"
-	"github.com/flowbench/flowbench/bench/internal/show/table"
-	"github.com/flowbench/flowbench/bench/internal/usertext"
-	"github.com/flowbench/flowbench/bench/program/internal/replay"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
@@ -20,14 +19,14 @@ const saveVariable = "FLOWBENCH_SAVE"
 var notForFileNames = regexp.MustCompile(`[^\pL\pN_=-]+`)
 
 // save writes the whole run as one scenario, and its workflow at the p95 as another, for a timeline.
-func (s *subject) save(o *outcome, dir, benchmark string) error {
+func (s *subject) save(o *record, dir, benchmark string) error {
 	strays := o.callsWhere(func(c provider.Call) bool { return c.Arrival < 0 })
 	if len(strays) > 0 && len(strays) == len(o.calls) {
 		return errors.New("the run cannot be saved, as no call has a workflow's context; pass that on to the model calls")
 	}
 	if len(strays) > 0 {
 		fmt.Print(samples.WarningComment(benchmark,
-			"the saved run leaves out "+table.Count(len(strays), "call")+" with no workflow's context"))
+			"the saved run leaves out "+doc.Count(len(strays), "call")+" with no workflow's context"))
 	}
 	if f := o.figures; f.refused > 0 && f.failed > 0 {
 		fmt.Print(samples.WarningComment(benchmark, "the saved run lacks the calls that failed workflows never got to make, "+
@@ -42,7 +41,7 @@ func (s *subject) save(o *outcome, dir, benchmark string) error {
 	}
 
 	name := notForFileNames.ReplaceAllString(benchmark, "-")
-	recording := replay.New(s.scenario, o.workflows, o.calls)
+	recording := outcome.New(s.scenario, o.workflows, o.calls)
 	err = writeScenario(recording.Whole(), dir, name)
 	for n, w := range o.workflows {
 		if err == nil && w.Err == nil && w.Latency() == o.figures.p95 {
@@ -62,6 +61,6 @@ func writeScenario(s *fixtures.Scenario, dir, name string) error {
 	if err := os.WriteFile(path, text, 0o666); err != nil {
 		return fmt.Errorf("%w; set %s to a writable folder", err, saveVariable)
 	}
-	fmt.Println("# saved", usertext.Safe(path))
+	fmt.Println("# saved", doc.Safe(path))
 	return nil
 }

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
-	"github.com/flowbench/flowbench/bench/internal/show/table"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
 
 // warnings returns what a reader must know to trust the figures. Each is one line, with no full stop.
-func (s *subject) warnings(o *outcome) []string {
+func (s *subject) warnings(o *record) []string {
 	var warnings []string
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 
@@ -29,10 +29,10 @@ func (s *subject) warnings(o *outcome) []string {
 		warn("the time to the first output is unknown; where a stream's first words are shown, call program.FirstOutput")
 	}
 	if calls := o.callsWhere(func(c provider.Call) bool { return s.without != "" && c.Agent == s.without }); len(calls) > 0 {
-		warn("%q is off, and still made %s", s.without, table.Count(len(calls), "call"))
+		warn("%q is off, and still made %s", s.without, doc.Count(len(calls), "call"))
 	}
 	if unused := s.unusedRules(o); len(unused) > 0 && s.without == "" {
-		warn("no call matched these replies, so a prompt or a name may have changed: %s", table.List(unused, "; "))
+		warn("no call matched these replies, so a prompt or a name may have changed: %s", doc.List(unused, "; "))
 	}
 	if keys := s.ignoredKeys(); keys != "" {
 		warn("the file has %s, which only tasks obey; a program sets its own", keys)
@@ -41,7 +41,7 @@ func (s *subject) warnings(o *outcome) []string {
 }
 
 // unusedRules describes them by their number and what they match.
-func (s *subject) unusedRules(o *outcome) []string {
+func (s *subject) unusedRules(o *record) []string {
 	used := map[int]bool{}
 	for _, c := range o.calls {
 		used[c.Rule] = true

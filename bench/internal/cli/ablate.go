@@ -9,9 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/measure/experiment"
-	"github.com/flowbench/flowbench/bench/internal/show/scoreboard"
-	"github.com/flowbench/flowbench/bench/internal/show/table"
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/explore"
 )
 
 type ablateFlags struct {
@@ -20,7 +19,7 @@ type ablateFlags struct {
 	failOn []string
 }
 
-var failingVerdicts = []string{experiment.NoValue, experiment.Unvalued, experiment.Enabler}
+var failingVerdicts = []string{explore.NoValue, explore.Unvalued, explore.Enabler}
 
 func (a *app) ablate() *cobra.Command {
 	var f ablateFlags
@@ -40,7 +39,7 @@ latency, and to the share that succeeds.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(a, cmd, args) },
 	}
 	f.add(a, cmd)
-	runnerFlag(cmd, &f.runner, experiment.SimulatorName)
+	runnerFlag(cmd, &f.runner, explore.SimulatorName)
 	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 if an agent gets this `VERDICT`: "+strings.Join(failingVerdicts, ", "))
 	complete(cmd, "fail-on", failingVerdicts)
 	return cmd
@@ -52,7 +51,7 @@ func (f *ablateFlags) run(a *app, cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("--fail-on is %q; use %s", verdict, strings.Join(failingVerdicts, ", "))
 		}
 	}
-	engine, err := experiment.Named(cmp.Or(f.runner, experiment.SimulatorName))
+	engine, err := explore.Named(cmp.Or(f.runner, explore.SimulatorName))
 	if err != nil {
 		return err
 	}
@@ -61,18 +60,18 @@ func (f *ablateFlags) run(a *app, cmd *cobra.Command, args []string) error {
 		return err
 	}
 	a.tellIfLong(cmd.Context(), engine, scenario, []int{scenario.Limit}, 1+len(scenario.Agents()))
-	ablation, err := experiment.Ablate(cmd.Context(), engine, scenario, a.progress("ablating"))
+	ablation, err := explore.Ablate(cmd.Context(), engine, scenario, a.progress("ablating"))
 	if ablation == nil {
 		return err
 	}
 	ablation.ScaleBack(f.speed)
-	if err := errors.Join(err, a.print(scoreboard.NewAblation(scenario, ablation))); err != nil {
+	if err := errors.Join(err, a.print(explore.NewAblation(scenario, ablation))); err != nil {
 		return err
 	}
-	unvalued := len(ablation.Judged(experiment.Unvalued))
-	if unvalued > 0 && len(f.failOn) > 0 && !slices.Contains(f.failOn, experiment.Unvalued) {
+	unvalued := len(ablation.Judged(explore.Unvalued))
+	if unvalued > 0 && len(f.failOn) > 0 && !slices.Contains(f.failOn, explore.Unvalued) {
 		a.warn(fmt.Sprintf("--fail-on could not judge %s with no declared value; give the tasks a value, "+
-			"and add unvalued to --fail-on to fail on this", table.Count(unvalued, "agent")))
+			"and add unvalued to --fail-on to fail on this", doc.Count(unvalued, "agent")))
 	}
 	for _, verdict := range f.failOn {
 		if len(ablation.Judged(verdict)) > 0 {

@@ -10,10 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/flowbench/flowbench/bench/internal/judge/config"
-	"github.com/flowbench/flowbench/bench/internal/judge/gate"
-	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
-	"github.com/flowbench/flowbench/bench/internal/measure/experiment"
+	"github.com/flowbench/flowbench/bench/internal/explore"
+	"github.com/flowbench/flowbench/bench/internal/gate"
+	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
 	"github.com/flowbench/flowbench/fixtures"
 )
 
@@ -65,7 +64,7 @@ func acceptCommand(report *verdict.Report) string {
 		if report.SpansPackages() { // another may have a benchmark of the same name
 			name = row.Package + "." + name
 		}
-		lines = appendNew(lines, shellLine("--trailer", config.AcceptKey+": "+name))
+		lines = appendNew(lines, shellLine("--trailer", gate.AcceptKey+": "+name))
 	}
 	return strings.Join(lines, " \\\n  ")
 }
@@ -89,7 +88,7 @@ func simulateCommand(file string, s *fixtures.Scenario, speed float64) (string, 
 	if !s.ByWorkflow() {
 		return "", nil
 	}
-	limits, err := experiment.LimitsToTry(s, exampleRate*speed)
+	limits, err := explore.LimitsToTry(s, exampleRate*speed)
 	if err != nil {
 		return "", err
 	}

@@ -9,9 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/judge/bisect"
-	"github.com/flowbench/flowbench/bench/internal/measure/gitrepo"
-	"github.com/flowbench/flowbench/bench/internal/show/verdicts"
+	"github.com/flowbench/flowbench/bench/internal/gate"
+	"github.com/flowbench/flowbench/bench/internal/gate/checkout"
 )
 
 type bisectFlags struct {
@@ -52,12 +51,12 @@ func (f *bisectFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	search := bisect.Search{Tried: func(step bisect.Step) { a.tell(fmt.Sprintf("%.8s is %s", step.ID, step.Outcome)) }}
+	search := gate.Search{Tried: func(step gate.Step) { a.tell(fmt.Sprintf("%.8s is %s", step.ID, step.Outcome)) }}
 	search.Options, err = f.pairing.options(a, &f.policyFlags, policy, args[1:], testFlags)
 	if err != nil {
 		return err
 	}
-	search.Checkout, err = gitrepo.Open(ctx, ".")
+	search.Checkout, err = checkout.Open(ctx, ".")
 	if err != nil {
 		return err
 	}
@@ -80,7 +79,7 @@ func (f *bisectFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := a.print(verdicts.Bisection{Result: result}); err != nil {
+	if err := a.print(gate.BisectionView{Bisection: result}); err != nil {
 		return err
 	}
 	if !result.Confirmed {

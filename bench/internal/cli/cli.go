@@ -15,8 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/show/table"
-	"github.com/flowbench/flowbench/bench/internal/usertext"
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/runners"
 )
 
@@ -135,7 +134,7 @@ func arguments(least, most int) cobra.PositionalArgs {
 			args, _ = splitAtDash(cmd, args)
 		}
 		if len(args) < least || most >= 0 && len(args) > most {
-			got := table.Count(len(args), "argument")
+			got := doc.Count(len(args), "argument")
 			return fmt.Errorf("%s got %s; the usage is: flowbench %s", cmd.Name(), got, cmd.Use)
 		}
 		return nil
@@ -156,7 +155,7 @@ func (a *app) tell(message string) {
 	for line := range strings.Lines(message) {
 		line = strings.TrimSuffix(line, "\n")
 		line = strings.ReplaceAll(line, "\t", "  ") // the toolchain and git indent with tabs
-		fmt.Fprintln(a.stderr, prefix+usertext.Message(line))
+		fmt.Fprintln(a.stderr, prefix+doc.Message(line))
 		prefix = "  "
 	}
 }

@@ -9,15 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
-	"github.com/flowbench/flowbench/bench/internal/measure/experiment"
-	"github.com/flowbench/flowbench/bench/internal/measure/rounds"
-	"github.com/flowbench/flowbench/bench/internal/measure/workload"
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/explore"
+	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
+	"github.com/flowbench/flowbench/bench/internal/logs"
+	"github.com/flowbench/flowbench/bench/internal/rounds"
 	"github.com/flowbench/flowbench/bench/internal/samples"
-	"github.com/flowbench/flowbench/bench/internal/show/summary"
-	"github.com/flowbench/flowbench/bench/internal/show/table"
-	"github.com/flowbench/flowbench/bench/internal/show/verdicts"
-	"github.com/flowbench/flowbench/bench/internal/store/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/workload"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/runners"
 )
@@ -50,7 +49,7 @@ It needs no checkout and no Go toolchain.`,
 	f.roundFlags.add(cmd)
 	cmd.Flags().StringSliceVar(&f.runners, "runners", nil, "the runners, as in `a,b` (default: all)")
 	cmd.Flags().StringVar(&f.from, "from", "", "repeat the measurement in `SNAPSHOT`, and show the difference")
-	complete(cmd, "runners", experiment.RunnerNames())
+	complete(cmd, "runners", explore.RunnerNames())
 	return cmd
 }
 
@@ -69,13 +68,13 @@ func (f *compareFlags) run(a *app, cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if total := roundTime(cmd.Context(), plan, chosen) * float64(f.Rounds); total > longWait {
-		a.tell("this will take about " + table.Roughly(total) + "; --speed, --rounds and --runners shorten it" + denserArrivals(scenario))
+		a.tell("this will take about " + doc.Roughly(total) + "; --speed, --rounds and --runners shorten it" + denserArrivals(scenario))
 	}
 	s, set, err := f.measure(cmd.Context(), a, casesOf(scenario, chosen))
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.store(a, s), a.print(summary.Of(s, set)))
+	return errors.Join(f.store(a, s), a.print(rounds.Of(s, set)))
 }
 
 // chosenRunners returns each runner once, however often it was named.
@@ -124,27 +123,27 @@ func (f *compareFlags) measure(ctx context.Context, a *app, cases []rounds.Case)
 	if err != nil {
 		return nil, nil, err
 	}
-	s := snapshot.New(measurement)
+	s := measurement.Snapshot()
 	s.Manifest.Source = ownSource()
 	if f.save != "" {
 		if err := a.tabulate(ctx, s); err != nil {
 			return nil, nil, err
 		}
 	}
-	set, err := samples.Parse(snapshot.BenchFile, s.Bench)
+	set, err := logs.Parse(snapshot.BenchFile, s.Bench)
 	return s, set, err
 }
 
 // A repetition is a measurement, and how it differs from the one that it repeats.
 type repetition struct {
-	*summary.Summary
+	*rounds.Summary
 	Difference *verdict.Report `json:"difference,omitempty"`
 }
 
-func (r repetition) Write(p *table.Page) {
+func (r repetition) Write(p *doc.Doc) {
 	r.Summary.Write(p)
 	if r.Difference != nil {
-		verdicts.View{Report: r.Difference}.Write(p)
+		verdict.View{Report: r.Difference}.Write(p)
 	}
 }
 
@@ -176,7 +175,7 @@ func (f *compareFlags) repeat(a *app, cmd *cobra.Command, args []string) error {
 	difference, diffErr := verdict.Diff(before, after, verdict.Policy{Threshold: verdict.DefaultThreshold})
 
 	// The measurement is stored and shown even if it cannot be judged.
-	err = errors.Join(diffErr, f.store(a, s), a.print(repetition{summary.Of(s, set), difference}))
+	err = errors.Join(diffErr, f.store(a, s), a.print(repetition{rounds.Of(s, set), difference}))
 	if err == nil && !difference.Passed {
 		return errVerdict
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
-	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
+	"github.com/flowbench/flowbench/bench/internal/logs"
 )
 
 type diffFlags struct {
@@ -77,13 +77,13 @@ func (a *app) loadSide(path string) (verdict.Side, error) {
 		}
 		return verdict.Side{Name: path, Samples: s.Samples, Kernel: s.Manifest.Kernel}, nil
 	}
-	data, err := samples.ReadFile(path)
+	data, err := logs.ReadFile(path)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 		err = fmt.Errorf("%w; give a snapshot folder or a file of go test -bench output", err)
 	}
 	if err != nil {
 		return verdict.Side{}, err
 	}
-	set, err := samples.Parse(path, data)
+	set, err := logs.Parse(path, data)
 	return verdict.Side{Name: path, Samples: set}, err
 }

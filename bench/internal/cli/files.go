@@ -8,8 +8,8 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/flowbench/flowbench/bench/internal/store/draft"
-	"github.com/flowbench/flowbench/bench/internal/store/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/draft"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
 )
 
 // refuseToOverwrite returns an error if the output is one of the inputs, under any name.

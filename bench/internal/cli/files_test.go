@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/flowbench/flowbench/bench/internal/store/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
 )
 
 func TestAMeasurementThatNoFolderTakesIsPrinted(t *testing.T) {

@@ -11,9 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/judge/config"
-	"github.com/flowbench/flowbench/bench/internal/judge/gate"
-	"github.com/flowbench/flowbench/bench/internal/measure/gitrepo"
+	"github.com/flowbench/flowbench/bench/internal/gate"
+	"github.com/flowbench/flowbench/bench/internal/gate/checkout"
 )
 
 type gateFlags struct {
@@ -113,8 +112,8 @@ func (f *gateFlags) prepare(a *app) error {
 }
 
 // readChange completes the options with the base, and with what the commits since then say.
-func (f *gateFlags) readChange(ctx context.Context, o *gate.Options) (*gitrepo.Checkout, []string, error) {
-	checkout, err := gitrepo.Open(ctx, ".")
+func (f *gateFlags) readChange(ctx context.Context, o *gate.Options) (*checkout.Checkout, []string, error) {
+	checkout, err := checkout.Open(ctx, ".")
 	if f.selfCheck {
 		return checkout, nil, ctx.Err() // it can do without git
 	}
@@ -129,7 +128,7 @@ func (f *gateFlags) readChange(ctx context.Context, o *gate.Options) (*gitrepo.C
 	if err != nil {
 		return nil, nil, err
 	}
-	trailers := config.ReadTrailers(commits)
+	trailers := gate.ReadTrailers(commits)
 	o.Trailers = trailers.Accepted
 	o.Renames = trailers.Renames
 

@@ -3,7 +3,7 @@ package cli
 import (
 	"fmt"
 
-	"github.com/flowbench/flowbench/bench/internal/store/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
 )
 
 // findSnapshots replaces each folder that holds snapshots with those. Any other path stays, to be loaded or refused.

@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/flowbench/flowbench/bench/internal/show/scoreboard"
+	"github.com/flowbench/flowbench/bench/internal/explore"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/trace"
 	"github.com/flowbench/flowbench/ledger/prices"
@@ -100,7 +100,7 @@ func (f *importFlags) run(ctx context.Context, a *app, paths []string) error {
 	if err != nil {
 		return err
 	}
-	imported, err := scoreboard.NewImported(s, account, simulate)
+	imported, err := explore.NewImported(s, account, simulate)
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (f *importFlags) scenarioPath() string {
 func (f *importFlags) toStdout() bool { return f.output == "" || f.output == "-" }
 
 func (f *importFlags) writeScenario(a *app, s *fixtures.Scenario) error {
-	file := scoreboard.ScenarioFile(s)
+	file := explore.ScenarioFile(s)
 	if len(file) > fixtures.MaxFileSize {
 		a.warn("the scenario is over the limit of 32 MiB, and will not load until it is cut down; pick one trace with --trace")
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/flowbench/flowbench/bench/internal/show/table"
+	"github.com/flowbench/flowbench/bench/internal/doc"
 )
 
 // A format is the value of --format.
@@ -65,7 +65,7 @@ func complete(cmd *cobra.Command, flag string, values []string) {
 }
 
 // A result marshals to JSON, and writes itself for people.
-type result interface{ Write(p *table.Page) }
+type result interface{ Write(p *doc.Doc) }
 
 // print writes the result to standard output, in the format that was asked for.
 func (a *app) print(r result) error {
@@ -75,9 +75,13 @@ func (a *app) print(r result) error {
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(r)
 	}
-	page := table.Page{Markdown: a.format == formatMarkdown}
-	r.Write(&page)
-	_, err := io.WriteString(a.stdout, page.String())
+	var d doc.Doc
+	r.Write(&d)
+	render := d.Text
+	if a.format == formatMarkdown {
+		render = d.Markdown
+	}
+	_, err := io.WriteString(a.stdout, render())
 	return err
 }
 

@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/judge/gate"
-	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
-	"github.com/flowbench/flowbench/bench/internal/measure/gitrepo"
-	"github.com/flowbench/flowbench/bench/internal/measure/gobench"
+	"github.com/flowbench/flowbench/bench/internal/gate"
+	"github.com/flowbench/flowbench/bench/internal/gate/checkout"
+	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
+	"github.com/flowbench/flowbench/bench/internal/gotool"
 )
 
 // pairingFlags say how two versions are built and sampled. They are shared by gate and bisect.
@@ -36,7 +36,7 @@ func (f *pairingFlags) add(cmd *cobra.Command, maxTime time.Duration) {
 	flags.StringVar(&f.setup, "setup", "", "run the shell `COMMAND` at the top of each version before building it")
 	flags.DurationVar(&f.maxTime, "max-time", maxTime, "take no more pairs after this long, building included")
 	flags.DurationVar(&f.benchtime, "benchtime", 20*time.Millisecond, "about how long one sample runs for")
-	flags.DurationVar(&f.timeout, "timeout", gobench.DefaultTimeout, "give up on a benchmark process after this long")
+	flags.DurationVar(&f.timeout, "timeout", gotool.DefaultTimeout, "give up on a benchmark process after this long")
 	flags.BoolVar(&f.noProfile, "no-profile", false, "do not profile the regressions")
 }
 
@@ -45,7 +45,7 @@ func (f *pairingFlags) options(a *app, p *policyFlags, policy verdict.Policy, pa
 	if f.maxTime <= 0 || f.benchtime <= 0 {
 		return gate.Options{}, errors.New("--max-time and --benchtime must be above 0")
 	}
-	flags, err := gobench.ParseFlags(slices.Concat(p.config.Flags, testFlags))
+	flags, err := gotool.ParseFlags(slices.Concat(p.config.Flags, testFlags))
 	if err != nil {
 		return gate.Options{}, err
 	}
@@ -83,12 +83,12 @@ func (f *pairingFlags) options(a *app, p *policyFlags, policy verdict.Policy, pa
 }
 
 // openRepository also makes a write to a closed pipe fail, where it would end the process and leave the copies behind.
-func openRepository(ctx context.Context, checkout *gitrepo.Checkout) (*gate.Repository, error) {
+func openRepository(ctx context.Context, checkout *checkout.Checkout) (*gate.Repository, error) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	return gate.Open(ctx, checkout)
 }
 
-func revision(ctx context.Context, checkout *gitrepo.Checkout, ref string) (gate.Revision, error) {
+func revision(ctx context.Context, checkout *checkout.Checkout, ref string) (gate.Revision, error) {
 	commit, err := checkout.Resolve(ctx, ref)
 	return gate.Revision{Commit: commit, Name: fmt.Sprintf("%s (%.12s)", ref, commit)}, err
 }

@@ -9,10 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/judge/config"
-	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
-	"github.com/flowbench/flowbench/bench/internal/show/table"
-	"github.com/flowbench/flowbench/bench/internal/show/verdicts"
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/gate"
+	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
 )
 
 // policyFlags say which changes count. They are shared by gate, diff and bisect.
@@ -21,7 +20,7 @@ type policyFlags struct {
 	allocsOnly bool
 	configPath string
 
-	config config.File // set by policy
+	config gate.File // set by policy
 }
 
 func (f *policyFlags) add(cmd *cobra.Command) {
@@ -29,21 +28,21 @@ func (f *policyFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.threshold, "threshold", fmt.Sprint(100*verdict.DefaultThreshold, "%"),
 		"the smallest change in a timing that counts, in `PERCENT`")
 	flags.BoolVar(&f.allocsOnly, "allocs-only", false, "gate B/op, allocs/op and exact metrics, and only show time")
-	flags.StringVar(&f.configPath, "config", "", "read settings from `FILE` (default: the nearest "+config.FileName+")")
+	flags.StringVar(&f.configPath, "config", "", "read settings from `FILE` (default: the nearest "+gate.FileName+")")
 }
 
 // policy reads the configuration file, over which the flags have the last word.
 func (f *policyFlags) policy(cmd *cobra.Command) (policy verdict.Policy, err error) {
 	if f.configPath == "" {
-		f.config, err = config.Find()
+		f.config, err = gate.Find()
 	} else {
-		f.config, err = config.Load(f.configPath)
+		f.config, err = gate.Load(f.configPath)
 	}
 	if err != nil {
 		return policy, err
 	}
 	policy = verdict.Policy{Rules: f.config.Rules, Ceilings: f.config.Ceilings, Exclude: f.config.Exclude, GateMemory: f.allocsOnly}
-	policy.Threshold, err = config.ParseThreshold("--threshold", f.threshold)
+	policy.Threshold, err = gate.ParseThreshold("--threshold", f.threshold)
 	if f.config.Threshold != nil && !cmd.Flags().Changed("threshold") {
 		policy.Threshold = *f.config.Threshold
 	}
@@ -91,7 +90,7 @@ func (f *verdictFlags) printVerdict(a *app, report *verdict.Report, remedy strin
 	if len(excluded) > 0 {
 		report.LeftOut = append(report.LeftOut, fmt.Sprintf("%s, by %s", strings.Join(excluded, ", "), f.config.Path))
 	}
-	if err := a.print(verdicts.View{Report: report, All: f.all}); err != nil {
+	if err := a.print(verdict.View{Report: report, All: f.all}); err != nil {
 		return err
 	}
 	switch {
@@ -115,9 +114,9 @@ func whyUndecided(report *verdict.Report, remedy string) error {
 	}
 	switch {
 	case len(doubts) > 0:
-		return fmt.Errorf("the two sides differ in what the figures cannot show (%s); settle that, or accept it", table.List(doubts, ", "))
+		return fmt.Errorf("the two sides differ in what the figures cannot show (%s); settle that, or accept it", doc.List(doubts, ", "))
 	case tooFew > 0:
-		return fmt.Errorf("there are too few samples to decide %s; %s", table.Count(tooFew, "row"), remedy)
+		return fmt.Errorf("there are too few samples to decide %s; %s", doc.Count(tooFew, "row"), remedy)
 	}
 	return errors.New("nothing was judged, as no unit says which way is better; declare one")
 }

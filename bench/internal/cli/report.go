@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/judge/trend"
-	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
-	"github.com/flowbench/flowbench/bench/internal/show/report"
-	"github.com/flowbench/flowbench/bench/internal/store/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
+	"github.com/flowbench/flowbench/bench/internal/rounds"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/trend"
 )
 
 func (a *app) report() *cobra.Command {
@@ -59,14 +59,14 @@ func (a *app) writeReport(paths []string, output string) error {
 func render(snapshots []*snapshot.Stored, output string) ([]byte, error) {
 	newest := snapshots[len(snapshots)-1]
 	if strings.EqualFold(filepath.Ext(output), ".svg") {
-		return report.Timeline(newest)
+		return rounds.Timeline(newest)
 	}
 	if len(snapshots) == 1 {
-		return report.HTML(newest, nil)
+		return rounds.HTML(newest, nil)
 	}
 	history, err := trend.Of(snapshots, trend.Options{Threshold: verdict.DefaultThreshold})
 	if err != nil {
 		return nil, err
 	}
-	return report.HTML(newest, history)
+	return rounds.HTML(newest, history)
 }

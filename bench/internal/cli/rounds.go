@@ -9,12 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/measure/gitrepo"
-	"github.com/flowbench/flowbench/bench/internal/measure/gobench"
-	"github.com/flowbench/flowbench/bench/internal/measure/rounds"
-	"github.com/flowbench/flowbench/bench/internal/samples"
-	"github.com/flowbench/flowbench/bench/internal/show/summary"
-	"github.com/flowbench/flowbench/bench/internal/store/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/gate/checkout"
+	"github.com/flowbench/flowbench/bench/internal/gotool"
+	"github.com/flowbench/flowbench/bench/internal/logs"
+	"github.com/flowbench/flowbench/bench/internal/rounds"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
 )
 
 type packageFlags struct {
@@ -47,16 +46,16 @@ row for each runner. --save keeps every sample, and benchstat's tables of them.`
 	a.formatFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.pkg.Bench, "bench", ".", "run the benchmarks that match `REGEXP`, as for go test")
-	flags.DurationVar(&f.timeout, "timeout", gobench.DefaultTimeout, "give up on a benchmark process after this long")
+	flags.DurationVar(&f.timeout, "timeout", gotool.DefaultTimeout, "give up on a benchmark process after this long")
 	return cmd
 }
 
 func (f *packageFlags) takeTestFlags(args []string) error {
-	flags, err := gobench.ParseFlags(args)
+	flags, err := gotool.ParseFlags(args)
 	if err != nil {
 		return err
 	}
-	if len(flags.CPUs) > 0 && !slices.Equal(flags.CPUs, []int{gobench.Procs()}) {
+	if len(flags.CPUs) > 0 && !slices.Equal(flags.CPUs, []int{gotool.Procs()}) {
 		return errors.New("a snapshot has one GOMAXPROCS; leave out -cpu, and set GOMAXPROCS in the environment")
 	}
 	flags.Timeout = cmp.Or(flags.Timeout, f.timeout)
@@ -78,18 +77,18 @@ func (f *packageFlags) run(ctx context.Context, a *app) error {
 		return err
 	}
 
-	s := snapshot.New(measurement)
+	s := measurement.Snapshot()
 	s.Manifest.Source = source
 	if f.save != "" || a.format == formatJSON { // nothing else shows the tables
 		if err := a.tabulate(ctx, s); err != nil {
 			return err
 		}
 	}
-	set, err := samples.Parse(snapshot.BenchFile, s.Bench)
+	set, err := logs.Parse(snapshot.BenchFile, s.Bench)
 	if err != nil {
 		return err
 	}
-	result := summary.Of(s, set)
+	result := rounds.Of(s, set)
 	result.Benchstat = string(s.Benchstat)
 	return errors.Join(f.store(a, s), a.print(result))
 }
@@ -100,8 +99,8 @@ func (f *packageFlags) source(ctx context.Context, a *app) (snapshot.Source, err
 	if f.save == "" {
 		return snapshot.Source{}, nil
 	}
-	commit, dirty, err := gitrepo.Head(ctx, f.pkg.Dir())
-	if why, ok := errors.AsType[*gitrepo.UnavailableError](err); ok {
+	commit, dirty, err := checkout.Head(ctx, f.pkg.Dir())
+	if why, ok := errors.AsType[*checkout.UnavailableError](err); ok {
 		if why.InCheckout {
 			a.warn("the snapshot will name no commit, as " + why.Error())
 		}

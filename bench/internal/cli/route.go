@@ -10,11 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/measure/attribute"
-	"github.com/flowbench/flowbench/bench/internal/measure/cascade"
-	"github.com/flowbench/flowbench/bench/internal/measure/outcomes"
-	"github.com/flowbench/flowbench/bench/internal/show/report"
-	"github.com/flowbench/flowbench/bench/internal/show/routes"
+	"github.com/flowbench/flowbench/bench/internal/route"
 )
 
 func (a *app) route() *cobra.Command {
@@ -68,14 +64,14 @@ func (f *routeFlags) run(a *app, cmd *cobra.Command, file string) error {
 		return fmt.Errorf("--by: %w", err)
 	}
 
-	result := &routes.Routes{File: table.Name, Rounded: table.Rounded}
+	result := &route.Routes{File: table.Name, Rounded: table.Rounded}
 	if len(columns) > 0 {
-		result.Split, err = attribute.By(table, columns)
+		result.Split, err = route.By(table, columns)
 		if err != nil {
 			return err
 		}
 	}
-	matrix, err := cascade.NewMatrix(table, columns)
+	matrix, err := route.NewMatrix(table, columns)
 	if err != nil {
 		return err
 	}
@@ -86,9 +82,9 @@ func (f *routeFlags) run(a *app, cmd *cobra.Command, file string) error {
 	return f.write(a, result)
 }
 
-func (a *app) readOutcomes(path string, mapping outcomes.Mapping) (*outcomes.Table, error) {
+func (a *app) readOutcomes(path string, mapping route.Mapping) (*route.Table, error) {
 	if path == "-" {
-		return outcomes.Read("standard input", a.stdin, mapping)
+		return route.Read("standard input", a.stdin, mapping)
 	}
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -98,7 +94,7 @@ func (a *app) readOutcomes(path string, mapping outcomes.Mapping) (*outcomes.Tab
 		return nil, err
 	}
 	defer file.Close()
-	return outcomes.Read(path, file, mapping)
+	return route.Read(path, file, mapping)
 }
 
 func (f *routeFlags) wantsSVG() bool { return strings.EqualFold(filepath.Ext(f.output), ".svg") }
@@ -118,13 +114,13 @@ func (f *routeFlags) checkOutput(a *app, input string) error {
 }
 
 // write prints before it saves, so that a file that cannot be written does not cost the result.
-func (f *routeFlags) write(a *app, result *routes.Routes) error {
+func (f *routeFlags) write(a *app, result *route.Routes) error {
 	if err := a.printRoutes(result); err != nil || f.output == "" {
 		return err
 	}
-	draw := report.Route
+	draw := route.Page
 	if f.wantsSVG() {
-		draw = report.RoutePlot
+		draw = route.Plot
 	}
 	drawn, err := draw(result)
 	if err != nil {
@@ -133,11 +129,11 @@ func (f *routeFlags) write(a *app, result *routes.Routes) error {
 	return a.writeFile(f.output, drawn)
 }
 
-func (a *app) printRoutes(result *routes.Routes) error {
+func (a *app) printRoutes(result *route.Routes) error {
 	if a.format != formatHTML {
 		return a.print(result)
 	}
-	page, err := report.Route(result)
+	page, err := route.Page(result)
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/measure/experiment"
-	"github.com/flowbench/flowbench/bench/internal/show/scoreboard"
+	"github.com/flowbench/flowbench/bench/internal/explore"
 	"github.com/flowbench/flowbench/fixtures"
 )
 
@@ -45,7 +44,7 @@ failures, if the figures show that clearly.`,
 }
 
 func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
-	engine, err := experiment.Named(f.runner)
+	engine, err := explore.Named(f.runner)
 	if err != nil {
 		return err
 	}
@@ -59,19 +58,19 @@ func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	}
 	var keys []string
 	if cmd.Flags().Changed("by") {
-		keys, err = experiment.CheckKeys(scenario, f.by)
+		keys, err = explore.CheckKeys(scenario, f.by)
 		if err != nil {
 			return fmt.Errorf("--by: %w", err)
 		}
 	}
 	a.tellIfLong(cmd.Context(), engine, scenario, []int{scenario.Limit}, 1)
-	run, err := experiment.RunOnce(cmd.Context(), engine, scenario, keys...)
+	run, err := explore.RunOnce(cmd.Context(), engine, scenario, keys...)
 	if run == nil {
 		return err
 	}
 	run.ScaleBack(f.speed)
 	a.warnOf(run.Warnings)
-	return errors.Join(err, a.print(scoreboard.NewRun(scenario, run)))
+	return errors.Join(err, a.print(explore.NewRun(scenario, run)))
 }
 
 func withoutAgents(whole *fixtures.Scenario, agents []string) (*fixtures.Scenario, error) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/measure/experiment"
+	"github.com/flowbench/flowbench/bench/internal/explore"
 	"github.com/flowbench/flowbench/fixtures"
 )
 
@@ -62,6 +62,6 @@ func scenarioArgument(args []string) string {
 const defaultRunner = "flow-poll"
 
 func runnerFlag(cmd *cobra.Command, name *string, fallback string) {
-	cmd.Flags().StringVar(name, "runner", fallback, "what makes the runs: "+strings.Join(experiment.Names(), ", "))
-	complete(cmd, "runner", experiment.Names())
+	cmd.Flags().StringVar(name, "runner", fallback, "what makes the runs: "+strings.Join(explore.Names(), ", "))
+	complete(cmd, "runner", explore.Names())
 }

@@ -7,8 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/measure/server"
-	"github.com/flowbench/flowbench/bench/internal/show/served"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
@@ -30,7 +28,7 @@ Ctrl-C or SIGTERM prints the bill, and exits with 0.`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.serveFile(cmd.Context(), args[0], address) },
 	}
-	cmd.Flags().StringVar(&address, "listen", server.DefaultAddress, "listen on `ADDR`: HOST:PORT, or only a port, which stays on 127.0.0.1")
+	cmd.Flags().StringVar(&address, "listen", DefaultAddress, "listen on `ADDR`: HOST:PORT, or only a port, which stays on 127.0.0.1")
 	a.formatFlag(cmd)
 	return cmd
 }
@@ -44,21 +42,21 @@ func (a *app) serveFile(ctx context.Context, file, address string) error {
 	if err != nil {
 		return err
 	}
-	listener, err := server.Listen(address)
+	listener, err := Listen(address)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
 
-	if server.Exposed(listener.Addr()) {
+	if Exposed(listener.Addr()) {
 		a.warn(fmt.Sprintf("%s is open to the network, with no key and no TLS; give only a port to keep it to this machine", listener.Addr()))
 	}
-	if _, err := fmt.Fprintln(a.stdout, server.URL(listener.Addr())); err != nil {
+	if _, err := fmt.Fprintln(a.stdout, URL(listener.Addr())); err != nil {
 		return err
 	}
 	a.tell("serving " + file + "; Ctrl-C stops it and prints the bill")
 
 	// The bill is printed even if the listener fails: those calls were still made.
-	serveErr := server.Serve(ctx, listener, simulated)
-	return errors.Join(serveErr, a.print(served.Bill{Bill: simulated.Bill()}))
+	serveErr := Serve(ctx, listener, simulated)
+	return errors.Join(serveErr, a.print(Bill{Bill: simulated.Bill()}))
 }

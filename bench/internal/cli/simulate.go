@@ -10,9 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/measure/forecast"
-	"github.com/flowbench/flowbench/bench/internal/show/forecasts"
-	"github.com/flowbench/flowbench/bench/internal/show/report"
+	"github.com/flowbench/flowbench/bench/internal/explore"
 	"github.com/flowbench/flowbench/fixtures"
 )
 
@@ -47,9 +45,9 @@ SCENARIO is a file, or one of these:
 		RunE:              func(cmd *cobra.Command, args []string) error { return f.run(a, cmd, args[0]) },
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&f.seeds, "seeds", 10, fmt.Sprintf("run each row with `N` seeds, at most %d", forecast.MaxSeeds))
+	flags.IntVar(&f.seeds, "seeds", 10, fmt.Sprintf("run each row with `N` seeds, at most %d", explore.MaxSeeds))
 	flags.StringArrayVar(&f.set, "set", nil, "change a key for all rows, as in `KEY=VALUE`; can be repeated")
-	flags.StringArrayVar(&f.vary, "vary", nil, fmt.Sprintf("make a row for each value of `KEY=A,B,C`; can be repeated, up to %d rows", forecast.MaxRows))
+	flags.StringArrayVar(&f.vary, "vary", nil, fmt.Sprintf("make a row for each value of `KEY=A,B,C`; can be repeated, up to %d rows", explore.MaxRows))
 	flags.StringVar(&f.p95, "p95", "", "the longest `DURATION` that p95 may be, as in 20s")
 	flags.StringVar(&f.success, "success", "", "the least `SHARE` of the workflows that must succeed, as in 99%")
 	flags.IntVar(&f.limit, "limit", 0, "the same as --set limit=`N`")
@@ -68,7 +66,7 @@ func (f *simulateFlags) run(a *app, cmd *cobra.Command, name string) error {
 	if cmd.Flags().Changed("limit") {
 		f.set = append(f.set, fmt.Sprintf("limit=%d", f.limit))
 	}
-	grid, err := forecast.ParseGrid(f.set, f.vary)
+	grid, err := explore.ParseGrid(f.set, f.vary)
 	if err != nil {
 		return err
 	}
@@ -84,25 +82,25 @@ func (f *simulateFlags) run(a *app, cmd *cobra.Command, name string) error {
 		return err
 	}
 
-	if err := forecast.Simulate(ctx, rows, f.seeds, a.progress("simulating")); err != nil {
+	if err := explore.Simulate(ctx, rows, f.seeds, a.progress("simulating")); err != nil {
 		return err
 	}
-	result := &forecasts.Forecast{
+	result := &explore.Forecast{
 		Scenario: scenario.Name,
 		Grid:     grid,
 		Seeds:    f.seeds,
 		Targets:  targets,
 		Rows:     rows,
-		Choice:   forecast.Recommend(rows, targets),
+		Choice:   explore.Recommend(rows, targets),
 	}
 	a.warnOf(result.Warnings())
 	return f.write(ctx, a, result)
 }
 
-func (f *simulateFlags) targets(cmd *cobra.Command) (forecast.Targets, error) {
-	var targets forecast.Targets
+func (f *simulateFlags) targets(cmd *cobra.Command) (explore.Targets, error) {
+	var targets explore.Targets
 	if cmd.Flags().Changed("p95") {
-		p95, err := forecast.ParseP95(f.p95)
+		p95, err := explore.ParseP95(f.p95)
 		if err != nil {
 			return targets, err
 		}
@@ -149,7 +147,7 @@ func (f *simulateFlags) checkOutput(a *app, scenarioFile string) error {
 }
 
 // write prints before it draws, so that a page that cannot be written does not cost the result.
-func (f *simulateFlags) write(ctx context.Context, a *app, result *forecasts.Forecast) error {
+func (f *simulateFlags) write(ctx context.Context, a *app, result *explore.Forecast) error {
 	var err error
 	switch a.format {
 	case formatHTML:
@@ -166,7 +164,7 @@ func (f *simulateFlags) write(ctx context.Context, a *app, result *forecasts.For
 	if err != nil {
 		return fmt.Errorf("the page's runs at other loads failed: %w\nchoose the loads with --vary arrivals.rate=A,B,C", err)
 	}
-	page, err := report.Forecast(result, curves)
+	page, err := explore.ForecastPage(result, curves)
 	if err != nil {
 		return err
 	}

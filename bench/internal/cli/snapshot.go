@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/measure/rounds"
-	"github.com/flowbench/flowbench/bench/internal/store/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/rounds"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
 )
 
 // roundFlags are shared by the commands that make a snapshot.

@@ -6,9 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/measure/experiment"
-	"github.com/flowbench/flowbench/bench/internal/measure/machine"
-	"github.com/flowbench/flowbench/bench/internal/show/scoreboard"
+	"github.com/flowbench/flowbench/bench/internal/explore"
+	"github.com/flowbench/flowbench/bench/internal/machine"
 	"github.com/flowbench/flowbench/runners"
 )
 
@@ -37,11 +36,11 @@ With arrivals it goes by the workflows' p95 instead, and simulate says more.`,
 }
 
 func (f *sweepFlags) run(a *app, cmd *cobra.Command, args []string) error {
-	engine, err := experiment.Named(f.runner)
+	engine, err := explore.Named(f.runner)
 	if err != nil {
 		return err
 	}
-	runner, isReal := engine.(experiment.Runner)
+	runner, isReal := engine.(explore.Runner)
 	if _, serial := runner.Runner.(runners.Serial); serial {
 		return errors.New("the sequential runner always has a limit of 1; sweep another")
 	}
@@ -57,7 +56,7 @@ func (f *sweepFlags) run(a *app, cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if len(limits) == 0 {
-		limits, err = experiment.DefaultLimits(scenario)
+		limits, err = explore.DefaultLimits(scenario)
 		if err != nil {
 			return err
 		}
@@ -71,7 +70,7 @@ func (f *sweepFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if isReal {
 		defer machine.Announce(a.warn).Close()
 	}
-	sweep, err := experiment.SweepLimits(cmd.Context(), engine, scenario, limits, a.progress("sweeping"))
+	sweep, err := explore.SweepLimits(cmd.Context(), engine, scenario, limits, a.progress("sweeping"))
 	if sweep == nil {
 		return err
 	}
@@ -81,5 +80,5 @@ func (f *sweepFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	}
 	sweep.ScaleBack(f.speed)
 	a.warnOf(sweep.Warnings)
-	return errors.Join(err, a.print(scoreboard.NewSweep(scenario, sweep, simulate)))
+	return errors.Join(err, a.print(explore.NewSweep(scenario, sweep, simulate)))
 }

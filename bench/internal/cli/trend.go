@@ -6,10 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/judge/config"
-	"github.com/flowbench/flowbench/bench/internal/judge/trend"
-	"github.com/flowbench/flowbench/bench/internal/judge/verdict"
-	"github.com/flowbench/flowbench/bench/internal/show/trends"
+	"github.com/flowbench/flowbench/bench/internal/gate"
+	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
+	"github.com/flowbench/flowbench/bench/internal/trend"
 )
 
 type trendFlags struct {
@@ -61,11 +60,11 @@ func (f *trendFlags) run(a *app, paths []string) error {
 	if err != nil {
 		return err
 	}
-	return a.print(trends.View{History: history, All: f.all})
+	return a.print(trend.View{History: history, All: f.all})
 }
 
 func (f *trendFlags) options() (trend.Options, error) {
-	threshold, err := config.ParseThreshold("--threshold", f.threshold)
+	threshold, err := gate.ParseThreshold("--threshold", f.threshold)
 	if err != nil {
 		return trend.Options{}, err
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/show/table"
-	"github.com/flowbench/flowbench/bench/internal/store/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
 )
 
 type verification struct {
@@ -22,7 +22,7 @@ type verified struct {
 	Unchecked string `json:"tables_unchecked,omitempty"`
 }
 
-func (v verification) Write(p *table.Page) {
+func (v verification) Write(p *doc.Doc) {
 	var lines []string
 	for _, s := range v.Snapshots {
 		switch {

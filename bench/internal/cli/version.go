@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"runtime/debug"
 
-	"github.com/flowbench/flowbench/bench/internal/store/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
 )
 
 // version returns the text of --version.

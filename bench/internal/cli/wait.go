@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/flowbench/flowbench/bench/internal/measure/experiment"
-	"github.com/flowbench/flowbench/bench/internal/measure/workload"
-	"github.com/flowbench/flowbench/bench/internal/show/table"
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/explore"
+	"github.com/flowbench/flowbench/bench/internal/workload"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/runners"
 )
@@ -16,8 +16,8 @@ import (
 const longWait = float64(time.Minute)
 
 // tellIfLong says how long it takes to make that many real runs at each limit, if that is long.
-func (a *app) tellIfLong(ctx context.Context, engine experiment.Engine, s *fixtures.Scenario, limits []int, runs int) {
-	runner, isReal := engine.(experiment.Runner)
+func (a *app) tellIfLong(ctx context.Context, engine explore.Engine, s *fixtures.Scenario, limits []int, runs int) {
+	runner, isReal := engine.(explore.Runner)
 	if !isReal {
 		return
 	}
@@ -32,7 +32,7 @@ func (a *app) tellIfLong(ctx context.Context, engine experiment.Engine, s *fixtu
 		total += float64(runs) * roundTime(ctx, plan, []runners.Runner{runner.Runner})
 	}
 	if total > longWait {
-		a.tell("this will take about " + table.Roughly(total) + "; --speed or --runner simulator shortens it" + denserArrivals(s))
+		a.tell("this will take about " + doc.Roughly(total) + "; --speed or --runner simulator shortens it" + denserArrivals(s))
 	}
 }
 

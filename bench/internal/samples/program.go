@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flowbench/flowbench/bench/internal/usertext"
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -113,7 +113,7 @@ func (d Details) Comments(benchmark string) string {
 
 // WarningComment returns the line that gives a warning about a benchmark.
 func WarningComment(benchmark, warning string) string {
-	return warningPrefix + benchmark + " " + usertext.Message(warning) + "\n"
+	return warningPrefix + benchmark + " " + doc.Message(warning) + "\n"
 }
 
 // cutComment returns the benchmark that a comment with the prefix is about, and the rest of it.

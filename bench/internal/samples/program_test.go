@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/flowbench/flowbench/bench/internal/logs"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
@@ -30,7 +31,7 @@ func TestAProgramsDetailsSurviveAFileWhateverItsNames(t *testing.T) {
 	var log samples.Log
 	log.Add("p", "BenchmarkAgents").Add(written)
 
-	set, err := samples.Parse("f", log.Bytes())
+	set, err := logs.Parse("f", log.Bytes())
 	require.NoError(t, err)
 	require.Len(t, set.Benchmarks, 1)
 	read := set.Benchmarks[0]
@@ -41,7 +42,7 @@ func TestAProgramsDetailsSurviveAFileWhateverItsNames(t *testing.T) {
 }
 
 func TestAProgramDeclaresTheSharedUnitsAsOtherBenchmarksDo(t *testing.T) {
-	program, err := samples.Parse("ProgramUnitLines", []byte(samples.ProgramUnitLines))
+	program, err := logs.Parse("ProgramUnitLines", []byte(samples.ProgramUnitLines))
 	require.NoError(t, err)
 	for _, own := range []string{samples.Calls, samples.Unmodelled, samples.Abandoned, samples.Unclosed, samples.WorkflowMean, samples.FirstOutputP95} {
 		delete(program.Units, own)
@@ -51,7 +52,7 @@ func TestAProgramDeclaresTheSharedUnitsAsOtherBenchmarksDo(t *testing.T) {
 }
 
 func TestStoredCallersAndAnEarlierRunsNoiseAreKept(t *testing.T) {
-	set, err := samples.Parse("f", []byte(`# workload BenchmarkA 12ab program unrepeatable
+	set, err := logs.Parse("f", []byte(`# workload BenchmarkA 12ab program unrepeatable
 BenchmarkA 1 5 calls/op
 # workload BenchmarkA 12ab program
 # calls BenchmarkA agent="a" model="m" answered=1 refused=2 input=3 cached=4 output=5 nanousd=6 start-ns=7 took-ns=8

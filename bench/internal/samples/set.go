@@ -6,13 +6,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/stats"
 )
 
-// namePrefix starts the name of every benchmark.
-const namePrefix = "Benchmark"
+// NamePrefix starts the name of every benchmark.
+const NamePrefix = "Benchmark"
 
-// machineKeys are the "key: value" lines with which go test describes the machine.
-var machineKeys = []string{"goos", "goarch", "cpu"}
+// MachineKeys are the "key: value" lines with which go test describes the machine.
+var MachineKeys = []string{"goos", "goarch", "cpu"}
 
 // A Set is the results of one file.
 type Set struct {
@@ -48,7 +50,7 @@ type id struct{ pkg, name string }
 // Median returns the median in a unit, if there are samples in it.
 func (b *Benchmark) Median(unit string) (float64, bool) {
 	values := b.Values[unit]
-	return Median(values), len(values) > 0
+	return stats.Median(values), len(values) > 0
 }
 
 // Add appends a sample's value.

@@ -2,7 +2,12 @@ package samples
 
 import (
 	"cmp"
+	"math"
+	"strconv"
 	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // The units of flowbench's benchmarks.
@@ -71,11 +76,16 @@ func (u UnitInfo) With(later UnitInfo) UnitInfo {
 
 // OwnUnits returns what [UnitLines] declares, in a new map.
 func OwnUnits() map[string]UnitInfo {
-	set, err := Parse("UnitLines", []byte(UnitLines))
-	if err != nil {
-		panic(err) // the text is a constant
+	units := map[string]UnitInfo{}
+	for line := range strings.Lines(UnitLines) {
+		var info UnitInfo
+		if strings.Contains(line, "assume=exact") {
+			info.Assume = "exact"
+		}
+		_, info.Better, _ = strings.Cut(strings.TrimSpace(line), "better=")
+		units[strings.Fields(line)[1]] = info
 	}
-	return set.Units
+	return units
 }
 
 // KnownUnits returns what is known about each unit: Go's own, which have no Unit
@@ -109,4 +119,18 @@ func IsTime(unit string) bool {
 		quantity = strings.TrimSuffix(quantity, per)
 	}
 	return quantity == "ns" || strings.HasSuffix(quantity, "-ns")
+}
+
+// Format writes a value in a benchmark unit.
+func Format(value float64, unit string) string {
+	switch {
+	case IsTime(unit):
+		return doc.Time(value)
+	case unit == Cost || unit == CostPerUseful:
+		return ledger.Money(math.Round(value)).String()
+	case value != math.Trunc(value):
+		// The median of 0.1 and 0.2 is 0.15000000000000002 in binary floating point.
+		value = doc.Significant(value, 15)
+	}
+	return strconv.FormatFloat(value, 'f', -1, 64)
 }

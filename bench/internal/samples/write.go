@@ -40,7 +40,7 @@ func (l *Log) Add(pkg, name string) *Entry {
 
 // Add appends b's last sample.
 func (e *Entry) Add(b *Benchmark) {
-	result := benchfmt.Result{Name: benchfmt.Name(strings.TrimPrefix(b.Name, namePrefix)), Iters: b.Runs}
+	result := benchfmt.Result{Name: benchfmt.Name(strings.TrimPrefix(b.Name, NamePrefix)), Iters: b.Runs}
 	for _, unit := range b.Units {
 		values := b.Values[unit]
 		result.Values = append(result.Values, benchfmt.Value{Value: values[len(values)-1], Unit: unit})
@@ -142,7 +142,7 @@ func (l *Log) config(pkg string) []benchfmt.Config {
 			config = append(config, benchfmt.Config{Key: key, Value: []byte(value), File: true})
 		}
 	}
-	for _, key := range machineKeys {
+	for _, key := range MachineKeys {
 		set(key, l.Machine[key])
 	}
 	set("pkg", pkg)

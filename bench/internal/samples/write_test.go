@@ -5,12 +5,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/flowbench/flowbench/bench/internal/logs"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
 func TestFiguresAreWrittenInPlainDigits(t *testing.T) {
 	const line = "BenchmarkX/n=1e+06 1 583412063 ns/op 22094000 nanousd/op -1500000.5 overhead-ns/op 0.00001 x/op\n"
-	set, err := samples.Parse("f", []byte(line))
+	set, err := logs.Parse("f", []byte(line))
 	require.NoError(t, err)
 	var log samples.Log
 	log.Add("", "BenchmarkX/n=1e+06").Add(set.Benchmarks[0])

@@ -1,0 +1,117 @@
+package gate
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
+	"github.com/flowbench/flowbench/bench/internal/gotool"
+)
+
+// notes gather remarks that are the same for many benchmarks or files. Each key is
+// a sentence with a place for the names, and each is said once.
+type notes map[string][]string
+
+const (
+	noteBlended     = "The change edited %s. The new benchmark was run on both sides, so only the code differs."
+	noteUnblended   = "The change edited %s, and the new benchmark does not work with the old code. Each side ran its own."
+	noteTestsOnly   = "The change edited %s. There is no other code in its package, so each side ran its own."
+	noteProgram     = "The change edited %s, which may hold part of the program. Each side ran its own."
+	noteScenario    = "The change edited %s. Both sides ran under the same arrivals, models and tools."
+	noteAblated     = "Of %s, only the run with all its agents is judged."
+	noteDataBlended = "The change edited %s, which the benchmarks use. Both sides had the new version."
+	noteDataOwn     = "The change edited %s, which the benchmarks use. Each side had its own, so their work may differ."
+	noteShared      = "Benchmarks use %s, which git ignores, so both sides had the working tree's. " +
+		"If it is generated, give a set-up command."
+	noteTooLarge  = "Git does not track %s, which is too large to copy. If a benchmark needs it, move it out of the checkout, and leave a link to it."
+	noteMoved     = "A package that moved was compared across the move: %s."
+	noteNoRename  = "The rename of %s matches nothing that was compared."
+	noteOneLayout = "The linker of %s cannot vary the layout of the code, which takes Go 1.23. " +
+		"An edit that only moves a hot loop may be taken for a change."
+)
+
+func (n notes) add(sentence string, names ...string) {
+	for _, name := range names {
+		if !slices.Contains(n[sentence], name) {
+			n[sentence] = append(n[sentence], name)
+		}
+	}
+}
+
+func (n notes) addTo(report *verdict.Report) {
+	const most = 4
+	for _, sentence := range slices.Sorted(maps.Keys(n)) {
+		names := n[sentence]
+		list := strings.Join(names[:min(most, len(names))], ", ")
+		if len(names) > most {
+			list += fmt.Sprintf(" and %d more", len(names)-most)
+		}
+		report.Remark(strings.Replace(sentence, "%s", list, 1))
+	}
+}
+
+// noteSuite says what a reader should know about a package of the new version.
+func (j *job) noteSuite(n notes, s *suite) {
+	skipped := s.found.Set.Skipped
+	for _, name := range slices.Sorted(maps.Keys(skipped)) {
+		n.add("Skipped %s: "+strings.TrimSuffix(skipped[name], ".")+".", name)
+	}
+	n.add(noteTooLarge, s.version.LeftOut...)
+	if !s.linker.Shuffles {
+		n.add(noteOneLayout, s.ImportPath)
+	}
+
+	used := slices.Clone(s.read)
+	for _, input := range s.inputs {
+		for _, name := range input.EmbedFiles {
+			embedded, _ := j.stage.Name(filepath.Join(input.Dir, name))
+			used = append(used, embedded)
+		}
+	}
+	for _, name := range s.version.shared {
+		if slices.Contains(used, name) {
+			n.add(noteShared, name)
+		}
+	}
+}
+
+// edits are what a change did to a benchmark of both versions.
+type edits struct {
+	blended bool // the old side has the new benchmark or its data, and so is not what it was
+	differs bool // the old side does other work than the new one
+	ownCode bool // the benchmark is all the code there is, so its edit is the change under test
+}
+
+// noteEdits says what they are, given the suite that was chosen for the old side.
+func (j *job) noteEdits(n notes, s suites, chosen *suite, current gotool.Result) (e edits) {
+	note := func(sentence, name string, effect *bool) {
+		n.add(sentence, name)
+		*effect = true
+	}
+	function := functionOf(current.ID.Name)
+	switch {
+	case SameBenchmark(s.old.tests(), s.current.tests(), function):
+	case chosen == s.blended:
+		note(noteBlended, function, &e.blended)
+	case current.Sample.Program:
+		note(noteProgram, function, &e.differs)
+	case s.current.testsOtherCode():
+		note(noteUnblended, function, &e.differs)
+	default:
+		note(noteTestsOnly, function, &e.ownCode)
+	}
+	for _, file := range j.editedData(s.old, s.current) {
+		switch {
+		case file == s.current.scenarioFile(current.Sample):
+			n.add(noteScenario, file)
+		case slices.Contains(chosen.version.changes, file):
+			note(noteDataOwn, file, &e.differs)
+		default:
+			note(noteDataBlended, file, &e.blended)
+		}
+	}
+	return e
+}

@@ -1,0 +1,247 @@
+package gate
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/gotool"
+	"github.com/flowbench/flowbench/bench/internal/samples"
+)
+
+// A suite is one package of one version, compiled.
+type suite struct {
+	*pkg
+	version  *version
+	linker   gotool.Linker
+	inputs   []*gotool.Package
+	readOnly *gotool.ReadOnly // the checkout, where that can be done
+	layouts  map[int]*gotool.Binary
+
+	parsedTests *Tests // see [suite.tests]
+
+	found gotool.Found // by one run of each benchmark
+	// failing are the benchmarks that failed, which only old code may do. "" stands for all.
+	failing []string
+	// read lists the files that the run read, of those that were watched.
+	read []string
+	// support is [job.editedSupport], for a suite of the new version.
+	support []string
+	// sameBinary is set if it has the new suite's binary, and identical if it also reads the same data.
+	sameBinary, identical bool
+}
+
+// A buildError is a fault in the code itself, and not in its surroundings.
+type buildError struct{ error }
+
+// build compiles the first layout.
+func (j *job) build(ctx context.Context, v *version, p *pkg, linker gotool.Linker) (*suite, error) {
+	s := &suite{pkg: p, version: v, linker: linker, readOnly: j.stage.ReadOnly(), layouts: map[int]*gotool.Binary{}}
+	if err := v.Mount(); err != nil {
+		return nil, err
+	}
+	var err error
+	s.inputs, err = p.module.toolchain.Inputs(ctx, p.Package)
+	if err != nil {
+		return nil, err
+	}
+	if embedded := j.embeddedPlaceholder(s); embedded != "" {
+		if err := v.Supply(ctx, embedded); err != nil {
+			return nil, err
+		}
+		return j.build(ctx, v, p, linker)
+	}
+	if err := j.checkIsolated(s); err != nil {
+		return nil, err
+	}
+	_, err = s.binary(ctx, 0)
+	allLoaded := !slices.ContainsFunc(s.inputs, func(input *gotool.Package) bool { return input.Err() != nil && input.Dir == "" })
+	if _, exited := errors.AsType[*gotool.ExitError](err); exited && allLoaded {
+		return nil, buildError{err}
+	}
+	return s, err
+}
+
+// embeddedPlaceholder returns one that the suite may embed, or "". The go command does not
+// follow a link there, so the stage cannot see that it is needed.
+func (j *job) embeddedPlaceholder(s *suite) string {
+	for _, name := range s.version.Placeholders() {
+		for _, input := range s.inputs {
+			below, inFolder := strings.CutPrefix(j.stage.Path(name), input.Dir+"/")
+			top, _, _ := strings.Cut(below, "/")
+			for _, pattern := range slices.Concat(input.EmbedPatterns, input.TestEmbedPatterns, input.XTestEmbedPatterns) {
+				first, _, _ := strings.Cut(strings.TrimPrefix(pattern, "all:"), "/")
+				if matches, _ := filepath.Match(first, top); inFolder && matches {
+					return name
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// checkIsolated catches any way into the working tree that the stage does not know of.
+// An old version that was built from new code would always pass.
+func (j *job) checkIsolated(s *suite) error {
+	for _, input := range s.inputs {
+		if s.version.Commit != "" && input.Dir != "" && !input.Published() && j.stage.InCheckout(input.Dir) {
+			return isolationError{fmt.Errorf("%s would be built from the working tree, in %s; "+
+				"make the replace, -modfile or link that leads there a relative one", input.ImportPath, input.Dir)}
+		}
+	}
+	return nil
+}
+
+// An isolationError is never a reason to leave a package out.
+type isolationError struct{ error }
+
+// binary mounts the suite's version, and returns its binary in one layout.
+func (s *suite) binary(ctx context.Context, layout int) (*gotool.Binary, error) {
+	if err := s.version.Mount(); err != nil {
+		return nil, err
+	}
+	if !s.linker.Shuffles {
+		layout = 0
+	}
+	if s.layouts[layout] == nil {
+		toolchain := s.module.toolchain
+		b := &gotool.Binary{
+			Package: s.ImportPath, Dir: s.Dir, Path: s.version.Scratch("test"), Flags: toolchain.Flags,
+			Env: slices.Concat(toolchain.Env, s.programEnv()), ReadOnly: s.readOnly,
+		}
+		if err := toolchain.Compile(ctx, s.Package, b.Path, s.linker.Layout(layout)...); err != nil {
+			return nil, err
+		}
+		s.layouts[layout] = b
+	}
+	return s.layouts[layout], nil
+}
+
+// discover runs each benchmark once, and notes which of the watched files they read.
+func (j *job) discover(ctx context.Context, s *suite, bench string, watched []string) error {
+	binary, err := s.binary(ctx, 0)
+	if err != nil {
+		return err
+	}
+	s.read, err = s.version.Reads(watched, func() error {
+		return s.version.Supplying(ctx, func() (err error) {
+			s.found, err = binary.Discover(ctx, bench, j.skips(s.failing)...)
+			return err
+		})
+	})
+	return err
+}
+
+// skips returns the patterns of the excluded benchmarks, and of the failing ones.
+func (j *job) skips(failing []string) []string {
+	var skip []string
+	for _, pattern := range j.Exclude {
+		skip = append(skip, pattern.String())
+	}
+	for _, name := range failing {
+		skip = append(skip, samples.Only(name).String())
+	}
+	return skip
+}
+
+// acquit runs each benchmark that was blamed by itself, and takes back those that pass.
+// While one benchmark panics, the testing package may already announce the next.
+func (j *job) acquit(ctx context.Context, old, current *suite) error {
+	for _, name := range slices.Clone(old.failing) {
+		others := slices.DeleteFunc(slices.Clone(old.failing), func(other string) bool { return other == name })
+		found, err := old.layouts[0].Discover(ctx, samples.Only(name).String(), j.skips(others)...)
+		if _, failed := errors.AsType[*gotool.FailureError](err); failed {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		old.failing = others
+		for _, result := range found.Results {
+			// Of a parent's sub-benchmarks, --bench may have chosen only some.
+			if result.ID.Name == name || current.result(result.ID) != nil {
+				old.found.Results = append(old.found.Results, result)
+			}
+		}
+	}
+	return nil
+}
+
+// discoverOld is discover for a suite with old code. It runs nothing if the new suite has shown all there is.
+func (j *job) discoverOld(ctx context.Context, old, current *suite) error {
+	changes := old.version.changes
+	old.sameBinary = current != nil && !j.selfCheck() && sameBytes(old.layouts[0].Path, current.layouts[0].Path)
+	mayBeIdentical := old.sameBinary && !j.dependsOn(current, changes)
+	// The new suite cannot have read a file that it lacks.
+	lostFiles := slices.ContainsFunc(changes, func(name string) bool { return !j.versions[after].Has(name) })
+	if mayBeIdentical && !lostFiles {
+		old.found = current.found
+		old.identical = true
+		return nil
+	}
+
+	// A panic ends the whole run, so the rest is run again without the benchmark at fault.
+	const mostFailures = 100
+	bench := j.benchInOld(current)
+	for {
+		err := j.discover(ctx, old, bench, changes)
+		failure, failed := errors.AsType[*gotool.FailureError](err)
+		if !failed {
+			if err != nil {
+				return err
+			}
+			old.identical = mayBeIdentical && len(old.failing) == 0 && !j.dependsOn(old, changes)
+			return j.acquit(ctx, old, current)
+		}
+		if failure.Benchmark == "" || slices.Contains(old.failing, failure.Benchmark) || len(old.failing) == mostFailures {
+			old.failing = append(old.failing, "")
+			old.found = gotool.Found{Set: samples.NewSet()}
+			return nil
+		}
+		old.failing = append(old.failing, failure.Benchmark)
+	}
+}
+
+// sameBytes counts a file that cannot be read as different.
+func sameBytes(a, b string) bool {
+	first, firstErr := os.ReadFile(a)
+	second, secondErr := os.ReadFile(b)
+	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
+}
+
+// dependsOn reports whether any of the changed files may matter to a run of the suite.
+func (j *job) dependsOn(s *suite, changes []string) bool {
+	return slices.ContainsFunc(changes, func(name string) bool {
+		// One iteration need not read all of its own test data.
+		ownData := strings.HasPrefix(name, filepath.Join(s.folder, "testdata")+"/")
+		if j.stage.SeesReads() {
+			return ownData || slices.Contains(s.read, name)
+		}
+		return ownData || !isCode(name) && filepath.Ext(name) != ".md"
+	})
+}
+
+// result returns the benchmark's first run. A suite that is nil has none.
+func (s *suite) result(id gotool.ID) *samples.Benchmark {
+	if s == nil {
+		return nil
+	}
+	for _, result := range s.found.Results {
+		if result.ID == id {
+			return result.Sample
+		}
+	}
+	return nil
+}
+
+// failed reports whether the benchmark, or one of its parents, failed.
+func (s *suite) failed(name string) bool {
+	return slices.ContainsFunc(s.failing, func(failing string) bool {
+		return failing == "" || samples.Only(failing).Matches(name)
+	})
+}

@@ -1,0 +1,165 @@
+package verdict
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/samples"
+)
+
+// What we do not know never counts in our favour.
+//
+// A doubt is a difference between the two sides that could change a figure, and that the figures do
+// not show. Every doubt is dealt with alike. It gets a row whose verdict is [CannotTell], so that the
+// comparison does not pass, and no gain in the figures that it touches is believed. A loss still
+// fails, unless the doubt could be its whole cause. A trailer or a rule settles a doubt by its name,
+// as it would accept a metric, and the figures are then taken as they are.
+//
+// The doubts come from comparing the two sides' [samples.Basis], in gaps.go, replies.go and settings.go.
+type doubt struct {
+	name           string // one word, which stands where a row's unit does
+	reason, remedy string // clauses; there may be no remedy but to accept it
+
+	// touches says which units it could change. If it is nil, that is all.
+	touches func(unit string) bool
+	// hidesLoss and fakesLoss say whether the new side could be worse than it looks, or the old one.
+	hidesLoss, fakesLoss bool
+}
+
+// doubts may have several of one name. rows are those of the figures.
+func (m Match) doubts(rows []*Row, threshold float64) []doubt {
+	if m.Identical {
+		return nil
+	}
+	var doubts []doubt
+	switch {
+	case !m.OfProgram():
+		doubts = m.markDoubts()
+	case m.Old.Basis != nil && m.New.Basis != nil:
+		c := newBases(m, threshold)
+		doubts = slices.Concat(c.replyDoubts(), c.gapDoubts(), c.settingDoubts())
+	case m.Paired: // stored results get a remark, as they cannot be measured again
+		doubts = []doubt{{
+			name: "release", reason: "a side is built with a release of bench/program that does not say what its figures leave out",
+			remedy: "upgrade flowbench in go.mod, in a change of its own", hidesLoss: true,
+		}}
+	}
+	if m.OfProgram() && m.workloadChanged() {
+		doubts = append(doubts, doubt{
+			name: scenarioDoubt, reason: "the two results are of different arrivals, models or tools",
+			remedy: "use flowbench gate, which runs both sides on one scenario", hidesLoss: true, fakesLoss: true,
+		})
+	}
+	if chance, sampled := m.chanceInProgram(); chance != "" && !sampled {
+		doubts = append(doubts, doubt{
+			name: "chance", reason: "the figures may differ by chance, as " + chance,
+			remedy: "use flowbench gate, which takes many seeds", hidesLoss: true, fakesLoss: true,
+		})
+	}
+	valueRose := slices.ContainsFunc(rows, func(row *Row) bool { return row.Unit == samples.Value && row.Verdict == Improved })
+	if valueRose && m.twoJudges() {
+		doubts = append(doubts, doubt{
+			name: editedDoubt, reason: "value rose, but the change also edits the benchmark that measures it",
+			remedy: "edit that in a change of its own", hidesLoss: true,
+			touches: func(unit string) bool { return unit == samples.Value || unit == samples.CostPerUseful },
+		})
+	}
+	return doubts
+}
+
+// twoJudges reports whether the sides may have worked out their value in different ways.
+func (m Match) twoJudges() bool {
+	return m.OwnBenchmarks || m.Old.Basis != nil && m.New.Basis != nil && m.Old.Basis.Tests != m.New.Basis.Tests
+}
+
+// markDoubts are those of results with no basis, which only say of the whole how sure it is.
+func (m Match) markDoubts() []doubt {
+	var doubts []doubt
+	if m.Old.Values[samples.Unmodelled] != nil && m.New.Values[samples.Unmodelled] != nil {
+		doubts = append(doubts, doubt{
+			name: "comments", reason: "these are a program's results, without the comments that say how to judge them",
+			remedy: "keep the lines that start with #", hidesLoss: true,
+		})
+	}
+	_, hasCost := m.New.Values[samples.Cost]
+	if hasCost && !m.New.Certainty.IsExact() && m.Old.Certainty.IsExact() {
+		doubts = append(doubts, doubt{
+			name: string(samples.NoPrice), reason: "the cost was exact, and is now partial or estimated",
+			remedy: "give every model a price, and every call its usage", touches: isCost, hidesLoss: true,
+		})
+	}
+	if m.New.TimingDependent && !m.Old.TimingDependent {
+		doubts = append(doubts, doubt{name: "timing", reason: "the exact metrics now depend on timing, and so cannot be judged", hidesLoss: true})
+	}
+	return doubts
+}
+
+func isCost(unit string) bool { return strings.HasPrefix(unit, "nanousd") }
+
+// applyDoubts takes back the verdicts that the doubts undermine, and adds a row for each doubt that matters.
+func (p Policy) applyDoubts(m Match, rows []*Row) []*Row {
+	var added []*Row
+	for _, d := range m.doubts(rows, p.Threshold) {
+		undermined := slices.DeleteFunc(slices.Clone(rows), func(row *Row) bool { return !d.undermines(row) })
+		if !d.hidesLoss && len(undermined) == 0 {
+			continue // the new side looks no worse, even beside an old one that may be too low
+		}
+		doubtRow := p.doubtRow(m, d)
+		if !slices.ContainsFunc(added, func(row *Row) bool { return row.Unit == doubtRow.Unit }) {
+			added = append(added, doubtRow)
+		}
+		if !p.stands(doubtRow) {
+			continue
+		}
+		for _, row := range undermined {
+			row.inconclusive("in doubt: see " + doubtRow.Unit)
+			row.Excuse = ""
+			row.Doubted = true
+		}
+	}
+	return append(rows, added...)
+}
+
+func (d doubt) undermines(row *Row) bool {
+	touched := d.touches == nil || d.touches(row.Unit)
+	return touched && (d.hidesLoss && row.Verdict == Improved || d.fakesLoss && row.Verdict == Regressed)
+}
+
+func (p Policy) doubtRow(m Match, d doubt) *Row {
+	row := m.Row(CannotTell, "")
+	row.Unit = strings.Join(strings.Fields(d.name), "_")
+	row.Reason = d.reason
+	row.Remedy = d.remedy
+	rule, _ := p.ruleFor(row)
+	row.gated = !rule.Off || rule.Unit == "" // only a rule that names a doubt settles it
+	return row
+}
+
+// stands reports whether a row counts, and nothing accepts it.
+func (p Policy) stands(row *Row) bool { return row.CanFail() && p.acceptor(row) == "" }
+
+const (
+	scenarioDoubt = "scenario"
+	editedDoubt   = "benchmark"
+)
+
+// ScenarioDoubt returns the row for a change that edits its scenario, and cannot be shown to pass without that edit.
+func (p Policy) ScenarioDoubt(m Match, reason string) *Row {
+	return p.doubtRow(m, doubt{name: scenarioDoubt, reason: reason, remedy: "edit the scenario in a change of its own"})
+}
+
+// BenchmarkDoubt returns the row for a change that edits a program's benchmark, and regresses without that edit.
+func (p Policy) BenchmarkDoubt(m Match, reason string) *Row {
+	return p.doubtRow(m, doubt{name: editedDoubt, reason: reason, remedy: "edit the benchmark in a change of its own"})
+}
+
+// Objection returns a row of a program's simulated figures that keeps it from passing, or nil.
+func (p Policy) Objection(rows []*Row) *Row {
+	for _, row := range rows {
+		objects := row.Verdict == CannotTell || row.seeded && (row.Verdict == Regressed || row.TooFewSamples)
+		if objects && p.stands(row) {
+			return row
+		}
+	}
+	return nil
+}

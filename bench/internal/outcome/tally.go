@@ -1,0 +1,132 @@
+package outcome
+
+import (
+	"time"
+
+	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/ledger"
+)
+
+// An Agent is the sum of its tasks in one run. Its cost holds no event fees.
+type Agent struct {
+	Name string `json:"name"`
+	// Summary tells the scenario's summary from an agent that has the same name.
+	Summary  bool          `json:"summary,omitempty"`
+	Attempts int64         `json:"attempts"`
+	Time     time.Duration `json:"time_ns"` // in flight, added up
+	Tokens   int64         `json:"tokens"`
+	Messages int64         `json:"messages"`
+	Cost     ledger.Money  `json:"cost_nanousd"`
+	Value    int64         `json:"value"`
+	// Valued is false if none of its tasks declares a value or did_work: false.
+	Valued bool `json:"valued"`
+	// PartlyPriced is set if its cost leaves out tokens that have no price, or unknown usage.
+	PartlyPriced bool `json:"partly_priced,omitempty"`
+	// CriticalShare is its part of the ideal time or, by workflow, of all workflows' latencies.
+	CriticalShare float64 `json:"critical_share"`
+
+	Totals ledger.Totals `json:"-"`
+}
+
+// Label is what tables and plots call the agent.
+func (a *Agent) Label() string {
+	if a.Summary {
+		return "(summary)"
+	}
+	return a.Name
+}
+
+// A Tally adds up a run's attempts by agent.
+type Tally struct {
+	scenario *fixtures.Scenario
+	priced   bool
+	agents   []*Agent // in the scenario's order, and the summary last
+	byTask   []*Agent
+	// byStep is by ledger ID. Copies repeat it, until the summary's ID.
+	byStep    []*Agent
+	summaryID int64
+}
+
+// NewTally returns an empty tally for a run of the scenario.
+func NewTally(s *fixtures.Scenario) *Tally {
+	t := &Tally{scenario: s, priced: s.Priced(), agents: []*Agent{}, byTask: make([]*Agent, len(s.Tasks))}
+	byName := map[string]*Agent{}
+	for i := range s.Tasks {
+		task := &s.Tasks[i]
+		agent := byName[task.AgentName()]
+		if agent == nil {
+			agent = &Agent{Name: task.AgentName()}
+			byName[agent.Name] = agent
+			t.agents = append(t.agents, agent)
+		}
+		agent.Valued = agent.Valued || task.Value != nil || task.NoWork
+		agent.PartlyPriced = agent.PartlyPriced || task.Unmetered && t.priced
+		t.byTask[i] = agent
+	}
+	if s.Summary != nil {
+		t.agents = append(t.agents, &Agent{Name: "summary", Summary: true, Valued: s.Summary.Value != nil})
+	}
+	t.findSteps()
+	return t
+}
+
+// findSteps works out whose each ledger ID is. The simulator reports attempts while it is
+// still making its plan, so that plan comes too late for this.
+func (t *Tally) findSteps() {
+	s := t.scenario
+	t.byStep = t.byTask
+	t.summaryID = int64(len(s.Tasks) * max(1, s.Copies))
+	if s.Arrivals == nil {
+		return
+	}
+	plan, err := s.Simulate(nil) // only a plan says which workflow each arrival draws
+	if err != nil {
+		return // the run will fail with the same error
+	}
+	t.byStep = make([]*Agent, len(plan.Steps))
+	for id := range plan.Steps {
+		t.byStep[id] = t.byTask[plan.Steps[id].Index]
+	}
+	t.summaryID = int64(len(plan.Steps))
+}
+
+func (t *Tally) agentOf(id int64) *Agent {
+	if id == t.summaryID {
+		return t.agents[len(t.agents)-1]
+	}
+	return t.byStep[id%int64(len(t.byStep))]
+}
+
+// Add counts one attempt.
+func (t *Tally) Add(e *ledger.Entry) {
+	agent := t.agentOf(e.ID)
+	agent.Totals.Add(e)
+	agent.Time += e.End - e.Start
+	agent.PartlyPriced = agent.PartlyPriced || e.Unpriced && t.priced
+}
+
+// Agents ends the tally, and returns the agents in the scenario's order, with the summary last.
+// Their shares of the critical path are those of the ideal run.
+func (t *Tally) Agents(ideal *fixtures.Ideal) []*Agent {
+	for _, agent := range t.agents {
+		agent.Attempts = agent.Totals.Attempts
+		agent.Tokens = agent.Totals.Usage.TotalTokens()
+		agent.Messages = agent.Totals.Usage.Messages
+		agent.Cost = agent.Totals.Cost
+		agent.Value = agent.Totals.Value
+	}
+	if t.scenario.ByWorkflow() { // the whole run's path would be that of the slowest workflow alone
+		for task, share := range ideal.CriticalShares {
+			t.byTask[task].CriticalShare += share
+		}
+		return t.agents
+	}
+	critical := map[*Agent]time.Duration{}
+	for i, id := range ideal.CriticalPath {
+		critical[t.agentOf(id)] += ideal.CriticalTimes[i]
+	}
+	for agent, d := range critical {
+		agent.CriticalShare = float64(d) / float64(max(1, ideal.Time))
+	}
+	return t.agents
+}

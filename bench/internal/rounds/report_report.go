@@ -1,0 +1,157 @@
+package rounds
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/chart"
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/trend"
+)
+
+// HTML returns the page of a snapshot. The history that leads up to it may be nil.
+func HTML(s *snapshot.Stored, history *trend.History) ([]byte, error) {
+	sum := Of(&s.Snapshot, s.Samples)
+	var d doc.Doc
+	if sum.Conclusion != "" {
+		d.Say(sum.Conclusion)
+	}
+	d.Say(sum.Notes()...)
+	d.Warn(s.Manifest.Warnings...)
+	if history != nil {
+		d.Say(history.Summary())
+	}
+	for _, group := range sum.Groups {
+		d.Title(group.Title)
+		if group.Results[0].Raw.Program {
+			writeProgram(&d, group)
+		} else if err := writeRunners(&d, s, group); err != nil {
+			return nil, err
+		}
+	}
+	if plots := scalingPlots(sum.Groups); len(plots.Plots) > 0 {
+		d.Title("Scaling")
+		d.Gallery(plots)
+	}
+	if history != nil {
+		history.WriteSection(&d)
+	}
+	d.Title("Environment")
+	d.Table(environment(s.Manifest))
+	return d.HTML("flowbench report")
+}
+
+// timelineKey says what the colours of barStyle mean.
+var timelineKey = []doc.Swatch{
+	{Meaning: "its agent earned value", Colour: chart.Blue},
+	{Meaning: "no value", Colour: chart.Orange},
+	{Meaning: "value unknown", Colour: chart.Sky},
+	{Meaning: "failed", Colour: chart.Vermilion},
+	{Meaning: "cancelled", Colour: chart.Grey},
+}
+
+// writeRunners adds one benchmark, on all its runners.
+func writeRunners(d *doc.Doc, s *snapshot.Stored, group Group) error {
+	d.Table(medianTable(group))
+	var plots doc.Gallery
+	plots.Add("Each sample's time over the ideal, which is the dashed line. A bar marks the median.", samplePlot(group))
+	runs, err := runsOf(s, group)
+	if len(runs) == 0 {
+		d.Gallery(plots)
+		return err
+	}
+	last := runs[len(runs)-1]
+	scenario := last.scenario
+	writeAgents(d, last, plots)
+
+	d.Subtitle("One run on each runner")
+	timelines := doc.Gallery{Key: timelineKey, Small: true}
+	for _, run := range runs {
+		timelines.Add("", timeline(run, run.Wall))
+	}
+	d.Gallery(timelines)
+	notes := append([]string{"The dashed line is the ideal time."}, outcome.Caveats(outcome.CoverageOf(scenario))...)
+	if tasks := len(scenario.Tasks) * max(1, scenario.Copies); tasks > chart.MostRows {
+		const note = "Only the first %d tasks and agents are shown, of %d tasks; runs.json has them all."
+		notes = append(notes, fmt.Sprintf(note, chart.MostRows, tasks))
+	}
+	d.Note(notes...)
+	return nil
+}
+
+func medianTable(group Group) doc.Table {
+	grid := doc.FigureTable("runner", "wall", "ideal", "overhead", "95% interval", "cpu", "allocs", "value", "cost", "events")
+	for _, r := range group.Results {
+		grid.Rows = append(grid.Rows, []string{
+			doc.Runner(cmp.Or(r.Runner, r.Benchmark), r.Backend),
+			r.Figure(samples.Wall), doc.Time(r.Ideal), r.Figure(samples.Overhead), overheadInterval(r),
+			r.Figure(samples.CPU), r.Figure(samples.Allocs),
+			r.Figure(samples.Value), r.Figure(samples.Cost), r.Figure(samples.Events),
+		})
+	}
+	return grid
+}
+
+func overheadInterval(r Result) string {
+	low, high, ok := r.Interval(overheadUnit(r))
+	if !ok {
+		return fmt.Sprintf("needs %d rounds", RoundsForInterval)
+	}
+	return doc.Time(low) + " to " + doc.Time(high)
+}
+
+// overheadUnit falls back on the wall time: with no ideal time, all of it is overhead.
+func overheadUnit(r Result) string {
+	if r.Raw.Values[samples.Overhead] == nil {
+		return samples.Wall
+	}
+	return samples.Overhead
+}
+
+// writeAgents adds what each agent cost and earned in one run, the dearest first. Its plot joins the others.
+func writeAgents(d *doc.Doc, run talliedRun, plots doc.Gallery) {
+	agents := slices.SortedStableFunc(slices.Values(run.agents), func(a, b *outcome.Agent) int { return cmp.Compare(b.Cost, a.Cost) })
+	agents = agents[:min(len(agents), chart.MostRows)]
+	priced := run.scenario.Priced()
+	grid := doc.FigureTable("agent", "attempts", "cost", "value")
+	for _, a := range agents {
+		cost := doc.Known(priced, outcome.Part(a.Cost, a.PartlyPriced))
+		grid.Rows = append(grid.Rows, []string{a.Label(), strconv.FormatInt(a.Attempts, 10), cost, doc.Known(a.Valued, a.Value)})
+	}
+	d.Table(grid)
+
+	if priced && run.scenario.Valued() {
+		caption := "Cost against value by agent, on " + run.Runner + ". Low and to the right is pure cost."
+		plots.Add(caption, agentPlot(agents))
+	} else {
+		d.Note("Cost is not drawn against value, as the scenario's values or prices are missing.")
+	}
+	d.Gallery(plots)
+}
+
+func environment(m snapshot.Manifest) doc.Table {
+	commit := cmp.Or(m.Commit, "unknown")
+	if m.CommitUnknown != "" {
+		commit += ", as " + m.CommitUnknown
+	}
+	if m.Dirty {
+		commit += ", with uncommitted changes"
+	}
+	table := doc.NewTable(doc.Name.Columns("setting"), doc.Remark.Columns("value"))
+	table.Rows = [][]string{
+		{"measured", m.Time.Format("2006-01-02 15:04 MST")},
+		{"commit", commit},
+		{"command", strings.Join(m.Command, " ")},
+		{"rounds", fmt.Sprintf("%d, shuffled with seed %d", m.Rounds, m.Seed)},
+		{"Go", fmt.Sprintf("%s %s/%s, GOMAXPROCS %d", m.GoVersion, m.OS, m.Arch, m.GOMAXPROCS)},
+		{"kernel", m.Kernel},
+		{"CPU", m.CPU},
+	}
+	return table
+}

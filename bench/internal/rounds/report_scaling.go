@@ -1,0 +1,107 @@
+package rounds
+
+import (
+	"image/color"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/flowbench/flowbench/bench/internal/chart"
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/samples"
+)
+
+// A quantity is a time that is drawn against the number of tasks.
+type quantity struct {
+	unit    string
+	label   string
+	perTask bool
+}
+
+var scalingQuantities = []quantity{
+	{unit: samples.CPU, label: "CPU a task", perTask: true},
+	{unit: samples.Overhead, label: "overhead"},
+	{unit: samples.LatencyP99, label: "99th percentile of reply to task"},
+}
+
+// scalingPlots draws the benchmarks that differ only in a tasks= part against it.
+func scalingPlots(groups []Group) doc.Gallery {
+	families := map[string][]Group{}
+	for _, g := range groups {
+		if tasks, family := samples.Key(g.Title, "tasks"); tasks != "" {
+			families[family] = append(families[family], g)
+		}
+	}
+	plots := doc.Gallery{Small: true}
+	for _, family := range slices.Sorted(maps.Keys(families)) {
+		for _, q := range scalingQuantities {
+			if curves := curvesOf(families[family], q); len(curves.ticks) > 1 {
+				plots.Add(family+": "+q.label+", against the tasks in flight.", curves.draw())
+			}
+		}
+	}
+	return plots
+}
+
+// curves holds one curve for each runner.
+type curves struct {
+	runners []string
+	points  map[string]plotter.XYs
+	ticks   plot.ConstantTicks // one for each number of tasks
+}
+
+func curvesOf(family []Group, q quantity) curves {
+	c := curves{points: map[string]plotter.XYs{}}
+	for _, g := range family {
+		text, _ := samples.Key(g.Title, "tasks")
+		tasks, _ := strconv.Atoi(text)
+		for _, r := range g.Results {
+			point := plotter.XY{X: float64(tasks), Y: r.Medians[q.unit]}
+			if point.X <= 0 || point.Y <= 0 { // a log scale has no place for it
+				continue
+			}
+			if q.perTask {
+				point.Y /= point.X
+			}
+			c.add(r.Runner, point, text)
+		}
+	}
+	return c
+}
+
+func (c *curves) add(runner string, point plotter.XY, tickLabel string) {
+	if c.points[runner] == nil {
+		c.runners = append(c.runners, runner)
+	}
+	c.points[runner] = append(c.points[runner], point)
+	if tick := (plot.Tick{Value: point.X, Label: tickLabel}); !slices.Contains(c.ticks, tick) {
+		c.ticks = append(c.ticks, tick)
+	}
+}
+
+func (c *curves) draw() *chart.Chart {
+	d := chart.New(250)
+	palette := []color.Color{chart.Grey, chart.Purple, chart.Black, chart.Green, chart.Orange, chart.Sky, chart.Blue, chart.Vermilion}
+	for i, runner := range c.runners {
+		colour := palette[i%len(palette)]
+		d.Dots(c.points[runner], colour, 2)
+		line := d.Line(c.points[runner], draw.LineStyle{Color: colour, Width: 1.2})
+		d.Legend.Add(chart.Label(runner), line)
+	}
+	d.Legend.Top = true
+
+	d.X.Label.Text = "tasks"
+	d.X.Scale = plot.LogScale{}
+	d.X.Tick.Marker = c.ticks
+	d.X.Max *= math.Pow(d.X.Max/d.X.Min, 0.35) // room for the legend
+
+	d.Y.Scale = plot.LogScale{}
+	d.Y.Tick.Marker = chart.TimeTicks{Ticker: plot.LogTicks{}}
+	chart.SetRange(&d.Y, chart.DecadeBelow(d.Y.Min), 10*chart.DecadeBelow(d.Y.Max)) // only powers of ten get a label
+	return d
+}

@@ -1,0 +1,94 @@
+package rounds
+
+import (
+	"cmp"
+	"errors"
+	"image/color"
+	"slices"
+	"time"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/flowbench/flowbench/bench/internal/chart"
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/workload"
+	"github.com/flowbench/flowbench/ledger"
+)
+
+// Timeline returns an SVG of the first scenario, on its first runner and its last, to one scale.
+func Timeline(s *snapshot.Stored) ([]byte, error) {
+	for _, group := range Of(&s.Snapshot, s.Samples).Groups {
+		runs, err := runsOf(s, group)
+		if err != nil {
+			return nil, err
+		}
+		if len(runs) == 0 {
+			continue
+		}
+		first := runs[0]
+		last := runs[len(runs)-1]
+		upTo := max(first.Wall, last.Wall)
+		if len(runs) == 1 {
+			return chart.SideBySide(timeline(first, upTo))
+		}
+		return chart.SideBySide(timeline(first, upTo), timeline(last, upTo))
+	}
+	return nil, errors.New("the snapshot has no scenario to draw; save one with flowbench compare --save DIR")
+}
+
+// timeline draws each attempt as a bar on its task's row. The time axis reaches upTo.
+func timeline(run talliedRun, upTo time.Duration) *chart.Chart {
+	byStart := func(a, b workload.Attempt) int { return cmp.Compare(a.Start, b.Start) }
+	attempts := slices.SortedStableFunc(slices.Values(run.Attempts), byStart)
+	agents := map[identity]*outcome.Agent{}
+	for _, agent := range run.agents {
+		agents[identity{agent.Name, agent.Summary}] = agent
+	}
+
+	d := chart.New(0)
+	var names []string
+	rows := map[identity]int{}
+	for _, a := range attempts {
+		agent := agents[identity{a.Agent, a.Summary}]
+		colour, mark := barStyle(a.Outcome, agent != nil && agent.Valued, agent != nil && agent.Value > 0)
+		task := identity{a.Task, a.Summary}
+		if _, seen := rows[task]; !seen {
+			if len(names) == chart.MostRows {
+				continue
+			}
+			rows[task] = len(names)
+			names = append(names, chart.Label(a.Task)+mark)
+		}
+		y := chart.RowY(rows[task])
+		end := max(a.End, a.Start+upTo/300) // so that the briefest shows
+		d.Line(plotter.XYs{{X: float64(a.Start), Y: y}, {X: float64(end), Y: y}}, draw.LineStyle{Color: colour, Width: 9})
+	}
+
+	d.MarkIdeal(float64(run.Ideal), len(names))
+	d.NameRows(names)
+	d.Height = vg.Length(50 + 15*len(names))
+	d.Title.Text = chart.Label(run.Runner) + ": " + doc.Time(run.Wall)
+	d.X.Tick.Marker = chart.TimeTicks{Ticker: plot.DefaultTicks{}}
+	chart.SetRange(&d.X, 0, 1.02*float64(max(upTo, run.Ideal, 1)))
+	return d
+}
+
+// barStyle returns an attempt's colour, as in the key in page.html, and what to add to its task's name.
+func barStyle(outcome ledger.Outcome, valueKnown, agentEarned bool) (colour color.Color, mark string) {
+	switch {
+	case outcome == ledger.Failed:
+		return chart.Vermilion, ""
+	case outcome == ledger.Cancelled:
+		return chart.Grey, ""
+	case !valueKnown:
+		return chart.Sky, ""
+	case !agentEarned:
+		return chart.Orange, " (no value)"
+	}
+	return chart.Blue, ""
+}

@@ -1,0 +1,150 @@
+// Package summary sums a snapshot up: each benchmark's medians, and what they mean.
+// It is the output of compare and rounds, and the start of the HTML report.
+package rounds
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/perf/benchmath"
+
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/stats"
+	"github.com/flowbench/flowbench/bench/internal/workload"
+	"github.com/flowbench/flowbench/ledger"
+)
+
+// A Summary is a measurement's medians.
+type Summary struct {
+	Rounds     int                `json:"rounds"`
+	Results    []Result           `json:"results"`
+	Skipped    []snapshot.Skipped `json:"skipped"`
+	Lateness   snapshot.Lateness  `json:"responder_lateness"`
+	Conclusion string             `json:"conclusion"`
+	// Benchstat is benchstat's tables. It appears only in the JSON of rounds.
+	Benchstat string `json:"benchstat,omitempty"`
+
+	// Groups holds the same results, by benchmark.
+	Groups []Group `json:"-"`
+}
+
+// A Group is one benchmark's results, one for each runner.
+type Group struct {
+	Title   string
+	Package string
+	Results []Result
+}
+
+// A Result is the medians of one benchmark on one runner, by unit.
+type Result struct {
+	Benchmark string             `json:"benchmark"`
+	Runner    string             `json:"runner,omitempty"`
+	Backend   string             `json:"backend,omitempty"`
+	Ideal     time.Duration      `json:"ideal_ns"`
+	Medians   map[string]float64 `json:"medians"`
+	// Samples are the wall times in nanoseconds, as taken.
+	Samples []float64 `json:"wall_samples_ns"`
+	outcome.Coverage
+
+	// Raw has the samples in every unit.
+	Raw *samples.Benchmark `json:"-"`
+}
+
+// Of returns the summary of a snapshot, whose samples are set.
+func Of(s *snapshot.Snapshot, set *samples.Set) *Summary {
+	runs := map[string]workload.Run{} // empty, unless the benchmarks are flowbench workloads
+	for _, run := range s.Runs.Runs {
+		runs[run.Benchmark] = run
+	}
+	coverage := map[string]outcome.Coverage{}
+	for hash, spec := range s.Runs.Workloads {
+		coverage[hash] = outcome.CoverageOf(spec.Scenario)
+	}
+
+	summary := &Summary{Rounds: s.Manifest.Rounds, Skipped: s.Manifest.Skipped, Lateness: s.Manifest.Lateness}
+	for _, g := range set.Groups() {
+		first := g.Benchmarks[0]
+		spec := s.Runs.Workloads[runs[set.Name(first)].Workload]
+		group := Group{Title: title(g.Name, spec), Package: first.Package}
+		for i, b := range g.Benchmarks {
+			run := runs[set.Name(b)]
+			covered := coverage[run.Workload]
+			covered.PartlyPriced = covered.PartlyPriced || b.Certainty.LowerBound // a program has no run to say so
+			group.Results = append(group.Results, Result{
+				Benchmark: set.Name(b),
+				Runner:    g.Runners[i],
+				Backend:   run.Backend,
+				Ideal:     run.Ideal,
+				Medians:   mediansOf(b),
+				Samples:   b.Values[samples.Wall],
+				Coverage:  covered,
+				Raw:       b,
+			})
+		}
+		summary.Groups = append(summary.Groups, group)
+		summary.Results = append(summary.Results, group.Results...)
+	}
+	summary.Conclusion = strings.Join(summary.conclusions(), " ")
+	return summary
+}
+
+// title adds the name of a user's scenario, which is kept out of benchmark names.
+func title(benchmark string, spec workload.Spec) string {
+	name := strings.TrimPrefix(benchmark, "Benchmark")
+	switch {
+	case name == "":
+		return benchmark
+	case name == "Scenario" && spec.Scenario != nil:
+		return name + " " + spec.Title()
+	}
+	return name
+}
+
+func mediansOf(b *samples.Benchmark) map[string]float64 {
+	medians := map[string]float64{}
+	for unit, values := range b.Values {
+		medians[unit] = stats.Median(values)
+	}
+	return medians
+}
+
+func (r Result) has(unit string) bool {
+	_, ok := r.Medians[unit]
+	return ok
+}
+
+// ranScenario tells a scenario from Dispatch and from a user's own benchmarks,
+// which have no ideal time and no bill.
+func (r Result) ranScenario() bool {
+	return r.Raw.Hash != "" && r.has(samples.Tokens) && !r.ranProgram()
+}
+
+func (r Result) ranProgram() bool { return r.Raw.Program }
+
+// Figure writes the median in a unit, or says that it is unknown.
+func (r Result) Figure(unit string) string {
+	median, known := r.Medians[unit]
+	if unit == samples.Cost {
+		return doc.Known(known, outcome.Total(ledger.Money(math.Round(median)), r.Coverage))
+	}
+	return doc.Known(known, samples.Format(median, unit))
+}
+
+// RoundsForInterval is the fewest samples that give a median a 95% interval.
+const RoundsForInterval = 6
+
+// Interval returns the 95% interval of the median in a unit, if there are enough samples.
+func (r Result) Interval(unit string) (low, high float64, ok bool) {
+	values := r.Raw.Values[unit]
+	if len(values) < RoundsForInterval {
+		return 0, 0, false
+	}
+	sample := benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds) // it sorts its argument
+	interval := benchmath.AssumeNothing.Summary(sample, 0.95)
+	return interval.Lo, interval.Hi, true
+}

@@ -1,0 +1,225 @@
+package rounds
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/samples"
+)
+
+// Write adds the tables, the notes on them and the conclusions, all within [table.Width].
+func (s *Summary) Write(p *doc.Doc) {
+	p.Table(s.grids()...)
+	p.Say(append([]string{s.legend()}, s.Notes()...)...)
+	p.Say(s.conclusions()...)
+}
+
+// A block is the rows of one table.
+type block struct {
+	heading string
+	names   []string
+	results []Result
+}
+
+// blocks gives each benchmark with runners a table, with a row for each runner.
+// A package's other benchmarks share one table, with a row each.
+func (s *Summary) blocks() []*block {
+	severalPackages := slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Package != s.Groups[0].Package })
+	var blocks []*block
+	shared := map[string]*block{} // by package
+	for _, g := range s.Groups {
+		prefix := ""
+		if severalPackages {
+			prefix = g.Package + ": "
+		}
+		if len(g.Results) > 1 || g.Results[0].Runner != "" {
+			b := &block{heading: prefix + g.Title}
+			for _, r := range g.Results {
+				b.add(doc.Runner(cmp.Or(r.Runner, g.Title), r.Backend), r)
+			}
+			blocks = append(blocks, b)
+			continue
+		}
+		if shared[g.Package] == nil {
+			shared[g.Package] = &block{heading: prefix + "benchmark"}
+			blocks = append(blocks, shared[g.Package])
+		}
+		shared[g.Package].add(g.Title, g.Results[0])
+	}
+	return blocks
+}
+
+func (b *block) add(name string, r Result) {
+	b.names = append(b.names, name)
+	b.results = append(b.results, r)
+}
+
+func (s *Summary) grids() []doc.Table {
+	var grids []doc.Table
+	for _, b := range s.blocks() {
+		columns := s.columnsFor(b.results)
+		grid := doc.FigureTable(b.heading)
+		for _, c := range columns {
+			grid.Columns = append(grid.Columns, doc.Figure.Columns(c.heading)...)
+		}
+		for i, r := range b.results {
+			row := []string{b.names[i]}
+			for _, c := range columns {
+				row = append(row, c.cell(r))
+			}
+			grid.Rows = append(grid.Rows, row)
+		}
+		grids = append(grids, grid)
+	}
+	return grids
+}
+
+type column struct {
+	heading string
+	cell    func(Result) string
+}
+
+// scenarioColumns follow the wall time of a scenario. They are there even if
+// their figures are unknown, so that the gap is seen.
+var scenarioColumns = []column{
+	{"ideal", func(r Result) string { return doc.Time(r.Ideal) }},
+	{"overhead", func(r Result) string { return r.Figure(samples.Overhead) }},
+	{"cpu", func(r Result) string { return r.Figure(samples.CPU) }},
+	{"value", func(r Result) string { return r.Figure(samples.Value) }},
+	{"cost", func(r Result) string { return r.Figure(samples.Cost) }},
+	{"events", func(r Result) string { return r.Figure(samples.Events) }},
+}
+
+// programColumns follow the wall time of a program, which is real. They are simulated.
+var programColumns = []column{
+	{"p50", func(r Result) string { return r.Figure(samples.WorkflowP50) }},
+	{"p95", func(r Result) string { return r.Figure(samples.WorkflowP95) }},
+	{"failed", func(r Result) string { return r.Figure(samples.Failed) }},
+	{"calls", func(r Result) string { return r.Figure(samples.Calls) }},
+	{"refused", func(r Result) string { return r.Figure(samples.Refused) }},
+	{"value", func(r Result) string { return r.Figure(samples.Value) }},
+	{"cost", func(r Result) string { return r.Figure(samples.Cost) }},
+}
+
+var programUnits = []string{
+	samples.WorkflowP50, samples.WorkflowP95, samples.WorkflowMean,
+	samples.Failed, samples.Calls, samples.Refused, samples.Unmodelled, samples.Abandoned, samples.Unclosed,
+}
+
+// scenarioUnits get no column of their own in a scenario's table. They are in
+// scenarioColumns, or are left to the JSON and to benchstat's tables.
+var scenarioUnits = []string{
+	samples.Overhead, samples.CPU, samples.Value, samples.Cost, samples.Events,
+	samples.Bytes, samples.Allocs, samples.Messages, samples.Tokens, samples.CostPerUseful,
+}
+
+// columnsFor starts with the wall time, and ends with any other unit that the results have.
+func (s *Summary) columnsFor(results []Result) []column {
+	columns := []column{unitColumn("wall", samples.Wall)}
+	covered := []string{samples.Wall}
+	if s.Rounds >= RoundsForInterval {
+		columns = append(columns, column{"±", noise})
+	}
+	switch {
+	case slices.ContainsFunc(results, Result.ranScenario):
+		columns = append(columns, scenarioColumns...)
+		covered = append(covered, scenarioUnits...)
+	case !slices.ContainsFunc(results, func(r Result) bool { return !r.ranProgram() }):
+		columns = append(columns, programColumns...)
+		covered = slices.Concat(covered, programUnits, scenarioUnits)
+	case results[0].Raw.Hash != "": // Dispatch, where all the wall time is overhead
+		covered = append(covered, samples.Overhead)
+	}
+	for _, r := range results {
+		for _, unit := range r.Raw.Units {
+			if !slices.Contains(covered, unit) {
+				columns = append(columns, unitColumn(headingFor(unit), unit))
+				covered = append(covered, unit)
+			}
+		}
+	}
+	return columns
+}
+
+// unitColumn is blank for a benchmark that does not report the unit.
+func unitColumn(heading, unit string) column {
+	return column{heading, func(r Result) string {
+		if !r.has(unit) {
+			return ""
+		}
+		return r.Figure(unit)
+	}}
+}
+
+// headingFor takes the "-ns" out of a time's unit, as each figure has its own.
+func headingFor(unit string) string {
+	if name, per, ok := strings.Cut(unit, "-ns/"); ok && samples.IsTime(unit) {
+		return name + "/" + per
+	}
+	return strings.TrimSuffix(unit, "-ns")
+}
+
+// noise writes the distance from the median wall time to the farther end of its interval.
+func noise(r Result) string {
+	low, high, ok := r.Interval(samples.Wall)
+	if !ok {
+		return ""
+	}
+	median := r.Medians[samples.Wall]
+	return doc.Time(max(median-low, high-median))
+}
+
+func (s *Summary) legend() string {
+	legend := "Medians of " + doc.Count(s.Rounds, "shuffled round") + "."
+	if s.Rounds < RoundsForInterval {
+		return fmt.Sprintf("%s It takes %d to show the noise.", legend, RoundsForInterval)
+	}
+	return legend + " ± is the noise in the wall time, at 95% confidence."
+}
+
+// Notes returns what a reader of the figures has to know, a line for each.
+func (s *Summary) Notes() []string {
+	var notes []string
+	add := func(note string) {
+		if note != "" && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	for _, skipped := range s.Skipped {
+		add(fmt.Sprintf("Skipped %s: %s.", skipped.Benchmark, skipped.Reason))
+	}
+	for _, r := range s.Results {
+		if r.ranScenario() && !r.has(samples.Value) {
+			add(outcome.NoValues)
+		}
+		if r.ranScenario() && !r.has(samples.Cost) {
+			add(outcome.NoPrices)
+		}
+		if r.ranProgram() {
+			add("A program's wall time is real, and its p50 and p95 are simulated.")
+		}
+		for _, warning := range r.Raw.Warnings {
+			add("Warning: " + r.Benchmark + ": " + warning + ".")
+		}
+		for _, caveat := range outcome.Caveats(r.Coverage) {
+			add(caveat)
+		}
+	}
+	add(s.simulationNote())
+	return notes
+}
+
+func (s *Summary) simulationNote() string {
+	var sentences []string
+	if slices.ContainsFunc(s.Results, func(r Result) bool { return r.has(samples.Cost) }) {
+		sentences = append(sentences, outcome.Simulated)
+	}
+	if s.Lateness.Median > 0 {
+		sentences = append(sentences, fmt.Sprintf("The responder's median lateness was %s.", doc.Time(s.Lateness.Median)))
+	}
+	return strings.Join(sentences, " ")
+}
