@@ -2,22 +2,20 @@
 
 LINT_VERSION := v2.15.0
 ACTIONLINT_VERSION := v1.7.12
-APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 MODULES := $(dir $(wildcard go.mod flowcore/otelflow/go.mod fixtures/trace/sdktest/go.mod runners/peers/go.mod))
 FLOWBENCH := .bin/flowbench
 LINT := .bin/golangci-lint-$(LINT_VERSION)
 ACTIONLINT := .bin/actionlint-$(ACTIONLINT_VERSION)
-APIDIFF := .bin/apidiff-$(APIDIFF_VERSION)
 
 # A user's text reaches the recipes through the environment, unexpanded, so that
 # a $, a | or a quote in it stays text.
-VARIABLES := BENCH ROUNDS SCENARIO BASE SNAPSHOT RUNNER RELEASE
+VARIABLES := BENCH ROUNDS SCENARIO BASE SNAPSHOT RUNNER
 $(foreach v,$(VARIABLES),$(eval override $v := $$(value $v)))
 export $(VARIABLES)
 
 BASELINE_BENCH := ^Benchmark(Six|Thanks)$$
 
-.PHONY: help compare baseline peers scale load routing memory profile gate report check test test-full test-example test-browser lint api $(FLOWBENCH)
+.PHONY: help compare baseline peers scale load routing memory profile gate report check test test-full test-released test-example test-browser lint $(FLOWBENCH)
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 14
@@ -68,10 +66,14 @@ test: ## run the tests, shuffled and with leak checks, but for the gate's longes
 test-full: ## run all of them, with the race detector, which needs a C compiler
 	@for module in $(MODULES); do (cd $$module && GORACE=atexit_sleep_ms=0 go test -race -shuffle=on -count=1 -parallel=8 -timeout=30m ./...) || exit; done
 
+test-released: ## run only the tests of what the releases' docs promised, which "make test" includes
+	go test -count=1 -run='^TestReleased$$' ./bench/internal/cli
+
 # The example is not among the MODULES: each SDK takes minutes and 3 GB to compile. So they are
 # compiled one at a time, and with no flag that would keep the linter from using the same build.
 test-example: $(LINT) ## test, vet and lint bench/program/example on the real SDKs, and run its benchmarks once
 	go test -C bench/program/example -p 1 -vet=all -shuffle=on -bench=. -benchtime=1x -skip=Throughput/workflows=6000
+	go test -count=1 -run='^TestReleased$$/./sdks' ./bench/internal/cli -sdks
 	cd bench/program/example && "$(CURDIR)/$(LINT)" run
 
 test-browser: ## open the report in Chromium, wide and narrow [CHROMIUM=path]
@@ -80,9 +82,6 @@ test-browser: ## open the report in Chromium, wide and narrow [CHROMIUM=path]
 lint: $(LINT) $(ACTIONLINT) ## run actionlint, go vet and golangci-lint
 	@$(ACTIONLINT) .github/workflows/*.yml
 	@for module in $(MODULES); do (cd $$module && go vet ./... && "$(CURDIR)/$(LINT)" run) || exit; done
-
-api: $(APIDIFF) ## check the Go API against every release, or record a new one's [RELEASE=commit]
-	@scripts/apidiff.sh "$(CURDIR)/$(APIDIFF)" $${RELEASE:+"$$RELEASE"}
 
 $(FLOWBENCH):
 	@go build -o $@ ./bench/cmd/flowbench
@@ -94,7 +93,3 @@ $(LINT):
 $(ACTIONLINT):
 	GOBIN="$(CURDIR)/.bin" go install github.com/rhysd/actionlint/cmd/actionlint@$(ACTIONLINT_VERSION)
 	@mv .bin/actionlint $@
-
-$(APIDIFF):
-	GOBIN="$(CURDIR)/.bin" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
-	@mv .bin/apidiff $@

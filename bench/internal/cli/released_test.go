@@ -1,187 +1,115 @@
 package cli_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
-	"io/fs"
-	"maps"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
 )
 
-var record = flag.String("record", "", "list the names of the release checked out in `DIR`, in testdata/released/ under DIR's name")
+var sdks = flag.Bool("sdks", false, "also run the released programs that need a provider's SDK, which takes minutes to compile")
 
-// Each file in testdata/released lists the flags, JSON keys, units and benchmark
-// names of one release. Later releases may add to them, and must keep them all.
-func TestReleasedNamesStay(t *testing.T) {
+// TestReleased checks what each release promised: a program that follows its user docs keeps
+// working, and the files that it stored still open. All else may change.
+//
+// A folder in testdata/released holds what one release's docs showed, as scripts that use the
+// working tree as a user would. If one fails, mend the product and not the script. The exception
+// is a deliberate break that docs/changelog.md explains: apply its upgrade step, and say so there.
+// The Go files are inside the scripts so that no tool that renames things can reach them.
+//
+// For the next release, add a folder named after its commit. Give it what that release's docs
+// show for the first time, and a sample of each stored file, written by that release's own code.
+func TestReleased(t *testing.T) {
 	t.Parallel()
-	if *record != "" {
-		program := filepath.Join(t.TempDir(), "flowbench")
-		output(t, *record, "go", "build", "-o", program, "./bench/cmd/flowbench")
-		names := slices.Sorted(maps.Keys(namesOf(t, *record, program)))
-		path := filepath.Join("testdata/released", filepath.Base(*record)+".txt")
-		require.NoError(t, os.WriteFile(path, []byte(strings.Join(names, "\n")+"\n"), 0o600))
-	}
-	checkout, err := filepath.Abs(root)
+	folders, err := filepath.Glob("testdata/released/*")
 	require.NoError(t, err)
-	now := namesOf(t, checkout, "flowbench")
-
-	releases, err := filepath.Glob("testdata/released/*.txt")
-	require.NoError(t, err)
-	require.NotEmpty(t, releases)
-	for _, release := range releases {
-		names := strings.Split(strings.TrimSpace(read(t, release)), "\n")
-		lost := slices.DeleteFunc(names, func(name string) bool { return now[name] })
-		require.Empty(t, lost, "these were released in %s", release)
+	require.NotEmpty(t, folders)
+	for _, folder := range folders {
+		release := filepath.Base(folder)
+		t.Run(release, func(t *testing.T) {
+			t.Parallel()
+			t.Cleanup(func() {
+				if t.Failed() {
+					t.Logf("Release %s promised this to its users. Put it back, or see the comment on TestReleased.", release)
+				}
+			})
+			params := scripts(t, folder)
+			params.Condition = func(name string) (bool, error) { return name == "sdks" && *sdks, nil }
+			params.Cmds["module"] = userModule
+			params.Cmds["promised"] = promised
+			testscript.Run(t, params)
+		})
 	}
 }
 
-// A nameSet holds names as lines, each starting with its kind.
-type nameSet map[string]bool
-
-func (s nameSet) add(words ...string) { s[strings.Join(words, " ")] = true }
-
-// namesOf finds the names by using the program and the checkout that it was built from.
-func namesOf(t *testing.T, checkout, program string) nameSet {
-	t.Helper()
-	names := nameSet{}
-	names.addFlags(t, program)
-	names.addJSONKeys(t, checkout, program)
-	names.addBenchmarkFunctions(t, checkout)
-	names.addResults(t, checkout)
-	return names
+// module DIR makes the script's folder a module that imports the checkout. It requires what the
+// checkout's module in DIR does, so that nothing more is downloaded or compiled.
+func userModule(ts *testscript.TestScript, _ bool, args []string) {
+	const flowbench = "github.com/flowbench/flowbench"
+	checkout := ts.Getenv("ROOT")
+	dir := filepath.Join(checkout, args[0])
+	ts.Check(ts.Exec("cp", dir+"/go.mod", dir+"/go.sum", "."))
+	ts.Check(ts.Exec("go", "mod", "edit", "-module", "example.com/user",
+		"-require", flowbench+"@v0.0.0", "-replace", flowbench+"="+checkout))
 }
 
-func output(t *testing.T, dir, program string, args ...string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), "GORACE=atexit_sleep_ms=0")
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	require.NoError(t, err, "%s %q: %s%s", program, args, out, &stderr)
-	return string(out)
-}
-
-var (
-	commandLine = regexp.MustCompile(`(?m)^(\w+)\t`)
-	flagLine    = regexp.MustCompile(`(?m)^ {2,6}(?:(-\w), )?(--[\w-]+)`)
-)
-
-func (s nameSet) addFlags(t *testing.T, program string) {
-	t.Helper()
-	for _, command := range commandLine.FindAllStringSubmatch(output(t, ".", program, "__complete", ""), -1) {
-		_, flags, _ := strings.Cut(output(t, ".", program, command[1], "--help"), "\nFlags:\n")
-		for _, m := range flagLine.FindAllStringSubmatch(flags, -1) {
-			s.add("flag", command[1], m[2])
-			if m[1] != "" {
-				s.add("flag", command[1], m[1])
-			}
-		}
-	}
-}
-
-// jsonCommands between them give every command's JSON, with its optional parts.
-var jsonCommands = []string{
-	"run validated --speed 10",
-	"run thanks --speed 10",
-	"ablate graph",
-	"ablate graph --speed 10 --runner poll",
-	"sweep graph --speed 10 --limits 1,2",
-	"import docs/examples/agents.otlp.json --prices docs/examples/prices.yaml -o imported.yaml",
-	"compare bench/internal/cli/testdata/format1/scenario.yaml --copies 2 --runners poll,flow-poll --rounds 1 --benchtime 1ms --save saved",
-	"compare --from saved --benchtime 1ms",
-	"rounds ./module --bench Hash --rounds 1 --benchtime 1ms",
-	"gate --self-check --bench Hash --benchtime 1ms --threshold 100000% ./module",
-	"diff results/baseline results/baseline",
-	"verify saved",
-}
-
-func (s nameSet) addJSONKeys(t *testing.T, checkout, program string) {
-	t.Helper()
-	dir := t.TempDir()
-	for _, folder := range []string{"bench", "docs", "results"} {
-		require.NoError(t, os.Symlink(filepath.Join(checkout, folder), filepath.Join(dir, folder)))
-	}
-	require.NoError(t, os.CopyFS(filepath.Join(dir, "module"), os.DirFS(filepath.Join(checkout, "scripts/testdata/trial"))))
-	output(t, dir, "go", "mod", "init", "example.com/m")
-
-	addKeys := func(source, text string) {
+// promised KIND NAME... checks that the last command's output has each name as a whole word.
+// For the kind json-key, a name is a path and a type, such as rows[].exact:bool.
+func promised(ts *testscript.TestScript, _ bool, args []string) {
+	kind := args[0]
+	output := ts.ReadFile("stdout")
+	switch kind {
+	case "flag":
+		output = strings.Join(flagDefinition.FindAllString(output, -1), "\n")
+	case "unit":
+		output = strings.Join(resultLine.FindAllString(output, -1), "\n")
+	case "json-key":
 		var document any
-		require.NoError(t, json.Unmarshal([]byte(text), &document), source)
-		s.addKeys(source+" ", document)
+		ts.Check(json.Unmarshal([]byte(output), &document))
+		output = strings.Join(jsonPaths("", document), "\n")
 	}
-	for _, command := range jsonCommands {
-		args := strings.Fields(command + " --format json")
-		addKeys(args[0], output(t, dir, program, args...))
+
+	var lost []string
+	for _, name := range args[1:] {
+		if !regexp.MustCompile(`(?m)(^|\s)\.?` + regexp.QuoteMeta(name) + `,?(\s|$)`).MatchString(output) {
+			lost = append(lost, name)
+		}
 	}
-	for _, file := range []string{"manifest.json", "runs.json"} {
-		addKeys(file, read(t, filepath.Join(dir, "saved", file)))
+	if len(lost) > 0 {
+		ts.Fatalf("the docs promised the %s %s, which is gone", kind, strings.Join(lost, ", "))
 	}
 }
 
-// addKeys adds the path of every value, with its type.
-func (s nameSet) addKeys(path string, value any) {
-	switch value := value.(type) {
-	case nil:
-	case map[string]any:
-		for key, inner := range value {
-			s.addKeys(path+"."+key, inner)
-		}
-	case []any:
-		for _, item := range value {
-			s.addKeys(path+"[]", item)
-		}
-	default:
-		s.add("json", path, fmt.Sprintf("%T", value))
-	}
-}
-
-var benchmarkFunction = regexp.MustCompile(`(?m)^func (Benchmark\w*)\(`)
-
-func (s nameSet) addBenchmarkFunctions(t *testing.T, checkout string) {
-	t.Helper()
-	tree := os.DirFS(checkout)
-	require.NoError(t, fs.WalkDir(tree, ".", func(path string, _ fs.DirEntry, err error) error {
-		if strings.HasSuffix(path, "_test.go") && !strings.Contains(path, "testdata") {
-			for _, m := range benchmarkFunction.FindAllStringSubmatch(read(t, filepath.Join(checkout, path)), -1) {
-				s.add("function", filepath.Dir(path), m[1])
-			}
-		}
-		return err
-	}))
-}
-
+// A flag counts where --help lists it, and a unit where a result reports it. A mention is not enough.
 var (
-	// A benchmark announces itself in a comment, whether or not it can run on this system.
-	announcement = regexp.MustCompile(`(?m)^# (?:workload|skipped) (Benchmark\S+)`)
-	unitLine     = regexp.MustCompile(`(?m)^Unit (.*)`)
-	resultLine   = regexp.MustCompile(`(?m)^(Benchmark\w+)/\S+\s+1\t(.*)`)
+	flagDefinition = regexp.MustCompile(`(?m)^(  -\w, | {6})--[\w-]+`)
+	resultLine     = regexp.MustCompile(`(?m)^Benchmark.*`)
 )
 
-// addResults runs package bench's benchmarks once, for their full names and their units.
-func (s nameSet) addResults(t *testing.T, checkout string) {
-	t.Helper()
-	results := output(t, checkout, "go", "test", "./bench", "-run=^$", "-bench=.", "-benchtime=1x", "-scenario=graph")
-	for _, m := range announcement.FindAllStringSubmatch(results, -1) {
-		s.add("benchmark", m[1])
-	}
-	for _, m := range unitLine.FindAllStringSubmatch(results, -1) {
-		s.add("unit", m[1])
-	}
-	for _, m := range resultLine.FindAllStringSubmatch(results, -1) {
-		for valueAndUnit := range slices.Chunk(strings.Fields(m[2]), 2) {
-			s.add("unit", valueAndUnit[1], "in", m[1])
+// jsonPaths returns the path and the type of a value, and of each value inside it.
+func jsonPaths(path string, value any) []string {
+	switch value := value.(type) {
+	case map[string]any:
+		paths := []string{path + ":object"}
+		for key, inner := range value {
+			paths = append(paths, jsonPaths(path+"."+key, inner)...)
 		}
+		return paths
+	case []any:
+		paths := []string{path + ":list"}
+		for _, item := range value {
+			paths = append(paths, jsonPaths(path+"[]", item)...)
+		}
+		return paths
+	case float64:
+		return []string{path + ":number"}
+	default:
+		return []string{fmt.Sprintf("%s:%T", path, value)}
 	}
 }
