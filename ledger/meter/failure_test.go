@@ -70,7 +70,7 @@ func TestAPanicEndsTheCallAndGoesOn(t *testing.T) {
 	requireEstimate(t, tokens(quarter(chatRequest), 50), ledger.Failed, onlyEntry(t, book))
 }
 
-func TestARequestThatNeverLeftIsFree(t *testing.T) {
+func TestARequestThatWasNeverSentIsFree(t *testing.T) {
 	for _, err := range []error{&net.OpError{Op: "dial", Err: io.EOF}, &net.DNSError{}} {
 		requireFree(t, ledger.Failed, billOf(t, failingWith(err), chatPath, chatRequest))
 	}

@@ -1,4 +1,4 @@
-package wire
+package usage
 
 import (
 	"hash/crc32"
@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/flowbench/flowbench/ledger"
-	"github.com/flowbench/flowbench/ledger/meter/internal/jsonscan"
+	"github.com/flowbench/flowbench/ledger/meter/internal/scan"
 )
 
 const geminiHost = "generativelanguage.googleapis.com"
@@ -54,7 +54,7 @@ var gemini = &api{
 	name:  "gemini.generate",
 	usage: geminiUsage,
 	quota: geminiQuota,
-	request: jsonscan.NewSchema(anyRequest,
+	request: scan.NewSchema(anyRequest,
 		geminiPartPaths(geminiParts), geminiPartPaths(geminiParts+".functionResponse|function_response.parts"), requestPaths{
 			"serviceTier|service_tier": (*Request).setTier,
 
@@ -73,12 +73,12 @@ var gemini = &api{
 
 			geminiSearch: (*Request).noteSearch,
 			geminiSearch + ".searchTypes|search_types.imageSearch|image_search": feeIfPresent("an image search"),
-			"tools.googleMaps|google_maps|retrieval":                            (*Request).noteGrounding,
-			"tools.enterpriseWebSearch|enterprise_web_search":                   (*Request).noteGrounding,
-			"tools.parallelAiSearch|exaAiSearch":                                (*Request).noteGrounding,
+			"tools.googleMaps|google_maps|retrieval":                            groundingWithFee,
+			"tools.enterpriseWebSearch|enterprise_web_search":                   groundingWithFee,
+			"tools.parallelAiSearch|exaAiSearch":                                groundingWithFee,
 		}),
 	// No event says that it is a stream's last: usage can follow a finishReason.
-	reply: jsonscan.NewSchema(anyReply, errorPaths, geminiUsagePaths, replyPaths{
+	reply: scan.NewSchema(anyReply, errorPaths, geminiUsagePaths, replyPaths{
 		"modelVersion":               (*Reply).setModel,
 		"candidates.finishReason":    (*Reply).noteStop,
 		"promptFeedback.blockReason": (*Reply).noteBlocked,
@@ -97,17 +97,12 @@ func geminiPartPaths(parts string) requestPaths {
 	return partPaths(parts+".inlineData|inline_data|fileData|file_data", []string{"mimeType|mime_type"}, "data", "fileUri|file_uri")
 }
 
-// noteGrounding takes a tool that has a fee other than that of a web search.
-func (r *Request) noteGrounding(v value) {
-	r.noteUnbounded(v)
-	if isPresent(v) {
-		r.needsFee("grounding in maps or in another index than Google Search")
-	}
-}
+// groundingWithFee takes a tool that has a fee other than that of a web search.
+var groundingWithFee = both((*Request).noteUnbounded, feeIfPresent("grounding in maps or in another index than Google Search"))
 
 var geminiUsagePaths = under("usageMetadata",
-	linePaths("promptTokensDetails|promptTokenDetails", "modality", "tokenCount", (*Reply).noteInputMedium),
-	linePaths("candidatesTokensDetails", "modality", "tokenCount", (*Reply).noteOutputMedium),
+	breakdownPaths("promptTokensDetails|promptTokenDetails", "modality", "tokenCount", (*Reply).noteInputMedium),
+	breakdownPaths("candidatesTokensDetails", "modality", "tokenCount", (*Reply).noteOutputMedium),
 	replyPaths{
 		"":  (*Reply).endUsage,
 		"*": (*Reply).noteUnknown,
@@ -130,13 +125,13 @@ func geminiUsage(c *counts) ledger.Usage {
 }
 
 // noteInputMedium lets images and documents pass, which cost what text does, except in an embedding.
-func (r *Reply) noteInputMedium(l line) {
-	m := mediumOf([]byte(l.name))
+func (r *Reply) noteInputMedium(s share) {
+	m := mediumOf([]byte(s.name))
 	r.unpriced = r.unpriced || m == audio || m == video || m == image && r.request.api.noOutput
 }
 
-func (r *Reply) noteOutputMedium(l line) {
-	r.unpriced = r.unpriced || mediumOf([]byte(l.name)).pricedApartAsOutput()
+func (r *Reply) noteOutputMedium(s share) {
+	r.unpriced = r.unpriced || mediumOf([]byte(s.name)).hasOwnOutputPrice()
 }
 
 // noteBlocked takes the reason why a prompt gets no answers at all.
@@ -168,4 +163,86 @@ func (r *Reply) billedQueries(queries int64) int64 {
 		return min(queries, 1)
 	}
 	return queries
+}
+
+// geminiEmbeddings covers :embedContent, :batchEmbedContents and Vertex's :predict, which
+// gives a count with each embedding in place of a usage (genai, Models.embedContent).
+var geminiEmbeddings = &api{
+	name:     "gemini.embeddings",
+	noOutput: true,
+	usage:    embeddingUsage,
+	quota:    geminiQuota,
+	request:  scan.NewSchema(anyRequest, geminiPartPaths("content.parts"), geminiPartPaths("requests.content.parts")),
+	reply: scan.NewSchema(anyReply, errorPaths, geminiUsagePaths, replyPaths{
+		"predictions.embeddings.statistics.token_count": (*Reply).addEmbedded,
+	}),
+}
+
+func (r *Reply) addEmbedded(v value) {
+	r.counts[inputCount] += r.count(v)
+	r.reported = true
+}
+
+const interactionsName = "gemini.interactions"
+
+// An interactions stream ends with an event that holds the interaction and its usage.
+// The names are those of genai's package interactions/models/interactions.
+var geminiInteractions = &api{
+	name:  interactionsName,
+	usage: geminiUsage,
+	quota: geminiQuota,
+	request: scan.NewSchema(anyRequest, toolPaths("tools"),
+		contentPaths("input"), contentPaths("input.content|result"), requestPaths{
+			"model":        (*Request).setModel,
+			"agent":        both((*Request).setModel, (*Request).noteUnbounded), // it runs until it is done
+			"stream":       (*Request).setStream,
+			"service_tier": (*Request).setTier,
+			"environment":  (*Request).noteUnbounded,
+
+			"generation_config.max_output_tokens": (*Request).setLimit,
+			"response_modalities":                 (*Request).noteOutputMedium,
+			"response_format.type":                (*Request).noteOutputMedium,
+
+			"previous_interaction_id|cached_content|continuation_token": (*Request).noteStored,
+		}),
+	reply: scan.NewSchema(anyReply, errorPaths, interactionPaths, under("interaction", interactionPaths), replyPaths{
+		"event_type": (*Reply).setEventType,
+		"status":     (*Reply).setStatus,
+
+		"delta.text|arguments":       (*Reply).addText,
+		"delta.content.text":         (*Reply).addText,
+		"steps.content|summary.text": (*Reply).addText,
+		"steps.arguments":            (*Reply).addArguments,
+	}),
+}
+
+func contentPaths(at string) requestPaths {
+	return partPaths(at, []string{"type|mime_type"}, "data", "uri")
+}
+
+var interactionPaths = join(
+	replyPaths{"model": (*Reply).setModel, "service_tier": (*Reply).setTier},
+	under("usage",
+		breakdownPaths("input_tokens_by_modality", "modality", "tokens", (*Reply).noteInputMedium),
+		breakdownPaths("output_tokens_by_modality", "modality", "tokens", (*Reply).noteOutputMedium),
+		breakdownPaths("grounding_tool_count", "type", "count", (*Reply).noteGrounding),
+		replyPaths{
+			"":  (*Reply).endUsage,
+			"*": (*Reply).noteUnknown,
+
+			"total_input_tokens":    sets(promptCount),
+			"total_cached_tokens":   sets(cacheReadCount),
+			"total_output_tokens":   sets(outputCount),
+			"total_tool_use_tokens": sets(toolPromptCount),
+			"total_thought_tokens":  sets(thoughtCount),
+
+			"total_tokens|initial_input_tokens|cached_tokens_by_modality|tool_use_tokens_by_modality": ignore,
+		}))
+
+func (r *Reply) noteGrounding(s share) {
+	if s.name == "google_search" {
+		r.searches = r.billedQueries(s.count)
+	} else {
+		r.unpriced = true
+	}
 }

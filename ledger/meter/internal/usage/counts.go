@@ -1,11 +1,11 @@
-package wire
+package usage
 
 import (
 	"cmp"
 	"strconv"
 
 	"github.com/flowbench/flowbench/ledger"
-	"github.com/flowbench/flowbench/ledger/meter/internal/jsonscan"
+	"github.com/flowbench/flowbench/ledger/meter/internal/scan"
 )
 
 // A counter is one of a provider's figures, whatever name it goes by.
@@ -31,8 +31,8 @@ type counts [counters]int64
 
 func (c *counts) cached() int64 { return c[cacheReadCount] + c[cacheWriteCount] }
 
-// A row is the usage object that is being read.
-type row struct {
+// A report is the usage object that is being read. A stream may have many.
+type report struct {
 	counts
 	hasInput bool // even if it is 0
 	charge   charge
@@ -106,25 +106,25 @@ func ignore(*Reply, value) {}
 func (r *Reply) count(v value) int64 {
 	count, ok := parseCount(v)
 	if !ok {
-		r.suspect = true
+		r.hasBadCount = true
 	}
 	return count
 }
 
-// sets takes the larger if a row gives a counter under two names, since one is often left at 0.
+// sets takes the larger if a report gives a counter under two names, since one is often left at 0.
 func sets(c counter) func(*Reply, value) {
-	return func(r *Reply, v value) { r.row.counts[c] = max(r.row.counts[c], r.count(v)) }
+	return func(r *Reply, v value) { r.report.counts[c] = max(r.report.counts[c], r.count(v)) }
 }
 
 func (r *Reply) setInput(v value) {
-	r.row.counts[inputCount] = r.count(v)
-	r.row.hasInput = v.Kind != jsonscan.Null
+	r.report.counts[inputCount] = r.count(v)
+	r.report.hasInput = v.Kind != scan.Null
 }
 
 // noteUnknown takes a member of the usage that has a name of no known meaning.
 func (r *Reply) noteUnknown(v value) {
 	if number, err := strconv.ParseFloat(string(v.Text), 64); err == nil && number != 0 {
-		r.doubted = true
+		r.hasUnknown = true
 	}
 }
 
@@ -139,10 +139,10 @@ func (r *Reply) unpricedIfPresent(v value) { r.unpriced = r.unpriced || isPresen
 // endUsage passes over "usage": null, which a stream sends until it has figures. A plain
 // reply has only one usage, so a cut after it loses nothing.
 func (r *Reply) endUsage(v value) {
-	if v.Kind != jsonscan.Object {
+	if v.Kind != scan.Object {
 		return
 	}
-	r.takeRow()
+	r.takeReport()
 	r.reported = true
 	r.event.hasUsage = true
 	if r.framing == oneObject && r.hasCounts() {
@@ -150,29 +150,29 @@ func (r *Reply) endUsage(v value) {
 	}
 }
 
-// takeRow lets a row's counts replace the earlier ones, even if they are lower: counts
+// takeReport lets a report's counts replace the earlier ones, even if they are lower: counts
 // are cumulative, and some servers correct theirs at the end. A zero replaces nothing,
 // since servers also write it for a count that they do not have.
-func (r *Reply) takeRow() {
-	defer func() { r.row = row{} }()
-	row := &r.row
-	if row.charge.isGiven && (row.counts != counts{} || row.charge.dollars > 0) {
-		r.charge = row.charge
+func (r *Reply) takeReport() {
+	defer func() { r.report = report{} }()
+	report := &r.report
+	if report.charge.isGiven && (report.counts != counts{} || report.charge.dollars > 0) {
+		r.charge = report.charge
 	}
-	if row.counts == (counts{}) {
+	if report.counts == (counts{}) {
 		return
 	}
 	if r.fromHeaders {
 		r.counts = counts{}
 	}
 	r.fromHeaders, r.ofOneChoice = false, false
-	r.lastOutput = row.counts[outputCount]
-	row.counts[cacheWriteCount] = max(row.counts[cacheWriteCount], row.counts[shortWriteCount]+row.counts[hourWriteCount])
-	if row.hasInput && row.cached() > r.counts.cached() {
+	r.lastOutput = report.counts[outputCount]
+	report.counts[cacheWriteCount] = max(report.counts[cacheWriteCount], report.counts[shortWriteCount]+report.counts[hourWriteCount])
+	if report.hasInput && report.cached() > r.counts.cached() {
 		r.counts[inputCount] = 0 // that zero is meant: the whole prompt turned out to be cached
 	}
-	r.counts[totalCount] = 0 // it is the sum of its own row only
-	for c, count := range row.counts {
+	r.counts[totalCount] = 0 // it is the sum of its own report only
+	for c, count := range report.counts {
 		r.counts[c] = cmp.Or(count, r.counts[c])
 	}
 }
@@ -227,30 +227,35 @@ func (c *counts) isAmbiguous() bool {
 	return 0 < read && read <= prompt && prompt < c.cached() && c[totalCount] <= prompt+c[outputCount]
 }
 
-// cacheApartUsage adds the cached tokens, which Anthropic and Bedrock leave out of the input.
-func cacheApartUsage(c *counts) ledger.Usage {
+// anthropicUsage adds the cached tokens, which Anthropic and Bedrock leave out of the input.
+func anthropicUsage(c *counts) ledger.Usage {
 	if c[inputCount] == 0 && c[promptCount] > 0 {
 		return openAIUsage(c)
 	}
 	return c.usageOf(c[inputCount]+c.cached(), c[outputCount])
 }
 
-// A line is the current element of a breakdown, such as {"modality": "TEXT", "tokenCount": 5}.
-type line struct {
+// A share is the current element of a breakdown, such as {"modality": "TEXT", "tokenCount": 5}.
+type share struct {
 	name  string
 	count int64
 }
 
-// linePaths are those of a breakdown. end is given each line whose count is not zero.
-func linePaths(at, name, count string, end func(*Reply, line)) replyPaths {
+// breakdownPaths are those of a breakdown. end is given each share whose count is not zero.
+func breakdownPaths(at, name, count string, end func(*Reply, share)) replyPaths {
 	return under(at, replyPaths{
-		name:  func(r *Reply, v value) { setName(&r.line.name, v) },
-		count: func(r *Reply, v value) { r.line.count, _ = parseCount(v) },
+		name:  func(r *Reply, v value) { setName(&r.share.name, v) },
+		count: func(r *Reply, v value) { r.share.count, _ = parseCount(v) },
 		"": func(r *Reply, _ value) {
-			if r.line.count > 0 {
-				end(r, r.line)
+			if r.share.count > 0 {
+				end(r, r.share)
 			}
-			r.line = line{}
+			r.share = share{}
 		},
 	})
+}
+
+// embeddingUsage allows for servers that give only one of the counts.
+func embeddingUsage(c *counts) ledger.Usage {
+	return ledger.Usage{InputTokens: cmp.Or(max(c[promptCount], c[totalCount]), c[inputCount])}
 }

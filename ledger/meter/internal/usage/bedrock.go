@@ -1,10 +1,10 @@
-package wire
+package usage
 
 import (
 	"net/http"
 	"strings"
 
-	"github.com/flowbench/flowbench/ledger/meter/internal/jsonscan"
+	"github.com/flowbench/flowbench/ledger/meter/internal/scan"
 )
 
 // matchBedrock takes /model/ID/METHOD. The ID can be an ARN, with slashes in it.
@@ -27,7 +27,7 @@ func (r *Request) matchBedrock(folder, last string, header http.Header) bool {
 	r.stream = strings.HasSuffix(last, "stream")
 	r.openInput = strings.Contains(id, ":prompt/") // a stored one
 	r.service = bedrockService(header)
-	r.noteGuardrail(value{Size: int64(len(header.Get("X-Amzn-Bedrock-Guardrailidentifier")))})
+	noteGuardrail(r, value{Size: int64(len(header.Get("X-Amzn-Bedrock-Guardrailidentifier")))})
 	return true
 }
 
@@ -53,9 +53,9 @@ func bedrockService(header http.Header) (s service) {
 // other model it takes Bedrock's counts, from the headers or from a stream's last event.
 var bedrockInvoke = &api{
 	name:  "bedrock.invoke",
-	usage: cacheApartUsage,
+	usage: anthropicUsage,
 	quota: bedrockQuota,
-	request: jsonscan.NewSchema(anyRequest, messagesRequest, converseMedia("messages.content"), requestPaths{
+	request: scan.NewSchema(anyRequest, messagesRequest, converseMedia("messages.content"), requestPaths{
 		"max_gen_len|max_completion_tokens":        (*Request).setLimit,
 		"inferenceConfig.maxTokens|max_new_tokens": (*Request).setLimit,
 		"textGenerationConfig.maxTokenCount":       (*Request).setLimit,
@@ -70,11 +70,11 @@ var bedrockEmbeddings = &api{
 	noOutput: true,
 	usage:    embeddingUsage,
 	quota:    bedrockQuota,
-	request:  jsonscan.NewSchema(anyRequest, requestPaths{"inputImage|images": holds(image)}),
+	request:  scan.NewSchema(anyRequest, requestPaths{"inputImage|images": mediaOf(image)}),
 	reply:    invokeReply,
 }
 
-var invokeReply = jsonscan.NewSchema(anyReply, messagesReply(), under("amazon-bedrock-invocationMetrics", replyPaths{
+var invokeReply = scan.NewSchema(anyReply, messagesReply(), under("amazon-bedrock-invocationMetrics", replyPaths{
 	"":                          (*Reply).endMetrics,
 	"inputTokenCount":           sets(inputCount),
 	"outputTokenCount":          sets(outputCount),
@@ -85,7 +85,7 @@ var invokeReply = jsonscan.NewSchema(anyReply, messagesReply(), under("amazon-be
 // endMetrics prefers Claude's own usage, which tells more.
 func (r *Reply) endMetrics(v value) {
 	if r.answered && r.final {
-		r.row = row{}
+		r.report = report{}
 	}
 	r.endUsage(v)
 	r.event.isLast = true
@@ -113,21 +113,21 @@ func (r *Reply) readBedrockHeaders(header http.Header) {
 var bedrockConverse = &api{
 	name:      "bedrock.converse",
 	lastEvent: "metadata",
-	usage:     cacheApartUsage,
+	usage:     anthropicUsage,
 	quota:     bedrockQuota,
-	request: jsonscan.NewSchema(anyRequest,
+	request: scan.NewSchema(anyRequest,
 		converseMedia("messages.content"), converseMedia("messages.content.toolResult.content"),
 		toolPaths("additionalModelRequestFields.tools"), requestPaths{
 			"inferenceConfig.maxTokens":   (*Request).setLimit,
 			"serviceTier.type":            (*Request).setTier,
 			"performanceConfig.latency":   (*Request).setSpeed,
-			"guardrailConfig":             (*Request).noteGuardrail,
+			"guardrailConfig":             noteGuardrail,
 			"toolConfig.tools":            (*Request).noteTool,
-			"toolConfig.tools.systemTool": (*Request).noteSystemTool,
+			"toolConfig.tools.systemTool": both(unreportedFee("a system tool"), (*Request).noteUnbounded),
 
 			"additionalModelRequestFields.context_management.edits.type": (*Request).noteCompaction,
 		}),
-	reply: jsonscan.NewSchema(anyReply, usagePaths("usage"), replyPaths{
+	reply: scan.NewSchema(anyReply, usagePaths("usage"), replyPaths{
 		"stopReason":                (*Reply).noteStop,
 		"serviceTier.type":          (*Reply).setTier,
 		"performanceConfig.latency": (*Reply).setSpeed,
@@ -143,31 +143,28 @@ var bedrockConverse = &api{
 func converseMedia(at string) requestPaths {
 	paths := requestPaths{}
 	for name, m := range map[string]medium{"image": image, "document": document, "audio": audio, "video": video} {
-		paths[at+"."+name+".source.bytes"] = holds(m)
-		paths[at+"."+name+".source.s3Location.uri"] = holds(m)
+		paths[at+"."+name+".source.bytes"] = mediaOf(m)
+		paths[at+"."+name+".source.s3Location.uri"] = mediaOf(m)
 	}
 	return paths
 }
 
-// noteGuardrail takes a guardrail, which is billed by the text that it checks.
-func (r *Request) noteGuardrail(v value) {
-	if isPresent(v) {
-		r.needsFee("a guardrail")
-		r.feeIsSure = true
+// unreportedFee is for what Bedrock bills and leaves out of the usage: a guardrail, which is billed by
+// the text that it checks, and a system tool, which Bedrock runs.
+func unreportedFee(what string) func(*Request, value) {
+	return func(r *Request, v value) {
+		if isPresent(v) {
+			r.needsFee(what)
+			r.feeIsUnreported = true
+		}
 	}
 }
 
-// noteSystemTool takes a tool that Bedrock runs, for a fee. The usage does not count its uses.
-func (r *Request) noteSystemTool(v value) {
-	if isPresent(v) {
-		r.needsFee("a system tool")
-		r.feeIsSure, r.unbounded = true, true
-	}
-}
+var noteGuardrail = unreportedFee("a guardrail")
 
 // cacheDetailPaths give the cache's writes by their lifetime (bedrockruntime, CacheDetail).
-var cacheDetailPaths = linePaths("cacheDetails", "ttl", "inputTokens", func(r *Reply, l line) {
-	if l.name == "1h" {
-		r.row.counts[hourWriteCount] = l.count
+var cacheDetailPaths = breakdownPaths("cacheDetails", "ttl", "inputTokens", func(r *Reply, s share) {
+	if s.name == "1h" {
+		r.report.counts[hourWriteCount] = s.count
 	}
 })

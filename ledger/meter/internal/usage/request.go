@@ -1,4 +1,4 @@
-package wire
+package usage
 
 import (
 	"bytes"
@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"github.com/flowbench/flowbench/ledger"
-	"github.com/flowbench/flowbench/ledger/meter/internal/jsonscan"
+	"github.com/flowbench/flowbench/ledger/meter/internal/scan"
 )
 
-// docs/meter.md states these figures.
+// The figures behind reservations and estimates.
 const (
 	bytesPerToken = 4
 
-	// mediaAllowance covers the dearest image, which is about 48,000 tokens on gpt-4o-mini.
+	// mediaAllowance covers the most expensive image, which is about 48,000 tokens on gpt-4o-mini.
 	mediaAllowance = 50_000
 	// toolAllowance covers the prompt that a provider adds to explain tools.
 	toolAllowance = 2_048
@@ -35,11 +35,11 @@ type Request struct {
 	host  string
 	model string
 	// modelIsFixed says that the path names the model. A cloud prices it under that
-	// name, and not under the maker's, which the bodies have.
+	// name, and not under the vendor's, which the bodies have.
 	modelIsFixed bool
 	hasPublisher bool // in its path, as on Vertex
 	stream       bool
-	service      service
+	service
 
 	textBytes int64 // the whole body but for media, so it covers roles and tool schemas too
 	allowance int64 // tokens for what is not text: media and built-in tools
@@ -52,15 +52,15 @@ type Request struct {
 	bestOf  int64 // answers that are written for each prompt, if more are than come back
 	prompts int64 // 0 means 1
 
-	openInput   bool
-	thinksApart bool // the limit does not cover thinking
-	unbounded   bool
-	fallsBack   bool
-	usesWeb     bool   // it offers a web search or fetch
-	mustSearch  bool   // the provider searches once, whatever the model wants
-	runsCode    bool   // it offers Anthropic's code execution
-	fee         string // what it asks for that has a price of its own, if anything
-	feeIsSure   bool   // the fee is due though the reply does not show it
+	openInput          bool
+	limitOmitsThinking bool // the limit does not cover thinking
+	unbounded          bool
+	fallsBack          bool
+	usesWeb            bool   // it offers a web search or fetch
+	mustSearch         bool   // the provider searches once, whatever the model wants
+	runsCode           bool   // it offers Anthropic's code execution
+	fee                string // what it asks for that has a price of its own, if anything
+	feeIsUnreported    bool   // the fee is due though the reply does not show it
 
 	// The state of the scan.
 	jsonBytes  int64 // of the top-level object, once that has ended
@@ -70,13 +70,10 @@ type Request struct {
 	afterToken bool // in a prompt that is given as tokens
 }
 
-// API returns the name of the request's API.
-func (r *Request) API() string { return r.api.name }
-
 // Scan learns what it can from the request's body, which need not be JSON.
 func (r *Request) Scan(body []byte) {
 	r.textBytes = int64(len(body))
-	var scanner jsonscan.Scanner[Request]
+	var scanner scan.JSON[Request]
 	scanner.Reset(r.api.request, r)
 	scanner.Feed(body)
 
@@ -111,7 +108,7 @@ func (r *Request) readModelName() {
 	has := func(part string) bool { return strings.Contains(r.model, part) }
 	// xAI's API reference and Alibaba's: the limit applies only to the visible answer.
 	if has("grok") || r.hostIs("aliyuncs.com") {
-		r.thinksApart = true
+		r.limitOmitsThinking = true
 	}
 	// OpenAI's search models, Perplexity's, and OpenRouter's suffix for a search.
 	if has("-search-preview") || has("-search-api") || strings.HasPrefix(path.Base(r.model), "sonar") || has(":online") {
@@ -122,7 +119,8 @@ func (r *Request) readModelName() {
 	}
 }
 
-// Call returns the request as a ledger needs it. A token is never less than a byte.
+// Call returns the request as a ledger needs it. It reserves one token for each byte of text,
+// since no token is shorter than that.
 func (r *Request) Call() ledger.Call {
 	call := ledger.Call{
 		Model:       r.model,
@@ -134,7 +132,7 @@ func (r *Request) Call() ledger.Call {
 		},
 		OpenInput: r.openInput,
 		Unbounded: r.unbounded,
-		Rerouted:  r.fallsBack || !r.atMaker() && !r.modelIsFixed,
+		Rerouted:  r.fallsBack || !r.atVendor() && !r.modelIsFixed,
 	}
 	if r.hasTools {
 		call.Most.InputTokens += toolAllowance
@@ -143,7 +141,7 @@ func (r *Request) Call() ledger.Call {
 		call.Most.CacheWriteTokens = call.Most.InputTokens
 		call.Most.CacheWrite1hTokens = call.Most.InputTokens
 	}
-	if !r.api.noOutput && (r.limit == 0 || r.thinksApart) {
+	if !r.api.noOutput && (r.limit == 0 || r.limitOmitsThinking) {
 		call.OpenAnswers = r.written()
 		call.Most.OutputTokens = max(call.Most.OutputTokens, mostOutput*r.written())
 	}
@@ -178,7 +176,7 @@ func tokensIn(bytes int64) int64 { return (bytes + bytesPerToken - 1) / bytesPer
 var anyRequest = requestPaths{"": (*Request).endDocument}
 
 func (r *Request) endDocument(v value) {
-	if v.Kind == jsonscan.Object {
+	if v.Kind == scan.Object {
 		r.jsonBytes = v.Span
 	}
 }
@@ -198,10 +196,6 @@ func (r *Request) setLimit(v value) {
 }
 
 func (r *Request) setChoices(v value) { r.choices, _ = parseCount(v) }
-
-func (r *Request) setTier(v value) { r.service.setTier(v) }
-
-func (r *Request) setSpeed(v value) { r.service.setSpeed(v) }
 
 // noteStored takes a member that stands for input which the provider keeps.
 func (r *Request) noteStored(v value) { r.openInput = r.openInput || isPresent(v) }

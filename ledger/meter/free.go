@@ -2,13 +2,10 @@ package meter
 
 import (
 	"fmt"
-	"net/http"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/flowbench/flowbench/ledger"
 )
 
 // Free says that requests to some paths cost nothing. They pass untouched, even under a
@@ -39,30 +36,6 @@ var knownFree = parsePatterns(
 	// Getting credentials.
 	"/token", "/*:generateAccessToken", "/*:generateIdToken", "sts.*amazonaws.com/",
 )
-
-// mayCost reports whether a request can run a model: a POST can, and so can a WebSocket.
-func mayCost(req *http.Request) bool {
-	return req.URL != nil && (req.Method == http.MethodPost || strings.EqualFold(req.Header.Get("Upgrade"), "websocket"))
-}
-
-// roundTripUnknown sends a request to an API that the meter cannot read. Its body may be
-// of any size, and is left alone.
-func (t *transport) roundTripUnknown(req *http.Request) (*http.Response, error) {
-	if matchesAny(knownFree, req.URL) {
-		return t.base.RoundTrip(req)
-	}
-	// Only the path is named, since a query may hold a key.
-	why := fmt.Sprintf("a %s to %.200q, which the meter does not know; name it in meter.Free if it is free, "+
-		"or send it without the meter and bill it with Ledger.Begin", req.Method, req.URL.Path)
-	end, err := t.begin(req, "unknown", "", ledger.Call{Unbounded: true, Rerouted: true, Unpriced: why})
-	if err != nil {
-		if req.Body != nil {
-			_ = req.Body.Close() // a transport must, and the refusal is the error that matters
-		}
-		return nil, err
-	}
-	return t.send(req, req.Body, nil, end)
-}
 
 // A pattern is one that [Free] takes, split at its slashes.
 type pattern struct {

@@ -1,4 +1,4 @@
-package wire
+package usage
 
 import (
 	"regexp"
@@ -13,7 +13,7 @@ import (
 type quota func(*Request) (estimate ledger.Usage, counted func(ledger.Usage) ledger.Usage)
 
 // quota goes by the host if that is known, since a host has one rule for all the APIs
-// that it speaks. Any other is taken to stand in front of the API's maker.
+// that it speaks. Any other is taken to stand in front of the API's vendor.
 func (r *Request) quota() quota {
 	switch {
 	case r.hostIs("api.anthropic.com"):

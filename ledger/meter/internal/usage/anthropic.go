@@ -1,18 +1,18 @@
-package wire
+package usage
 
 import (
 	"github.com/flowbench/flowbench/ledger"
-	"github.com/flowbench/flowbench/ledger/meter/internal/jsonscan"
+	"github.com/flowbench/flowbench/ledger/meter/internal/scan"
 )
 
 // A messages stream gives its input in message_start, and cumulative counts in
 // message_delta. Those can raise the input too, when the server has run tools.
 var anthropic = &api{
 	name:    "anthropic.messages",
-	usage:   cacheApartUsage,
+	usage:   anthropicUsage,
 	quota:   anthropicQuota,
-	request: jsonscan.NewSchema(anyRequest, messagesRequest),
-	reply:   jsonscan.NewSchema(anyReply, messagesReply()),
+	request: scan.NewSchema(anyRequest, messagesRequest),
+	reply:   scan.NewSchema(anyReply, messagesReply()),
 }
 
 // messagesRequest follows anthropic-sdk-go's BetaMessageNewParams.
@@ -30,7 +30,9 @@ var messagesRequest = join(
 		"service_tier":  (*Request).setTier,
 		"speed":         (*Request).setSpeed,
 		"inference_geo": (*Request).setRegion,
-		"fallbacks":     (*Request).noteAttempts,
+
+		// Each attempt with a fallback model can be billed, and has a limit of its own.
+		"fallbacks": both((*Request).noteFallback, (*Request).noteUnbounded),
 
 		"thread.previous_message_id":    (*Request).noteStored,
 		"mcp_servers|compaction":        (*Request).noteUnbounded,
@@ -40,12 +42,6 @@ var messagesRequest = join(
 // blockPaths are those of a block of content, which has a source if it is an image or a document.
 func blockPaths(at string) requestPaths {
 	return partPaths(at, []string{"type", "source.type|media_type"}, "source.data", "source.url|file_id")
-}
-
-// noteAttempts takes a fallback model. Each attempt can be billed, and has a limit of its own.
-func (r *Request) noteAttempts(v value) {
-	r.noteFallback(v)
-	r.noteUnbounded(v)
 }
 
 // isRegional reports whether inference is kept to one region, which costs more.
@@ -71,7 +67,7 @@ func messagesReply() replyPaths {
 		"content.input":                    (*Reply).addArguments,
 	})
 	// The usage in a stream's first event is no report: its output has yet to come.
-	paths["message.usage"] = func(r *Reply, _ value) { r.takeRow() }
+	paths["message.usage"] = func(r *Reply, _ value) { r.takeReport() }
 	return paths
 }
 
@@ -88,24 +84,24 @@ func (r *Reply) noteContainer(v value) {
 	}
 }
 
-// A decline is a model's refusal to answer, which is a successful reply.
-type decline struct{ happened, inFreeCategory bool }
+// A refusal is a model's refusal to answer, which is a successful reply.
+type refusal struct{ happened, isFree bool }
 
 func (r *Reply) setStopReason(v value) {
 	r.noteStop(v)
-	r.decline.happened = r.decline.happened || v.Is("refusal")
+	r.refusal.happened = r.refusal.happened || v.Is("refusal")
 }
 
 // setRefusalCategory follows Anthropic's "Refusals and fallback pricing". A category that
 // it does not list is taken to be billed.
 func (r *Reply) setRefusalCategory(v value) {
-	r.decline.inFreeCategory = v.Kind == jsonscan.Null || isAny(v, "cyber", "cryptanalysis", "general_harms")
+	r.refusal.isFree = v.Kind == scan.Null || isAny(v, "cyber", "cryptanalysis", "general_harms")
 }
 
 // isFreeRefusal reports whether the model declined before any output, in a category that is not billed.
 func (r *Reply) isFreeRefusal() bool {
-	return r.decline.happened && r.decline.inFreeCategory && r.lastOutput == 0 && r.textBytes == 0 &&
-		r.iterations.extra == ledger.Usage{} && !r.unpriced && !r.doubted
+	return r.refusal.happened && r.refusal.isFree && r.lastOutput == 0 && r.textBytes == 0 &&
+		r.iterations.extra == ledger.Usage{} && !r.unpriced && !r.hasUnknown
 }
 
 // iterations follows the list of a call's passes through a model. Those that compact
@@ -142,17 +138,17 @@ func (r *Reply) setIterationType(v value) {
 	r.iterations.isExtra = isAny(v, "compaction", "advisor_message")
 	r.iterations.isFallback = v.Is("fallback_message")
 	r.unpriced = r.unpriced || v.Is("advisor_message") // another model, at its own price
-	r.doubted = r.doubted || !isAny(v, "message", "compaction", "advisor_message")
+	r.hasUnknown = r.hasUnknown || !isAny(v, "message", "compaction", "advisor_message")
 }
 
 // endIteration is called for each pass, and then for the list.
 func (r *Reply) endIteration(v value) {
 	it := &r.iterations
 	switch {
-	case v.Kind == jsonscan.Array:
+	case v.Kind == scan.Array:
 		it.listed, it.written = ledger.Usage{}, 0
 	case it.isExtra:
-		it.listed = it.listed.Add(cacheApartUsage(&it.current))
+		it.listed = it.listed.Add(anthropicUsage(&it.current))
 		it.extra = it.extra.Max(it.listed)
 	case it.isFallback && it.written > 0:
 		r.unpriced = true // another model had begun to answer, and that is billed at its price

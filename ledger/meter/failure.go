@@ -2,15 +2,19 @@ package meter
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/flowbench/flowbench/ledger"
-	"github.com/flowbench/flowbench/ledger/meter/internal/wire"
+	"github.com/flowbench/flowbench/ledger/meter/internal/usage"
 )
 
 const (
@@ -31,7 +35,7 @@ func endByStatus(ctx context.Context, resp *http.Response, end func(ledger.Reply
 		end(reply)
 		return
 	}
-	readAhead(ctx, resp, func(body ledger.Reply) {
+	watchError(ctx, resp, func(body ledger.Reply) {
 		if body.Permanent {
 			end(ledger.Reply{Err: errNoCredit, Permanent: true})
 			return
@@ -62,7 +66,7 @@ func retryAfter(header http.Header) time.Duration {
 	}
 	text := header.Get("Retry-After")
 	if date, err := http.ParseTime(text); err == nil {
-		return min(max(time.Until(date), 0), wire.MaxWait)
+		return min(max(time.Until(date), 0), usage.MaxWait)
 	}
 	return parseWait(text, time.Second)
 }
@@ -73,5 +77,46 @@ func parseWait(text string, unit time.Duration) time.Duration {
 	if err != nil || math.IsNaN(units) || math.IsInf(units, 0) || units < 0 {
 		return 0
 	}
-	return time.Duration(min(units*float64(unit), float64(wire.MaxWait)))
+	return time.Duration(min(units*float64(unit), float64(usage.MaxWait)))
+}
+
+// unanswered returns the bill for a request that was sent and got no reply.
+func unanswered(request *usage.Request, err error) ledger.Reply {
+	if request == nil {
+		return ledger.Reply{Unmetered: true, Err: err}
+	}
+	return request.Unanswered(err)
+}
+
+// A sendTrace tells whether a request that failed can have reached the provider. The
+// error alone may not: a timeout looks the same during the dial as after it.
+type sendTrace struct {
+	hooks     httptrace.ClientTrace
+	traced    atomic.Bool // the transport is one that would report a connection
+	connected atomic.Bool
+}
+
+func newSendTrace(base http.RoundTripper) *sendTrace {
+	s := &sendTrace{}
+	_, isStandard := base.(*http.Transport) // it refuses a bad URL or header before any hook
+	s.traced.Store(isStandard)
+	s.hooks.GetConn = func(string) { s.traced.Store(true) }
+	s.hooks.GotConn = func(httptrace.GotConnInfo) { s.connected.Store(true) }
+	return s
+}
+
+// neverSent reports whether it is certain that nothing was sent.
+func (s *sendTrace) neverSent(err error) bool {
+	if s.connected.Load() {
+		return false
+	}
+	if s.traced.Load() {
+		return true
+	}
+	op, isOp := errors.AsType[*net.OpError](err)
+	_, isDNS := errors.AsType[*net.DNSError](err)
+	_, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	isDial := isOp && (op.Op == "dial" || op.Op == "proxyconnect")
+	isCap := errors.Is(err, ledger.ErrCap) || errors.Is(err, ledger.ErrBudget) // another ledger's, further in
+	return isDial || isDNS || isCertificate || isCap
 }

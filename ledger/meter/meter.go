@@ -1,14 +1,38 @@
+// Package meter bills the calls that any SDK makes to a model over HTTP.
+//
+// Put [Transport] in the SDK's http.Client. Each call to the APIs of OpenAI, Anthropic,
+// Gemini, Vertex and Bedrock, or of a server that imitates them, then becomes one ledger
+// entry, under the labels and the flowcore job in the request's context. Any other POST
+// may cost money too, so it becomes an unmetered entry and a cap refuses it, unless it is
+// known to be free or [Free] says so.
+//
+// Before a request is sent, it waits for the ledger's caps and the job's limiter. A cap
+// reserves the most that the request can use; [WithMost] gives a bound to one that has
+// none. If a cap refuses the request, the error matches [ledger.ErrCap].
+//
+// A call is in the ledger as soon as its reply is known to be complete, and at the
+// latest when its body is read to the end or closed, or its context ends. Until then it
+// holds its reservation. The entry is exact or says that it is not: it is marked as
+// estimated if the final usage was not seen or not understood, and as unpriced if the
+// call used something that the rates do not cover.
+//
+// The meter changes no request, and delays and changes no byte of a reply. It holds a
+// call's request until that is sent, and reads a reply of any size in fixed memory. It
+// keeps no text of either.
 package meter
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
-	"strconv"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
 
 	"github.com/flowbench/flowbench/ledger"
-	"github.com/flowbench/flowbench/ledger/meter/internal/wire"
+	"github.com/flowbench/flowbench/ledger/meter/internal/usage"
 )
 
 // API is the key of the label that names each call's API, such as "openai.chat" or
@@ -55,7 +79,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !mayCost(req) || matchesAny(t.free, req.URL) {
 		return t.base.RoundTrip(req)
 	}
-	request, isKnown := wire.Match(req.URL, req.Header)
+	request, isKnown := usage.Match(req.URL, req.Header)
 	if !isKnown || req.Method != http.MethodPost {
 		return t.roundTripUnknown(req)
 	}
@@ -75,6 +99,30 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.send(req, body, &request, end)
 }
 
+// mayCost reports whether a request can run a model: a POST can, and so can a WebSocket.
+func mayCost(req *http.Request) bool {
+	return req.URL != nil && (req.Method == http.MethodPost || strings.EqualFold(req.Header.Get("Upgrade"), "websocket"))
+}
+
+// roundTripUnknown sends a request to an API that the meter cannot read. Its body may be
+// of any size, and is left alone.
+func (t *transport) roundTripUnknown(req *http.Request) (*http.Response, error) {
+	if matchesAny(knownFree, req.URL) {
+		return t.base.RoundTrip(req)
+	}
+	// Only the path is named, since a query may hold a key.
+	why := fmt.Sprintf("a %s to %.200q, which the meter does not know; name it in meter.Free if it is free, "+
+		"or send it without the meter and bill it with Ledger.Begin", req.Method, req.URL.Path)
+	end, err := t.begin(req, "unknown", "", ledger.Call{Unbounded: true, Rerouted: true, Unpriced: why})
+	if err != nil {
+		if req.Body != nil {
+			_ = req.Body.Close() // a transport must, and the refusal is the error that matters
+		}
+		return nil, err
+	}
+	return t.send(req, req.Body, nil, end)
+}
+
 // begin opens a call in the ledger, unless a meter further out has opened one for it.
 func (t *transport) begin(req *http.Request, api, platform string, call ledger.Call) (end func(ledger.Reply), err error) {
 	ctx := req.Context()
@@ -90,7 +138,7 @@ func (t *transport) begin(req *http.Request, api, platform string, call ledger.C
 
 // send sees to it that end is called, however the round trip turns out. The request is
 // nil if its API is not known.
-func (t *transport) send(req *http.Request, body io.ReadCloser, request *wire.Request, end func(ledger.Reply)) (*http.Response, error) {
+func (t *transport) send(req *http.Request, body io.ReadCloser, request *usage.Request, end func(ledger.Reply)) (*http.Response, error) {
 	ctx := req.Context()
 	own := &ticket{end: end}
 	defer func() {
@@ -99,8 +147,9 @@ func (t *transport) send(req *http.Request, body io.ReadCloser, request *wire.Re
 		}
 	}()
 
-	departure := newDeparture(t.base)
-	sent := req.WithContext(departure.watch(context.WithValue(ctx, ticketKey{t.book}, own)))
+	trace := newSendTrace(t.base)
+	// The caller's own trace hooks still run.
+	sent := req.WithContext(httptrace.WithClientTrace(context.WithValue(ctx, ticketKey{t.book}, own), &trace.hooks))
 	sent.Body = body
 	resp, err := t.base.RoundTrip(sent)
 	// The caller gets its own request back, with none of the meter's values in its context.
@@ -110,7 +159,7 @@ func (t *transport) send(req *http.Request, body io.ReadCloser, request *wire.Re
 
 	switch {
 	case !own.take(): // a meter further in bills it
-	case err != nil && departure.neverLeft(err):
+	case err != nil && trace.neverSent(err):
 		end(ledger.Reply{Err: cause(ctx, err)})
 	case err != nil:
 		end(unanswered(request, cause(ctx, err)))
@@ -123,17 +172,9 @@ func (t *transport) send(req *http.Request, body io.ReadCloser, request *wire.Re
 	case request == nil:
 		end(ledger.Reply{Unmetered: true})
 	default:
-		watchBody(ctx, resp, request, end)
+		watchBody(ctx, resp, request.NewReply(resp.Header), end)
 	}
 	return resp, err
-}
-
-// unanswered returns the bill for a request that was sent and got no reply.
-func unanswered(request *wire.Request, err error) ledger.Reply {
-	if request == nil {
-		return ledger.Reply{Unmetered: true, Err: err}
-	}
-	return request.Unanswered(err)
 }
 
 // CloseIdleConnections lets [http.Client.CloseIdleConnections] reach the base.
@@ -141,19 +182,6 @@ func (t *transport) CloseIdleConnections() {
 	if base, ok := t.base.(interface{ CloseIdleConnections() }); ok {
 		base.CloseIdleConnections()
 	}
-}
-
-// retryCount reads the header in which OpenAI's and Anthropic's SDKs number their retries.
-func retryCount(header http.Header) int {
-	text := header.Get("X-Stainless-Retry-Count")
-	if text == "" { // spares the error's allocation
-		return 0
-	}
-	count, err := strconv.ParseUint(text, 10, 16)
-	if err != nil {
-		return 0
-	}
-	return int(count)
 }
 
 // cause prefers the context's own error. A transport may report the context's cause or
@@ -164,3 +192,20 @@ func cause(ctx context.Context, err error) error {
 	}
 	return err
 }
+
+// ticketKey finds a ticket in a request's context. Each ledger has its own.
+type ticketKey struct{ book *ledger.Ledger }
+
+// A ticket is the right to end an open call. A meter puts it in the request's context, for any
+// meter on the same ledger that it wraps. Whoever takes it must end the call.
+//
+// The inner meter is the one to bill, since it sees what is really sent. The outer one cannot
+// leave the whole call to it: it learns of the other only after it has begun the call. If a
+// transport between them retries, the ticket is gone, and the retry is a new call.
+type ticket struct {
+	end   func(ledger.Reply)
+	taken atomic.Bool
+}
+
+// take succeeds once.
+func (t *ticket) take() bool { return t.taken.CompareAndSwap(false, true) }

@@ -1,4 +1,4 @@
-package wire_test
+package usage_test
 
 import (
 	"io"
@@ -25,23 +25,23 @@ func bill(t *testing.T, path, request string, objects ...string) ledger.Reply {
 	return got
 }
 
-func usage(input, output, read, written int64) ledger.Usage {
+func tokens(input, output, read, written int64) ledger.Usage {
 	return ledger.Usage{InputTokens: input, OutputTokens: output, CacheReadTokens: read, CacheWriteTokens: written}
 }
 
 func TestCachedTokensAreFoundUnderAnyName(t *testing.T) {
 	for members, want := range map[string]ledger.Usage{
-		`"cached_tokens":60`:     usage(100, 5, 60, 0),
-		`"num_cached_tokens":60`: usage(100, 5, 60, 0),
-		`"prompt_cache_hit_tokens":60,"prompt_cache_miss_tokens":40`:                          usage(100, 5, 60, 0),
-		`"cache_read_input_tokens":60,"prompt_tokens_details":{"cached_tokens":0}`:            usage(100, 5, 60, 0),
-		`"cache_creation_input_tokens":60,"total_tokens":105`:                                 usage(100, 5, 0, 60),
-		`"cache_read_input_tokens":60,"cache_creation_input_tokens":7,"total_tokens":172`:     usage(167, 5, 60, 7),
-		`"cache_read_input_tokens":60,"cache_creation_input_tokens":7,"total_tokens":112`:     usage(107, 5, 60, 7),
-		`"cache_read_input_tokens":600,"total_tokens":105`:                                    usage(700, 5, 600, 0),
-		`"cached_tokens":60,"reasoning_tokens":9,"total_tokens":174`:                          usage(160, 14, 60, 0),
-		`"cached_tokens":60,"reasoning_tokens":60,"total_tokens":165`:                         usage(100, 65, 60, 0),
-		`"queue_time":0.1,"new_tokens":0,"id":"a","prompt_tokens_details":{"image_tokens":9}`: usage(100, 5, 0, 0),
+		`"cached_tokens":60`:     tokens(100, 5, 60, 0),
+		`"num_cached_tokens":60`: tokens(100, 5, 60, 0),
+		`"prompt_cache_hit_tokens":60,"prompt_cache_miss_tokens":40`:                          tokens(100, 5, 60, 0),
+		`"cache_read_input_tokens":60,"prompt_tokens_details":{"cached_tokens":0}`:            tokens(100, 5, 60, 0),
+		`"cache_creation_input_tokens":60,"total_tokens":105`:                                 tokens(100, 5, 0, 60),
+		`"cache_read_input_tokens":60,"cache_creation_input_tokens":7,"total_tokens":172`:     tokens(167, 5, 60, 7),
+		`"cache_read_input_tokens":60,"cache_creation_input_tokens":7,"total_tokens":112`:     tokens(107, 5, 60, 7),
+		`"cache_read_input_tokens":600,"total_tokens":105`:                                    tokens(700, 5, 600, 0),
+		`"cached_tokens":60,"reasoning_tokens":9,"total_tokens":174`:                          tokens(160, 14, 60, 0),
+		`"cached_tokens":60,"reasoning_tokens":60,"total_tokens":165`:                         tokens(100, 65, 60, 0),
+		`"queue_time":0.1,"new_tokens":0,"id":"a","prompt_tokens_details":{"image_tokens":9}`: tokens(100, 5, 0, 0),
 	} {
 		counts := `"usage":{"prompt_tokens":100,"completion_tokens":5,` + members + `}`
 		require.Equal(t, ledger.Reply{Usage: want}, bill(t, chat, "{}", `{`+counts+`}`), members)
@@ -52,18 +52,18 @@ func TestCachedTokensAreFoundUnderAnyName(t *testing.T) {
 
 func TestALaterCountStandsAndAZeroDoesNot(t *testing.T) {
 	for last, want := range map[string]ledger.Usage{
-		`"input_tokens":10,"cache_read_input_tokens":110`:  usage(120, 5, 110, 0),
-		`"input_tokens":0,"cache_read_input_tokens":120`:   usage(120, 5, 120, 0),
-		`"input_tokens":0,"cache_read_input_tokens":0`:     usage(120, 5, 20, 0),
-		`"input_tokens":0,"cache_read_input_tokens":20`:    usage(120, 5, 20, 0),
-		`"input_tokens":null,"cache_read_input_tokens":30`: usage(130, 5, 30, 0),
+		`"input_tokens":10,"cache_read_input_tokens":110`:  tokens(120, 5, 110, 0),
+		`"input_tokens":0,"cache_read_input_tokens":120`:   tokens(120, 5, 120, 0),
+		`"input_tokens":0,"cache_read_input_tokens":0`:     tokens(120, 5, 20, 0),
+		`"input_tokens":0,"cache_read_input_tokens":20`:    tokens(120, 5, 20, 0),
+		`"input_tokens":null,"cache_read_input_tokens":30`: tokens(130, 5, 30, 0),
 	} {
 		got := bill(t, messages, "{}", `{"message":{"usage":{"input_tokens":100,"cache_read_input_tokens":20,"output_tokens":9}}}`,
 			`{"delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":5,`+last+`}}`)
 		require.Equal(t, ledger.Reply{Usage: want}, got, last)
 	}
 	got := bill(t, chat, "{}", `{"usage":{"prompt_tokens":9,"completion_tokens":9,"total_tokens":18}}`, `{"usage":{"completion_tokens":5}}`, "[DONE]")
-	require.Equal(t, ledger.Reply{Usage: usage(9, 5, 0, 0)}, got)
+	require.Equal(t, ledger.Reply{Usage: tokens(9, 5, 0, 0)}, got)
 }
 
 func TestADoubtMarksTheCallAndKeepsItsCounts(t *testing.T) {
@@ -77,13 +77,13 @@ func TestADoubtMarksTheCallAndKeepsItsCounts(t *testing.T) {
 		{messages, `{"usage":{"input_tokens":7,"iterations":[{"type":"message"},{"type":"fallback_message"}]}}`},
 		{gemini, `{"usageMetadata":{"promptTokenCount":7,"magicTokenCount":1}}`},
 	} {
-		require.Equal(t, ledger.Reply{Usage: usage(7, 0, 0, 0), Doubtful: true}, bill(t, c.path, "{}", c.reply), c.reply)
+		require.Equal(t, ledger.Reply{Usage: tokens(7, 0, 0, 0), Doubtful: true}, bill(t, c.path, "{}", c.reply), c.reply)
 	}
 	require.True(t, bill(t, chat, "{}", `{"usage":{"prompt_tokens":7,"cached_tokens":5,"cache_write_tokens":90}}`).Doubtful)
 	require.True(t, bill(t, chat, `{"n":2}`, `{"choices":[{"usage":{"prompt_tokens":7}}]}`).Estimated)
 
 	unconfirmed := bill(t, chat, `{"service_tier":"flex"}`, `{"usage":{"prompt_tokens":7}}`)
-	require.Equal(t, ledger.Reply{Usage: usage(7, 0, 0, 0), ServiceTier: "flex", Estimated: true}, unconfirmed)
+	require.Equal(t, ledger.Reply{Usage: tokens(7, 0, 0, 0), ServiceTier: "flex", Estimated: true}, unconfirmed)
 }
 
 func TestAStatedCostIsTheBill(t *testing.T) {
@@ -97,7 +97,7 @@ func TestAStatedCostIsTheBill(t *testing.T) {
 		`"cost_in_usd_ticks":37756000`:                                                3_775_600,
 	} {
 		got := bill(t, chat, "{}", `{"usage":{"prompt_tokens":7,`+members+`}}`)
-		require.Equal(t, ledger.Reply{Usage: usage(7, 0, 0, 0), Stated: true, Cost: cost}, got, members)
+		require.Equal(t, ledger.Reply{Usage: tokens(7, 0, 0, 0), Stated: true, Cost: cost}, got, members)
 	}
 	cut := bill(t, chat, "{}", `{"choices":[{}],"usage":{"prompt_tokens":7,"cost":0.05}}`, `{"choices":[{}]}`)
 	require.False(t, cut.Stated)
@@ -116,7 +116,7 @@ func TestARefusalInAStreamIsFreeUntilSomethingIsUsed(t *testing.T) {
 		require.Equal(t, ledger.Reply{Err: got.Err, Refused: true}, got, c.event)
 	}
 	got := bill(t, messages, "{}", `{"message":{"usage":{"input_tokens":7}}}`, `{"error":{"type":"overloaded_error"}}`)
-	require.Equal(t, ledger.Reply{Err: got.Err, Refused: true, Usage: usage(7, 0, 0, 0), Estimated: true}, got)
+	require.Equal(t, ledger.Reply{Err: got.Err, Refused: true, Usage: tokens(7, 0, 0, 0), Estimated: true}, got)
 
 	got = bill(t, responses, "{}", `{}`, `{"type":"error","error":{"type":"insufficient_quota"}}`)
 	require.Equal(t, ledger.Reply{Err: got.Err, Permanent: true}, got)
@@ -152,7 +152,7 @@ func TestWhatHasARateIsCountedAndTheRestIsMarked(t *testing.T) {
 		prompt  = `"usageMetadata":{"promptTokenCount":7}`
 		queries = `"candidates":[{"finishReason":"STOP","groundingMetadata":{"webSearchQueries":["a","","b"]}}],` + prompt
 	)
-	plain := ledger.Reply{Usage: usage(7, 0, 0, 0)}
+	plain := ledger.Reply{Usage: tokens(7, 0, 0, 0)}
 	unpriced := ledger.Reply{Usage: plain.Usage, Unpriced: true}
 	searched := func(n int64) ledger.Reply { return ledger.Reply{Usage: ledger.Usage{InputTokens: 7, Searches: n}} }
 	hour := ledger.Reply{Usage: ledger.Usage{InputTokens: 7, CacheWriteTokens: 5, CacheWrite1hTokens: 3}}
@@ -191,8 +191,8 @@ func TestWhatHasARateIsCountedAndTheRestIsMarked(t *testing.T) {
 func TestBedrocksHeadersCountWhereTheBodyDoesNot(t *testing.T) {
 	header := http.Header{"X-Amzn-Bedrock-Input-Token-Count": {"7"}, "X-Amzn-Bedrock-Output-Token-Count": {"3"}}
 	for body, want := range map[string]ledger.Usage{
-		`{"generation":"a"}`: usage(7, 3, 0, 0),
-		`{"usage":{"prompt_tokens":7,"completion_tokens":3,"cached_tokens":2}}`: usage(7, 3, 2, 0),
+		`{"generation":"a"}`: tokens(7, 3, 0, 0),
+		`{"usage":{"prompt_tokens":7,"completion_tokens":3,"cached_tokens":2}}`: tokens(7, 3, 2, 0),
 	} {
 		reply := scan(t, invoke, "{}").NewReply(header)
 		reply.Feed([]byte(body))

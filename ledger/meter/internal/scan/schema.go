@@ -1,9 +1,13 @@
-// Package jsonscan picks a few values out of JSON that arrives in chunks, in a fixed
-// amount of memory.
+// Package scan reads bytes that arrive in chunks, in a fixed amount of memory. [JSON] picks a few
+// values out of a document. [SSE] and [AWSEvents] split a stream into events, and pass each one's
+// data on as it comes.
 //
-// It does not validate. Text that is not JSON gives some values or none, and the same
-// ones however it is split into chunks.
-package jsonscan
+// The meter sees a reply only as its caller reads it, and must not delay or keep it. So it cannot
+// use encoding/json or bufio, which pull their input and hold a whole value or line.
+//
+// Nothing here validates. Malformed input gives some results or none, and the same ones however
+// it is split into chunks.
+package scan
 
 import "strings"
 
@@ -70,7 +74,7 @@ func NewSchema[T any](sets ...Paths[T]) *Schema[T] {
 func (s *Schema[T]) add(path string, visit func(*T, Value)) {
 	if path == "" {
 		if s.visit != nil {
-			panic("jsonscan: two paths end at " + s.name)
+			panic("scan: two paths end at " + s.name)
 		}
 		s.visit = visit
 		return

@@ -1,4 +1,4 @@
-package jsonscan_test
+package scan_test
 
 import (
 	"bytes"
@@ -11,31 +11,31 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/flowbench/flowbench/ledger/meter/internal/jsonscan"
+	"github.com/flowbench/flowbench/ledger/meter/internal/scan"
 )
 
 var wanted = []string{"", "a", "a.b", "a.é", "b.b.a"}
 
 type visit struct {
 	path       string
-	kind       jsonscan.Kind
+	kind       scan.Kind
 	text       string
 	size, span int64
 }
 
-var schema = func() *jsonscan.Schema[[]visit] {
-	paths := jsonscan.Paths[[]visit]{}
+var schema = func() *scan.Schema[[]visit] {
+	paths := scan.Paths[[]visit]{}
 	for _, path := range wanted {
-		paths[path] = func(visits *[]visit, v jsonscan.Value) {
+		paths[path] = func(visits *[]visit, v scan.Value) {
 			*visits = append(*visits, visit{path, v.Kind, string(v.Text), v.Size, v.Span})
 		}
 	}
-	return jsonscan.NewSchema(paths)
+	return scan.NewSchema(paths)
 }()
 
-func scan(input []byte, chunkSize int) []visit {
+func scanInChunks(input []byte, chunkSize int) []visit {
 	var visits []visit
-	var scanner jsonscan.Scanner[[]visit]
+	var scanner scan.JSON[[]visit]
 	scanner.Reset(schema, &visits)
 	for chunk := range slices.Chunk(input, chunkSize) {
 		scanner.Feed(chunk)
@@ -50,16 +50,16 @@ func decode(t *testing.T, path string, raw []byte) []visit {
 	own := visit{path: path, span: int64(len(raw))}
 	switch raw[0] {
 	case '{', '[':
-		own.kind = jsonscan.Array
+		own.kind = scan.Array
 		if raw[0] == '{' {
-			own.kind = jsonscan.Object
+			own.kind = scan.Object
 		}
 		decoder := json.NewDecoder(bytes.NewReader(raw))
 		_, err := decoder.Token()
 		require.NoError(t, err)
 		for decoder.More() {
 			inner := path
-			if own.kind == jsonscan.Object {
+			if own.kind == scan.Object {
 				name, err := decoder.Token()
 				require.NoError(t, err)
 				inner = strings.TrimPrefix(fmt.Sprint(path, ".", name), ".")
@@ -72,14 +72,14 @@ func decode(t *testing.T, path string, raw []byte) []visit {
 		require.NoError(t, json.Unmarshal(raw, &own.text))
 		own.text = strings.ReplaceAll(own.text, "😀", "????") // always escaped here
 	case 'n':
-		own.kind = jsonscan.Null
+		own.kind = scan.Null
 		own.text = "null"
 	default:
-		own.kind = jsonscan.Literal
+		own.kind = scan.Literal
 		own.text = string(raw)
 	}
 	own.size = int64(len(own.text))
-	own.text = own.text[:min(own.size, jsonscan.MaxText)]
+	own.text = own.text[:min(own.size, scan.MaxText)]
 	if slices.Contains(wanted, path) {
 		visits = append(visits, own)
 	}
@@ -117,20 +117,20 @@ func TestScannerAgreesWithEncodingJSON(t *testing.T) {
 		document := []byte(randomJSON(r, 5))
 		want := decode(t, "", document)
 		for _, size := range []int{1, 2 + r.IntN(20), len(document)} {
-			require.Equal(t, want, scan(document, size), "%s in chunks of %d", document, size)
+			require.Equal(t, want, scanInChunks(document, size), "%s in chunks of %d", document, size)
 		}
 	}
 }
 
 func TestScannerFindsItsPlaceAfterDeepNesting(t *testing.T) {
 	deep := strings.Repeat("[", 100_000) + strings.Repeat("]", 100_000)
-	visits := scan([]byte(`{"a":[`+deep+`,{"b":7}]}`), 4096)
-	require.Contains(t, visits, visit{"a.b", jsonscan.Literal, "7", 1, 1})
+	visits := scanInChunks([]byte(`{"a":[`+deep+`,{"b":7}]}`), 4096)
+	require.Contains(t, visits, visit{"a.b", scan.Literal, "7", 1, 1})
 }
 
 func TestAPathGivenTwicePanics(t *testing.T) {
-	ignore := func(*int, jsonscan.Value) {}
-	require.Panics(t, func() { jsonscan.NewSchema(jsonscan.Paths[int]{"a|b": ignore, "b": ignore}) })
+	ignore := func(*int, scan.Value) {}
+	require.Panics(t, func() { scan.NewSchema(scan.Paths[int]{"a|b": ignore, "b": ignore}) })
 }
 
 func FuzzChunksMakeNoDifference(f *testing.F) {
@@ -138,21 +138,21 @@ func FuzzChunksMakeNoDifference(f *testing.F) {
 		f.Add([]byte(seed), uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, input []byte, size uint8) {
-		require.Equal(t, scan(input, len(input)+1), scan(input, int(size)+1))
+		require.Equal(t, scanInChunks(input, len(input)+1), scanInChunks(input, int(size)+1))
 	})
 }
 
 func TestAStarTakesWhatNoOtherPathDoes(t *testing.T) {
-	note := func(mark string) func(*string, jsonscan.Value) {
-		return func(seen *string, v jsonscan.Value) {
-			if v.Kind == jsonscan.Literal {
+	note := func(mark string) func(*string, scan.Value) {
+		return func(seen *string, v scan.Value) {
+			if v.Kind == scan.Literal {
 				*seen += mark + string(v.Text) + " "
 			}
 		}
 	}
 	var seen string
-	var scanner jsonscan.Scanner[string]
-	scanner.Reset(jsonscan.NewSchema(jsonscan.Paths[string]{"a.*": note("*"), "a.b.c|d": note(""), "a.e": note("")}), &seen)
+	var scanner scan.JSON[string]
+	scanner.Reset(scan.NewSchema(scan.Paths[string]{"a.*": note("*"), "a.b.c|d": note(""), "a.e": note("")}), &seen)
 	scanner.Feed([]byte(`{"x":1,"a":{"x":2,"b":{"c":3,"x":4},"e":{"x":5},"y":[{"z":{"c":6}}]}}`))
 	require.Equal(t, "*2 3 *4 *6 ", seen)
 }

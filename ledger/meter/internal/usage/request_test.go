@@ -1,4 +1,4 @@
-package wire_test
+package usage_test
 
 import (
 	"net/http"
@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flowbench/flowbench/ledger"
-	"github.com/flowbench/flowbench/ledger/meter/internal/wire"
+	"github.com/flowbench/flowbench/ledger/meter/internal/usage"
 )
 
 const (
@@ -24,11 +24,11 @@ const (
 )
 
 // scan takes a path, with or without a host before it. Nothing is sent there.
-func scan(t *testing.T, address, body string) *wire.Request {
+func scan(t *testing.T, address, body string) *usage.Request {
 	t.Helper()
 	u, err := url.Parse("https://" + address)
 	require.NoError(t, err)
-	request, ok := wire.Match(u, nil)
+	request, ok := usage.Match(u, nil)
 	require.True(t, ok, address)
 	request.Scan([]byte(body))
 	return &request
@@ -130,7 +130,7 @@ func TestWhatARequestLeavesOpen(t *testing.T) {
 
 func TestACloudTakesItsTierInAHeader(t *testing.T) {
 	for path, name := range map[string]string{gemini: "X-Vertex-Ai-Llm-Shared-Request-Type", invoke: "X-Amzn-Bedrock-Service-Tier"} {
-		request, _ := wire.Match(&url.URL{Path: path}, http.Header{name: {"priority"}})
+		request, _ := usage.Match(&url.URL{Path: path}, http.Header{name: {"priority"}})
 		require.Equal(t, "priority", request.Call().ServiceTier)
 	}
 }
@@ -155,7 +155,7 @@ func TestAnswersAndSearchesAreCounted(t *testing.T) {
 	require.EqualValues(t, 5, scan(t, messages, `{"tools":[{"max_uses":5,"type":"web_search_20250305"}]}`).Call().Most.Searches)
 }
 
-func TestOnlyAMakerWithNoFallbackCannotReroute(t *testing.T) {
+func TestOnlyAVendorWithNoFallbackCannotReroute(t *testing.T) {
 	for _, c := range []struct {
 		address, body string
 		want          bool

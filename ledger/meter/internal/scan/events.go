@@ -1,18 +1,110 @@
-// Package eventstream splits AWS's binary event stream, in which Bedrock streams its
-// replies. Like package sse, it passes data on as it comes, so an event of any size
-// needs no memory.
-//
-// A message is its length, the length of its headers, a checksum, the headers, a payload
-// and another checksum (aws-sdk-go-v2, aws/protocol/eventstream). The checksums are left
-// to the caller's SDK.
-package eventstream
+package scan
 
 import (
+	"bytes"
 	"encoding/binary"
 	"strings"
-
-	"github.com/flowbench/flowbench/ledger/meter/internal/sse"
 )
+
+// A Sink receives the parts of events. It must not keep the slices that it is given.
+type Sink interface {
+	// EventName gets the value of an "event" field.
+	EventName(name []byte)
+	// EventData gets some of a "data" field, with any space after the colon. Each
+	// field ends with a newline.
+	EventData(data []byte)
+	// EventEnd marks a blank line.
+	EventEnd()
+}
+
+type field uint8
+
+const (
+	unknownField field = iota // its colon is still to come
+	dataField
+	eventField
+	otherField // or a comment
+)
+
+var newline = []byte{'\n'}
+
+// An SSE splits a stream of server-sent events. The zero value is ready for use.
+type SSE struct {
+	field field
+	// word is the start of the field's name, and then that of an event's name.
+	word     [64]byte
+	wordSize int
+	afterCR  bool // an LF now would be the second half of a line end
+}
+
+// Feed passes the next bytes of the stream to sink.
+func (s *SSE) Feed(chunk []byte, sink Sink) {
+	for len(chunk) > 0 {
+		if s.afterCR && chunk[0] == '\n' {
+			chunk = chunk[1:]
+		}
+		s.afterCR = false
+
+		ahead := chunk[:min(len(chunk), lookahead)]
+		text := upTo(upTo(ahead, '\n'), '\r')
+		s.addToLine(text, sink)
+		chunk = chunk[len(text):]
+		if len(text) < len(ahead) {
+			s.afterCR = chunk[0] == '\r'
+			chunk = chunk[1:]
+			s.endLine(sink)
+		}
+	}
+}
+
+// addToLine takes a piece of a line. A comment is a field whose name is empty.
+func (s *SSE) addToLine(text []byte, sink Sink) {
+	if s.field == unknownField {
+		name, value, hasColon := bytes.Cut(text, []byte{':'})
+		s.addToWord(name)
+		if !hasColon {
+			return
+		}
+		s.field = fieldNamed(s.word[:s.wordSize])
+		s.wordSize = 0
+		text = value
+	}
+	switch s.field {
+	case dataField:
+		sink.EventData(text)
+	case eventField:
+		s.addToWord(text)
+	}
+}
+
+// addToWord drops what does not fit: no name that matters is so long.
+func (s *SSE) addToWord(text []byte) {
+	s.wordSize += copy(s.word[s.wordSize:], text)
+}
+
+func fieldNamed(name []byte) field {
+	switch string(name) {
+	case "data":
+		return dataField
+	case "event":
+		return eventField
+	}
+	return otherField
+}
+
+// endLine ignores a line with text and no colon, which has no value to pass on.
+func (s *SSE) endLine(sink Sink) {
+	switch {
+	case s.field == dataField:
+		sink.EventData(newline)
+	case s.field == eventField:
+		sink.EventName(bytes.TrimSpace(s.word[:s.wordSize]))
+	case s.field == unknownField && s.wordSize == 0:
+		sink.EventEnd()
+	}
+	s.field = unknownField
+	s.wordSize = 0
+}
 
 const (
 	preludeSize  = 12
@@ -23,8 +115,12 @@ const (
 // valueSizes has the size of a header's value for each type. Those of -1 state their own.
 var valueSizes = [...]int{0, 0, 1, 2, 4, 8, -1, -1, 8, 16}
 
-// A Splitter holds the state of the current message. The zero value is ready for use.
-type Splitter struct {
+// An AWSEvents splits AWS's binary event stream, in which Bedrock streams its replies. The zero
+// value is ready for use.
+//
+// A message is its length, the length of its headers, a checksum, the headers, a payload and
+// another checksum (aws-sdk-go-v2, aws/protocol/eventstream). The checksums are left to the caller's SDK.
+type AWSEvents struct {
 	head   [512]byte // the prelude, and as much of the headers as fits
 	offset int64     // of the next byte in the message
 	broken bool      // the lengths made no sense, so no later message can be found
@@ -36,7 +132,7 @@ type Splitter struct {
 // Feed passes the next bytes of the stream to sink. An event's name is its type. An
 // exception is named "error", and then by its own type. The data of a "chunk" is what
 // its payload holds in base64, which is the model's own event.
-func (s *Splitter) Feed(data []byte, sink sse.Sink) {
+func (s *AWSEvents) Feed(data []byte, sink Sink) {
 	for len(data) > 0 && !s.broken {
 		if s.offset < preludeSize {
 			data = s.keep(data, preludeSize)
@@ -55,7 +151,11 @@ func (s *Splitter) Feed(data []byte, sink sse.Sink) {
 		case s.offset < payloadEnd:
 			var payload []byte
 			payload, data = s.take(data, payloadEnd)
-			s.pass(payload, sink)
+			if s.isChunk {
+				s.chunk.feed(payload, sink)
+			} else {
+				sink.EventData(payload)
+			}
 		default:
 			if _, data = s.take(data, end); s.offset == end {
 				s.offset, s.isChunk = 0, false
@@ -66,36 +166,28 @@ func (s *Splitter) Feed(data []byte, sink sse.Sink) {
 }
 
 // take splits off the bytes that lie before an offset in the message.
-func (s *Splitter) take(data []byte, until int64) (taken, rest []byte) {
+func (s *AWSEvents) take(data []byte, until int64) (taken, rest []byte) {
 	n := min(int64(len(data)), until-s.offset)
 	s.offset += n
 	return data[:n], data[n:]
 }
 
 // keep is take for bytes that belong in head.
-func (s *Splitter) keep(data []byte, until int64) (rest []byte) {
+func (s *AWSEvents) keep(data []byte, until int64) (rest []byte) {
 	room := s.head[min(s.offset, int64(len(s.head))):]
 	taken, rest := s.take(data, until)
 	copy(room, taken)
 	return rest
 }
 
-func (s *Splitter) pass(payload []byte, sink sse.Sink) {
-	if s.isChunk {
-		s.chunk.feed(payload, sink)
-	} else {
-		sink.EventData(payload)
-	}
-}
-
-func (s *Splitter) readHeaders(headers []byte, sink sse.Sink) {
+func (s *AWSEvents) readHeaders(headers []byte, sink Sink) {
 	for len(headers) > 0 {
 		var name, text []byte
 		name, text, headers = cutHeader(headers)
 		switch string(name) {
 		case ":event-type":
 			s.isChunk = string(text) == "chunk"
-			s.chunk.reset()
+			s.chunk = chunkDecoder{decoded: s.chunk.decoded}
 			sink.EventName(text)
 		case ":exception-type", ":error-code":
 			sink.EventName([]byte("error"))
@@ -139,9 +231,7 @@ type chunkDecoder struct {
 	decoded []byte
 }
 
-func (d *chunkDecoder) reset() { *d = chunkDecoder{decoded: d.decoded} }
-
-func (d *chunkDecoder) feed(payload []byte, sink sse.Sink) {
+func (d *chunkDecoder) feed(payload []byte, sink Sink) {
 	const most = 1 << 10
 	for _, c := range payload {
 		switch {
@@ -183,7 +273,7 @@ func (d *chunkDecoder) decode(c byte) {
 	}
 }
 
-func (d *chunkDecoder) flush(sink sse.Sink) {
+func (d *chunkDecoder) flush(sink Sink) {
 	sink.EventData(d.decoded)
 	d.decoded = d.decoded[:0]
 }
