@@ -7,6 +7,7 @@
 package codemap
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -52,11 +53,11 @@ func Check(ctx context.Context, index Index, tree fs.FS, scope Scope) (Report, e
 		return Report{}, fmt.Errorf("codemap: the top of the tree cannot be listed: %w; check its folder", err)
 	}
 	c := comparison{
-		listing: listed,
-		record:  recorded,
-		hasher:  newHasher(tree),
-		proven:  map[int]bool{},
-		reasons: map[string][]string{},
+		listing:   listed,
+		record:    recorded,
+		hasher:    &hasher{tree: tree, reader: bufio.NewReaderSize(nil, 64<<10)},
+		confirmed: map[int]bool{},
+		reasons:   map[string][]string{},
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.record.hashes)) {
 		c.compare(ctx, name)
@@ -65,4 +66,104 @@ func Check(ctx context.Context, index Index, tree fs.FS, scope Scope) (Report, e
 		}
 	}
 	return c.finish(), nil
+}
+
+// Freshness says whether the files that an index has are still as it saw them.
+//
+// Hashes have no order, so none of these says which side is the newer, or by how much.
+type Freshness uint8
+
+// If several apply, Diverged goes before Behind, and Behind before Unknown: one file that is
+// known to differ settles that the index is not current.
+const (
+	// Unknown means that nothing is known to differ, but not all could be checked. It is also
+	// the freshness of an empty index, and of one that seems to be of another tree.
+	Unknown Freshness = iota
+	// Current means that every indexed file was checked, and is as it was.
+	Current
+	// Behind means that an indexed file has changed, or that a Whole index lacks a file.
+	Behind
+	// Diverged means that the index has a file that the tree lacks, as after a deletion, a
+	// rename or a change of branch. It can lead an agent to code that is not there.
+	Diverged
+)
+
+const unknown = "unknown"
+
+func (f Freshness) String() string {
+	switch f {
+	case Current:
+		return "current"
+	case Behind:
+		return "behind"
+	case Diverged:
+		return "diverged"
+	}
+	return unknown
+}
+
+// MarshalText returns the name that the labels have.
+func (f Freshness) MarshalText() ([]byte, error) { return []byte(f.String()), nil }
+
+// Coverage counts the tree's files, and those of them that the index has, changed or not.
+type Coverage struct {
+	Indexed int `json:"indexed"`
+	Files   int `json:"files"`
+	// Doubtful is set if the counts may mislead: a folder could not be listed, or the index
+	// seems to be of another tree.
+	Doubtful bool `json:"doubtful,omitempty"`
+}
+
+// String returns the bucket that the labels have: "none", "low" (under half of the files),
+// "partial" (under 90%), "high" or "full". It is "unknown" if the counts are doubtful, or there
+// are no files.
+func (c Coverage) String() string {
+	switch {
+	case c.Doubtful || c.Files == 0:
+		return unknown
+	case c.Indexed == 0:
+		return "none"
+	case c.Indexed == c.Files:
+		return "full"
+	case 2*c.Indexed < c.Files:
+		return "low"
+	case 10*c.Indexed < 9*c.Files:
+		return "partial"
+	}
+	return "high"
+}
+
+// A Report is what [Check] found. Its lists are sorted, and their paths start at the top of the tree.
+type Report struct {
+	Freshness Freshness           `json:"freshness"`
+	Coverage  Coverage            `json:"coverage"`
+	Languages map[string]Coverage `json:"languages"` // those that the tree has
+
+	Changed []string `json:"changed,omitempty"` // in both, with other contents
+	Added   []string `json:"added,omitempty"`   // only in the tree: new, or never indexed
+	Removed []string `json:"removed,omitempty"` // only in the index
+	// Unchecked has the indexed files that could not be compared. Warnings says why.
+	Unchecked []string `json:"unchecked,omitempty"`
+	// Ignored counts the index's files that are out of scope, or outside its Root.
+	Ignored int `json:"ignored,omitempty"`
+	// Submodules has the repositories inside the tree's own that do not count, because the index has no file in them.
+	Submodules []string `json:"submodules,omitempty"`
+
+	// Warnings say what could not be found out, and how to mend that.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Labels returns the report as labels for the ledger, in a new map. The keys are "freshness",
+// "coverage", and for each language one such as "coverage.go". The customary key "context" has
+// the freshness too; delete it if you use that key for something else.
+func (r Report) Labels() map[string]string {
+	labels := map[string]string{
+		"context":   r.Freshness.String(),
+		"freshness": r.Freshness.String(),
+		"coverage":  r.Coverage.String(),
+	}
+	for language, coverage := range r.Languages {
+		labels["coverage."+language] = coverage.String()
+	}
+	return labels
 }

@@ -31,14 +31,14 @@ func (rules ignoreRules) has(name string, isFolder bool) bool {
 }
 
 // withFile returns the rules with those of a folder's ignore file, if it has one. Like git, it follows no link.
-func (w *walker) withFile(rules ignoreRules, folder, file string) ignoreRules {
+func (l *listing) withFile(rules ignoreRules, folder, file string) ignoreRules {
 	name := path.Join(folder, file)
-	if !isRegular(w.tree, name) {
+	if !isRegular(l.tree, name) {
 		return rules
 	}
-	text, err := fs.ReadFile(w.tree, name)
+	text, err := fs.ReadFile(l.tree, name)
 	if err != nil {
-		w.warnings = append(w.warnings, fmt.Sprintf("could not read %q: %v; the files that it ignores count", name, withoutPath(err)))
+		l.warnings = append(l.warnings, fmt.Sprintf("could not read %q: %v; the files that it ignores count", name, withoutPath(err)))
 	}
 	rules = slices.Clip(rules) // the folders beside this one share them
 	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
