@@ -1,3 +1,16 @@
+// Package otelflow reports flowcore's runs to OpenTelemetry, as spans and metrics by
+// the GenAI conventions, with what each attempt cost and earned.
+//
+// An attempt is an invoke_agent span under the span in its run's context. Each call to
+// a model is a span under that. Only the spans of calls have tokens, so adding them up
+// counts none twice, and "flowbench import" makes the same bill of them.
+//
+// Nothing that is reported holds a prompt, an answer or the text of an error.
+//
+// Spans start and end with their run locked. Export them through a batching processor,
+// or the run waits for every export.
+//
+// docs/otelflow.md lists the spans, their attributes and the metrics.
 package otelflow
 
 import (
@@ -58,18 +71,14 @@ func Instrument(config flowcore.Config, options ...Option) (flowcore.Config, err
 	tracer := tracers.Tracer(scope, trace.WithSchemaURL(semconv.SchemaURL))
 	meter := meters.Meter(scope, metric.WithSchemaURL(semconv.SchemaURL))
 
-	entries, err := newEntryMetrics(meter, s.metricLabels)
+	m, err := newMetrics(meter, s.metricLabels)
 	if err != nil {
 		return config, fmt.Errorf("otelflow: %w", err)
 	}
-	stages, err := newStageMetrics(meter)
-	if err != nil {
-		return config, fmt.Errorf("otelflow: %w", err)
-	}
-	r := &reporter{tracer: tracer, metrics: entries}
+	r := &reporter{tracer: tracer, metrics: m}
 	config.Tracer = chain(config.Tracer, r.begin)
 	// The caller's slice may have room, which another Config could be using.
-	config.Observers = append(slices.Clip(config.Observers), stages.observe)
+	config.Observers = append(slices.Clip(config.Observers), m.observe)
 	return config, nil
 }
 

@@ -92,7 +92,7 @@ func TestTheManualHasTheExampleAndEveryName(t *testing.T) {
 	example := regexp.MustCompile("```go (.*?) ```").FindStringSubmatch(manual)[1]
 	require.Contains(t, read("example_test.go"), "func Example() { "+example+" }")
 
-	source := read("attributes.go") + read("metrics.go") + read("stages.go")
+	source := read("attributes.go") + read("metrics.go")
 	for _, name := range regexp.MustCompile(`"((?:flowbench|gen_ai)\.[\w.]+)"`).FindAllStringSubmatch(source, -1) {
 		require.Contains(t, manual, "`"+name[1])
 	}

@@ -15,11 +15,14 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"go.uber.org/goleak"
 
 	"github.com/flowbench/flowbench/flowcore"
 	"github.com/flowbench/flowbench/flowcore/otelflow"
 	"github.com/flowbench/flowbench/ledger"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // The prices are odd, so that calls that were added up or split would round differently.
 var rates = ledger.Rates{
