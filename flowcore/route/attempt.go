@@ -1,9 +1,11 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/flowbench/flowbench/flowcore"
@@ -33,9 +35,9 @@ type attempt[In, Out any] struct {
 	runErr error           // that result's
 	bill   bill
 
-	started, answered bool
-	unknownCost       bool // of the try itself
-	answer            Out
+	billed   billTotal // of the try itself, once it has ended
+	answered bool
+	answer   Out
 }
 
 func (t *task[In, Out]) startAttempt(ctx context.Context, model int, choice Choice) *attempt[In, Out] {
@@ -112,15 +114,10 @@ func (a *attempt[In, Out]) finish(ctx context.Context) {
 		a.Err = hookErr
 	}
 
-	total := a.bill.total()
-	a.Cost = total.cost
-	a.unknownCost = total.unknown
-	a.Inexact = a.Inexact || total.unknown || total.estimated
-	a.started = !total.began.IsZero()
-	if a.started { // the wait at a limiter is not the model's own time
-		a.began = total.began
-	}
-	a.Took = time.Since(a.began)
+	a.billed = a.bill.total()
+	a.Cost = a.billed.cost
+	a.Certainty = a.Certainty.And(a.billed.certainty)
+	a.Took = time.Since(cmp.Or(a.billed.began, a.began)) // the wait at a limiter is not the model's own time
 }
 
 func (a *attempt[In, Out]) check(ctx context.Context) (accepted bool, err error) {
@@ -148,7 +145,7 @@ func (a *attempt[In, Out]) check(ctx context.Context) (accepted bool, err error)
 		budget.Spend(total.cost)
 	}
 	a.CheckCost = total.cost
-	a.Inexact = total.unknown || total.estimated
+	a.Certainty = total.certainty
 	if err != nil {
 		return false, fmt.Errorf("the check of %s's answer failed: %w", a.Model, causeOf(err))
 	}
@@ -161,4 +158,108 @@ func causeOf(err error) error {
 		return stage.Err
 	}
 	return err
+}
+
+// A bill adds up the entries of one try or check: its attempt, the calls that it made, and
+// the runs that it started.
+type bill struct {
+	prices ledger.ModelRates
+	router int64
+
+	mu  sync.Mutex // a call that was left open can end at any time
+	sum billTotal
+	// meteredApart says that a call was billed in another ledger than its attempt.
+	meteredApart bool
+	parts, open  int // its calls and nested attempts
+}
+
+type billTotal struct {
+	began     time.Time // zero if it never started
+	cost      ledger.Money
+	certainty ledger.Certainty
+	// mayLookFree says that the model's own work is missing from the cost, so the router must not
+	// learn from it. A nested job that reports nothing only makes the cost a lower bound.
+	mayLookFree bool
+}
+
+// Owner is for [watch.Watcher].
+func (b *bill) Owner() int64 { return b.router }
+
+// Begin is for [watch.Watcher].
+func (b *bill) Begin(e watch.Entry) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case e.Unstarted:
+	case e.Call || e.Nested:
+		b.parts++
+		b.open++
+	default:
+		b.sum.began = time.Now()
+	}
+	if e.Call && e.Parent == 0 {
+		b.meteredApart = true
+	}
+}
+
+// End is for [watch.Watcher].
+func (b *bill) End(e watch.Entry) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if e.Unstarted {
+		return
+	}
+	if e.Call || e.Nested {
+		b.open--
+	}
+	isSilent := !e.Metered && e.Usage == ledger.Usage{}
+	// A meter with a ledger of its own bills the calls, and leaves their attempt as it was.
+	if !e.Call && b.meteredApart && (e.Estimated || !e.Metered) {
+		return
+	}
+	cost := e.Cost
+	if e.Unpriced || cost == 0 && !e.Billed {
+		prices := b.prices
+		if e.Nested { // it may be any model
+			prices = ledger.ModelRates{}
+		}
+		cost = max(cost, priceAt(prices, e.Usage))
+		hasNoPrice := prices == ledger.ModelRates{} || e.Usage.Tokens > 0 // a model has no price for tokens that are not split
+		b.sum.mayLookFree = b.sum.mayLookFree || hasNoPrice && (e.Unpriced || e.Usage.TotalTokens() > 0)
+	}
+	b.sum.cost += cost
+	b.sum.certainty = b.sum.certainty.And(ledger.Certainty{Estimated: e.Estimated, LowerBound: isSilent && e.Nested})
+	// A job that has left its work to others has nothing to report.
+	b.sum.mayLookFree = b.sum.mayLookFree || isSilent && !e.Nested && (e.Call || b.parts == 0)
+}
+
+func priceAt(prices ledger.ModelRates, usage ledger.Usage) ledger.Money {
+	rates := ledger.Rates{Models: map[string]ledger.ModelRates{"": prices}}
+	price, _ := rates.Price("", usage) // the prices are checked, and one that overflows is the largest there is
+	return price
+}
+
+// addToOuterBill is for a router that works inside another's try or check, and so hides its entries from that.
+func addToOuterBill[Out any](ctx context.Context, result *Result[Out]) {
+	w := watch.In(ctx)
+	if w == nil {
+		return
+	}
+	b, _ := w.Watcher.(*bill)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.parts++
+	b.sum.cost += result.Cost
+	for _, try := range result.Tries {
+		b.sum.certainty = b.sum.certainty.And(try.Certainty)
+	}
+}
+
+func (b *bill) total() billTotal {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	total := b.sum
+	total.mayLookFree = total.mayLookFree || b.open > 0
+	total.certainty.LowerBound = total.certainty.LowerBound || total.mayLookFree
+	return total
 }

@@ -48,7 +48,7 @@ func BenchmarkChoice(b *testing.B) {
 			t, err := r.newTask(ctx, 0)
 			require.NoError(b, err)
 			for model := range failures {
-				t.path.Fail(model, 0.5)
+				t.history.Fail(model, 0.5)
 			}
 			for b.Loop() {
 				t.choose(ctx)

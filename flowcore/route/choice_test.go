@@ -22,7 +22,7 @@ func TestEachFieldChangesTheChoice(t *testing.T) {
 	for name, change := range map[string]func(c *config, a, b *fake, in *job){
 		"nothing":         nil,
 		"price":           func(_ *config, a, _ *fake, _ *job) { a.cost = 20 * cent },
-		"completion rate": func(_ *config, a, _ *fake, _ *job) { a.skill = 0.05 },
+		"completion rate": func(_ *config, a, _ *fake, _ *job) { a.ability = 0.05 },
 		"checker's cost":  func(c *config, _, _ *fake, _ *job) { c.Checker = checking(100 * cent) },
 		"latency":         func(_ *config, a, _ *fake, _ *job) { a.takes = 2 * time.Minute },
 		"time to escalate": func(_ *config, a, b *fake, _ *job) {
@@ -39,8 +39,8 @@ func TestEachFieldChangesTheChoice(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				c := config{Floor: 0.96, Deadline: time.Minute}
-				a := &fake{name: "a", skill: 0.5, cost: 2 * cent, takes: time.Second}
-				b := &fake{name: "b", skill: 0.97, cost: 10 * cent, takes: time.Second, modalities: []string{"image"}}
+				a := &fake{name: "a", ability: 0.5, cost: 2 * cent, takes: time.Second}
+				b := &fake{name: "b", ability: 0.97, cost: 10 * cent, takes: time.Second, modalities: []string{"image"}}
 				var in job
 				want := "a"
 				if change != nil {
@@ -75,7 +75,7 @@ func TestTheLowestListPriceIsTriedFirst(t *testing.T) {
 func TestTheFloorIsMetAndNotOverpaid(t *testing.T) {
 	var costs []ledger.Money
 	for _, floor := range []float64{0, 0.75, 0.9} {
-		r := newRouter(t, config{Floor: floor}, &fake{name: "cheap", skill: 0.6, cost: cent}, &fake{name: "dear", skill: 0.97, cost: 50 * cent})
+		r := newRouter(t, config{Floor: floor}, &fake{name: "cheap", ability: 0.6, cost: cent}, &fake{name: "dear", ability: 0.97, cost: 50 * cent})
 		drive(t, r, job{}, 500)
 		rec := drive(t, r, job{}, 2000)
 		require.InDelta(t, max(floor, 0.6), rec.solved, 0.025)
@@ -85,7 +85,7 @@ func TestTheFloorIsMetAndNotOverpaid(t *testing.T) {
 }
 
 func TestTheFloorHoldsFromTheFirstTasks(t *testing.T) {
-	r := newRouter(t, config{Floor: 0.95}, &fake{name: "cheap", skill: 0.5, cost: cent}, &fake{name: "dear", skill: 1, cost: 500 * cent})
+	r := newRouter(t, config{Floor: 0.95}, &fake{name: "cheap", ability: 0.5, cost: cent}, &fake{name: "dear", ability: 1, cost: 500 * cent})
 	require.InDelta(t, 1, drive(t, r, job{}, 19).solved, 1e-9)
 	require.Greater(t, drive(t, r, job{}, 1500).solved, 0.949)
 }
@@ -93,15 +93,15 @@ func TestTheFloorHoldsFromTheFirstTasks(t *testing.T) {
 func TestAModelThatFailsWhereTheFirstDidIsNotTheSecond(t *testing.T) {
 	odd := func(in job) bool { return math.Mod(in.hardness*100, 1) < 0.5 }
 	r := newRouter(t, config{Floor: 0.78},
-		&fake{name: "first", skill: 0.6, cost: cent},
-		&fake{name: "twin", skill: 0.6, cost: 2 * cent},
+		&fake{name: "first", ability: 0.6, cost: cent},
+		&fake{name: "alike", ability: 0.6, cost: 2 * cent},
 		&fake{name: "other", solves: odd, cost: 4 * cent}, // worse and dearer, by itself
 	)
 	drive(t, r, job{}, 1000)
 	rec := drive(t, r, job{}, 1000)
 	require.Equal(t, "first", rec.favourite(t))
 	require.Greater(t, rec.tried["other"], 0.3)
-	require.Less(t, rec.tried["twin"], 0.1)
+	require.Less(t, rec.tried["alike"], 0.1)
 }
 
 func TestEachClassIsLearntApart(t *testing.T) {
@@ -114,26 +114,26 @@ func TestEachClassIsLearntApart(t *testing.T) {
 }
 
 func TestTheRouterLeavesAModelThatTurnsBadAndComesBack(t *testing.T) {
-	fickle := &fake{name: "fickle", skill: 0.9, cost: 4 * cent}
-	r := newRouter(t, config{Floor: 0.85}, fickle, &fake{name: "steady", skill: 0.9, cost: 8 * cent})
+	fickle := &fake{name: "fickle", ability: 0.9, cost: 4 * cent}
+	r := newRouter(t, config{Floor: 0.85}, fickle, &fake{name: "steady", ability: 0.9, cost: 8 * cent})
 	drive(t, r, job{}, 3000)
 	require.Equal(t, "fickle", drive(t, r, job{}, 300).favourite(t))
 
-	fickle.skill = 0.1
+	fickle.ability = 0.1
 	drive(t, r, job{}, 300)
 	rec := drive(t, r, job{}, 300)
 	require.Equal(t, "steady", rec.favourite(t))
 	require.Greater(t, rec.solved, 0.8)
 
-	fickle.skill = 0.9
+	fickle.ability = 0.9
 	drive(t, r, job{}, 12_000)
 	require.Equal(t, "fickle", drive(t, r, job{}, 300).favourite(t))
 }
 
 func TestAnOutageIsNoWrongAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		cheap := &fake{name: "cheap", skill: 1, cost: cent, takes: time.Second}
-		dear := &fake{name: "dear", skill: 1, cost: 3 * cent, takes: time.Second}
+		cheap := &fake{name: "cheap", ability: 1, cost: cent, takes: time.Second}
+		dear := &fake{name: "dear", ability: 1, cost: 3 * cent, takes: time.Second}
 		r := newRouter(t, config{Floor: 1, Tries: 1}, cheap, dear)
 		settled(t, r, job{})
 
@@ -177,8 +177,8 @@ func TestTasksOverflowToWhatHasRoomAndWaitIfNothingHas(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		slots := func(n int) *flowcore.Limiter { return flowcore.NewLimiter(flowcore.Limits{InFlight: n}) }
 		r := newRouter(t, config{Floor: 1},
-			&fake{name: "cheap", skill: 1, cost: cent, takes: time.Second, limiter: slots(3)},
-			&fake{name: "dear", skill: 1, cost: 50 * cent, takes: time.Second, limiter: slots(5)})
+			&fake{name: "cheap", ability: 1, cost: cent, takes: time.Second, limiter: slots(3)},
+			&fake{name: "dear", ability: 1, cost: 50 * cent, takes: time.Second, limiter: slots(5)})
 		settled(t, r, job{})
 
 		began := time.Now()
@@ -191,7 +191,7 @@ func TestTasksOverflowToWhatHasRoomAndWaitIfNothingHas(t *testing.T) {
 func TestABurstDoesNotAllGoToAModelThatIsUntried(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRouter(t, config{},
-			&fake{name: "cheap", skill: 1, cost: cent, takes: time.Second}, &fake{name: "dear", skill: 1, cost: 900 * ledger.Dollar, takes: time.Second})
+			&fake{name: "cheap", ability: 1, cost: cent, takes: time.Second}, &fake{name: "dear", ability: 1, cost: 900 * ledger.Dollar, takes: time.Second})
 		drive(t, r, job{Task: route.Task{Except: []string{"dear"}}}, 50)
 		require.Equal(t, map[string]int{"cheap": 99, "dear": 1}, burst(t, r, 100))
 	})
@@ -199,7 +199,7 @@ func TestABurstDoesNotAllGoToAModelThatIsUntried(t *testing.T) {
 
 func TestAModelThatReportsNoUsageDoesNotLookFree(t *testing.T) {
 	silent := route.Func(route.Profile{Name: "silent"}, func(_ flowcore.Job, in job) (bool, error) { return in.hardness < 0.5, nil })
-	r := newRouter(t, config{Models: []route.Model[job, bool]{silent}}, &fake{name: "honest", skill: 0.9, cost: cent})
+	r := newRouter(t, config{Models: []route.Model[job, bool]{silent}}, &fake{name: "honest", ability: 0.9, cost: cent})
 	require.Equal(t, "honest", settled(t, r, job{}).favourite(t))
 
 	result, err := r.Do(t.Context(), job{Task: route.Task{Except: []string{"honest"}}})
@@ -209,7 +209,7 @@ func TestAModelThatReportsNoUsageDoesNotLookFree(t *testing.T) {
 
 func TestTheDeadlineEndsATaskAndACancelTeachesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRouter(t, config{Deadline: time.Minute}, &fake{name: "slow", skill: 1, cost: cent, takes: time.Hour})
+		r := newRouter(t, config{Deadline: time.Minute}, &fake{name: "slow", ability: 1, cost: cent, takes: time.Hour})
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Second, cancel)
 		result, err := r.Do(ctx, job{})

@@ -34,7 +34,8 @@ type Config[In, Out any] struct {
 	// Run is the config of every try and check. Give it a Ledger, to have them billed.
 	// Its Budget is for all of them together.
 	Run flowcore.Config
-	// Seed sets the luck with which the router explores.
+	// Seed sets the random draws with which the router explores. The same seed gives the same
+	// choices, if the tasks come one by one.
 	Seed uint64
 }
 
@@ -52,33 +53,85 @@ type Task struct {
 	Estimate ledger.Usage
 }
 
-// check returns the models' profiles.
-func (c *Config[In, Out]) check() ([]Profile, error) {
+// check returns the models' profiles and names.
+func (c *Config[In, Out]) check() (profiles []Profile, names []string, err error) {
 	switch {
 	case len(c.Models) == 0 || len(c.Models) > maxModels:
-		return nil, fmt.Errorf("there are %d models; give from 1 to %d", len(c.Models), maxModels)
+		return nil, nil, fmt.Errorf("there are %d models; give from 1 to %d", len(c.Models), maxModels)
 	case c.Checker.Check == nil:
-		return nil, errors.New("there is no checker; set Checker.Check")
+		return nil, nil, errors.New("there is no checker; set Checker.Check")
 	case !(0 <= c.Floor && c.Floor <= 1):
-		return nil, fmt.Errorf("the floor is %v; give a share from 0 to 1, such as 0.95", c.Floor)
+		return nil, nil, fmt.Errorf("the floor is %v; give a share from 0 to 1, such as 0.95", c.Floor)
 	case c.Tries < 0 || c.Deadline < 0:
-		return nil, errors.New("the tries or the deadline are negative; use 0 for no limit")
+		return nil, nil, errors.New("the tries or the deadline are negative; use 0 for no limit")
 	}
-	var profiles []Profile
 	for i, model := range c.Models {
 		if model == nil {
-			return nil, fmt.Errorf("model %d is nil; remove it", i)
+			return nil, nil, fmt.Errorf("model %d is nil; remove it", i)
 		}
 		p := model.Profile()
-		if p.Name == "" || slices.ContainsFunc(profiles, func(other Profile) bool { return other.Name == p.Name }) {
-			return nil, fmt.Errorf("model %d is named %q; give each a name of its own", i, p.Name)
+		if p.Name == "" || slices.Contains(names, p.Name) {
+			return nil, nil, fmt.Errorf("model %d is named %q; give each a name of its own", i, p.Name)
 		}
 		profiles = append(profiles, p)
+		names = append(names, p.Name)
 	}
 	for _, p := range append(slices.Clip(profiles), Profile{Name: c.Checker.Name, Prices: c.Checker.Prices}) {
 		if min(p.Prices.Input, p.Prices.Output, p.Prices.CacheRead, p.Prices.CacheWrite) < 0 {
-			return nil, fmt.Errorf("%q has a negative price; use 0 for what is free", p.Name)
+			return nil, nil, fmt.Errorf("%q has a negative price; use 0 for what is free", p.Name)
 		}
 	}
-	return profiles, nil
+	return profiles, names, nil
+}
+
+// A Model is something that can attempt a job. It must be safe for concurrent use.
+type Model[In, Out any] interface {
+	// Profile is asked once, by [New].
+	Profile() Profile
+	// Try returns an answer, however poor: that is for the checker to judge. An error is an
+	// outage, and says nothing of how well the model answers.
+	//
+	// Its usage must be reported, as in any job: by calls through package meter with the
+	// job's context, or with [flowcore.Job.Charge].
+	Try(j flowcore.Job, in In) (Out, error)
+}
+
+// A Profile is what is known of a model beforehand.
+type Profile struct {
+	// Name is also the ledger's name for it, and so selects its rates there.
+	Name string
+	// Modalities are what it can do, in words of your own, such as "image" or "tools".
+	Modalities []string
+	// Limiter, if set, must let each try start.
+	Limiter *flowcore.Limiter
+	// Prices are for the usage that the ledger cannot price, and order the first tries.
+	// They may be left out if the ledger has rates for the Name.
+	Prices ledger.ModelRates
+}
+
+// Func returns the model that calls try.
+func Func[In, Out any](p Profile, try func(j flowcore.Job, in In) (Out, error)) Model[In, Out] {
+	return funcModel[In, Out]{p, try}
+}
+
+type funcModel[In, Out any] struct {
+	profile Profile
+	try     func(flowcore.Job, In) (Out, error)
+}
+
+func (m funcModel[In, Out]) Profile() Profile                       { return m.profile }
+func (m funcModel[In, Out]) Try(j flowcore.Job, in In) (Out, error) { return m.try(j, in) }
+
+// A Checker decides whether an answer is a success.
+type Checker[In, Out any] struct {
+	// These are optional, and as in a [Profile]. Name is that of the model that checks, if one does.
+	Name    string
+	Limiter *flowcore.Limiter
+	Prices  ledger.ModelRates
+	// Estimate is the most that a check charges by hand, as for [flowcore.Spec.Estimate].
+	Estimate ledger.Usage
+
+	// Check charges what it costs, as a model does, and is free if it charges nothing.
+	// An error is no verdict, and ends the task.
+	Check func(j flowcore.Job, in In, out Out) (accepted bool, err error)
 }

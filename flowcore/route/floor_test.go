@@ -19,12 +19,12 @@ import (
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// ladder returns three models, of which the dearest has that skill.
+// ladder returns three models, of which the dearest has that ability.
 func ladder(best float64) []*fake {
 	return []*fake{
-		{name: "cheap", skill: 0.4, cost: cent, takes: time.Second},
-		{name: "middling", skill: 0.7, cost: 8 * cent, takes: 2 * time.Second},
-		{name: "dear", skill: best, cost: 100 * cent, takes: 3 * time.Second},
+		{name: "cheap", ability: 0.4, cost: cent, takes: time.Second},
+		{name: "middling", ability: 0.7, cost: 8 * cent, takes: 2 * time.Second},
+		{name: "dear", ability: best, cost: 100 * cent, takes: 3 * time.Second},
 	}
 }
 

@@ -22,17 +22,17 @@ type job struct {
 	route.Task
 }
 
-// A fake solves the jobs that are easier than its skill. Its answer is whether it did.
+// A fake solves the jobs that are easier than its ability. Its answer is whether it did.
 type fake struct {
 	name       string
-	skill      float64
+	ability    float64
 	cost       ledger.Money
 	takes      time.Duration
 	modalities []string
 	limiter    *flowcore.Limiter
 	down       bool
 	breaksOff  bool           // after it is billed
-	solves     func(job) bool // in place of skill
+	solves     func(job) bool // in place of ability
 }
 
 var errDown = errors.New("503")
@@ -63,7 +63,7 @@ func (f *fake) Try(j flowcore.Job, in job) (bool, error) {
 	if f.solves != nil {
 		return f.solves(in), nil
 	}
-	return in.hardness < f.skill, nil
+	return in.hardness < f.ability, nil
 }
 
 type (

@@ -89,7 +89,7 @@ func (a *answer) counts() bool {
 
 func (a *answer) row(labels []string) []string {
 	cost := ""
-	if a.totals.Unmetered+a.totals.Unpriced+a.totals.Estimated == 0 {
+	if a.totals.Certainty().IsExact() {
 		cost = strings.TrimPrefix(a.totals.Cost.String(), "$")
 	}
 	success := a.Outcome == ledger.Completed && !a.Rejected

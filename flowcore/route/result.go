@@ -26,7 +26,7 @@ type Result[Out any] struct {
 	Value Out
 	Model string       // whose answer was accepted
 	Cost  ledger.Money // of all tries and checks
-	// Inexact is set if any try is, so that Cost may be too low, or an estimate.
+	// Inexact is set if Cost may be too low, or is an estimate. Each try's Certainty says which.
 	Inexact bool
 	Tries   []Try
 	// GaveUp is the choice to make no further try, if there was one.
@@ -41,10 +41,10 @@ type Try struct {
 	Model    string
 	Accepted bool
 	Err      error // why there is no verdict
-	// Inexact says that some usage in the costs is an estimate, was not reported, or has no price.
-	Inexact         bool
+
 	Cost, CheckCost ledger.Money
-	Took            time.Duration // with the check
+	Certainty       ledger.Certainty // of those two
+	Took            time.Duration    // with the check
 	Choice          Choice
 }
 
@@ -109,7 +109,7 @@ func (t *Try) verdict() string {
 }
 
 func (t *Try) price() string {
-	if t.Inexact {
+	if !t.Certainty.IsExact() {
 		return fmt.Sprintf("a cost that is not fully known (%v on record)", t.Cost+t.CheckCost)
 	}
 	return (t.Cost + t.CheckCost).String()

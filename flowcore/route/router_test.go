@@ -19,7 +19,7 @@ import (
 )
 
 func pair() []*fake {
-	return []*fake{{name: "cheap", skill: 0.6, cost: cent}, {name: "dear", skill: 0.95, cost: 10 * cent}}
+	return []*fake{{name: "cheap", ability: 0.6, cost: cent}, {name: "dear", ability: 0.95, cost: 10 * cent}}
 }
 
 func TestEveryTryAndCheckIsBilledWhileTasksRunAtOnce(t *testing.T) {
@@ -67,7 +67,7 @@ func TestCallsThatAreMeteredAreTheTrysCost(t *testing.T) {
 		result, err := r.Do(t.Context(), job{Task: route.Task{Estimate: ledger.Usage{OutputTokens: 100}}})
 		require.NoError(t, err)
 		require.Equal(t, 6*cent, result.Cost)
-		require.False(t, result.Tries[0].Inexact)
+		require.True(t, result.Tries[0].Certainty.IsExact())
 	}
 }
 
@@ -157,7 +157,7 @@ func TestWhatIsLearntIsRestoredByName(t *testing.T) {
 	require.Equal(t, saved.String(), again.String())
 	require.Equal(t, "cheap", drive(t, restored, job{}, 30).favourite(t))
 
-	changed := newRouter(t, config{}, models[0], &fake{name: "new", skill: 1, cost: cent})
+	changed := newRouter(t, config{}, models[0], &fake{name: "new", ability: 1, cost: cent})
 	require.NoError(t, changed.Restore(bytes.NewReader(saved.Bytes())))
 	result, err := changed.Do(t.Context(), job{})
 	require.NoError(t, err)
@@ -216,8 +216,8 @@ func TestALedgerWritesTheTableOfOutcomes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		book := newLedger("weak", "down")
 		r := newRouter(t, config{Floor: 1, Checker: checking(cent), Run: flowcore.Config{Ledger: book}},
-			&fake{name: "weak", skill: 0.5, cost: 3 * cent, takes: 1500 * time.Millisecond},
-			&fake{name: "down", down: true}, &fake{name: "unlisted", skill: 1, cost: cent})
+			&fake{name: "weak", ability: 0.5, cost: 3 * cent, takes: 1500 * time.Millisecond},
+			&fake{name: "down", down: true}, &fake{name: "unlisted", ability: 1, cost: cent})
 		ctx := ledger.WithLabel(t.Context(), ledger.Context, "stale, very")
 		only := func(name, model string, hardness float64) {
 			except := strings.Fields(strings.Replace("weak down unlisted", model, "", 1))

@@ -15,10 +15,10 @@ import (
 
 func TestTheFloorHoldsWhenTheModelThatMetItGoesDown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		middling := &fake{name: "middling", skill: 0.96, cost: 3 * cent, takes: time.Second}
+		middling := &fake{name: "middling", ability: 0.96, cost: 3 * cent, takes: time.Second}
 		r := newRouter(t, config{Floor: 0.95},
-			&fake{name: "cheap", skill: 0.6, cost: cent, takes: time.Second}, middling,
-			&fake{name: "dear", skill: 0.99, cost: 100 * cent, takes: time.Second})
+			&fake{name: "cheap", ability: 0.6, cost: cent, takes: time.Second}, middling,
+			&fake{name: "dear", ability: 0.99, cost: 100 * cent, takes: time.Second})
 		settled(t, r, job{})
 		middling.down = true
 		rec := settled(t, r, job{})
@@ -28,33 +28,33 @@ func TestTheFloorHoldsWhenTheModelThatMetItGoesDown(t *testing.T) {
 }
 
 func TestTheFloorHoldsWhenAFreeModelGetsWorse(t *testing.T) {
-	free := &fake{name: "free", skill: 1}
-	r := newRouter(t, config{Floor: 0.95}, free, &fake{name: "paid", skill: 1, cost: 10 * cent})
-	free.skill = 0.5
+	free := &fake{name: "free", ability: 1}
+	r := newRouter(t, config{Floor: 0.95}, free, &fake{name: "paid", ability: 1, cost: 10 * cent})
+	free.ability = 0.5
 	drive(t, r, job{}, 20)
-	free.skill = 1
+	free.ability = 1
 	drive(t, r, job{}, 3000)
-	free.skill = 0.6
+	free.ability = 0.6
 	require.Greater(t, settled(t, r, job{}).solved, 0.92)
 }
 
-func TestAStrongModelWithAnUnluckyStartIsFoundAgainThoughTriesAreFew(t *testing.T) {
+func TestAStrongModelThatIsWrongAtFirstIsFoundAgainThoughTriesAreFew(t *testing.T) {
 	answers := 0
-	unlucky := func(in job) bool {
+	wrongAtFirst := func(in job) bool {
 		answers++
 		return answers > 4 && in.hardness < 0.98
 	}
 	r := newRouter(t, config{Floor: 0.95, Tries: 2},
-		&fake{name: "cheap", skill: 0.7, cost: cent}, &fake{name: "middling", skill: 0.88, cost: 5 * cent},
-		&fake{name: "strong", solves: unlucky, cost: 50 * cent})
+		&fake{name: "cheap", ability: 0.7, cost: cent}, &fake{name: "middling", ability: 0.88, cost: 5 * cent},
+		&fake{name: "strong", solves: wrongAtFirst, cost: 50 * cent})
 	drive(t, r, job{}, 1000)
 	require.Greater(t, settled(t, r, job{}).solved, 0.93)
 }
 
-func TestAModelThatBillsAndBreaksOffIsDear(t *testing.T) {
+func TestAModelThatBillsAndBreaksOffIsExpensive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRouter(t, config{},
-			&fake{name: "broken", cost: 100 * cent, breaksOff: true}, &fake{name: "sound", skill: 1, cost: 5 * cent, takes: time.Hour})
+			&fake{name: "broken", cost: 100 * cent, breaksOff: true}, &fake{name: "sound", ability: 1, cost: 5 * cent, takes: time.Hour})
 		require.Less(t, drive(t, r, job{}, 1000).tried["broken"], 0.005)
 	})
 }
@@ -65,7 +65,7 @@ func TestTheCheckersTroublesAreNotHeldAgainstAModel(t *testing.T) {
 		j.Charge(ledger.Usage{OutputTokens: 5})
 		return right, broken
 	}}
-	r := newRouter(t, config{Checker: checker}, &fake{name: "cheap", skill: 0.9, cost: cent}, &fake{name: "dear", skill: 1, cost: 3 * cent})
+	r := newRouter(t, config{Checker: checker}, &fake{name: "cheap", ability: 0.9, cost: cent}, &fake{name: "dear", ability: 1, cost: 3 * cent})
 	require.Equal(t, "cheap", settled(t, r, job{}).favourite(t))
 
 	broken = errors.New("the test runner is down")
@@ -97,7 +97,7 @@ func TestTheLedgersRatesGuideAColdBurst(t *testing.T) {
 		book := ledger.New(ledger.Rates{Models: map[string]ledger.ModelRates{"cheap": {Output: ledger.Dollar}, "dear": {Output: 100 * ledger.Dollar}}})
 		c := config{Run: flowcore.Config{Ledger: book}}
 		for _, name := range []string{"dear", "cheap"} {
-			c.Models = append(c.Models, route.Func(route.Profile{Name: name}, (&fake{skill: 1, cost: cent, takes: time.Second}).Try))
+			c.Models = append(c.Models, route.Func(route.Profile{Name: name}, (&fake{ability: 1, cost: cent, takes: time.Second}).Try))
 		}
 		require.Less(t, burst(t, newRouter(t, c), 200)["dear"], 10)
 	})

@@ -6,27 +6,27 @@ import (
 	"time"
 )
 
-// An Option is one model, at one choice.
+// An Option is one model as a candidate for one try.
 type Option struct {
 	// The caller sets these.
-	Barred    bool    // it cannot take the task, or has tried it
-	Busy      bool    // it is chosen only if no other is worth a try
-	Resting   bool    // it is chosen only if the task must have a try
-	ListPrice float64 // of the task's estimate
+	Excluded   bool    // it cannot take the task, or has tried it
+	Busy       bool    // it is chosen only if no other is worth a try
+	BackingOff bool    // it is chosen only if the task must have a try
+	ListPrice  float64 // of the task's estimate
 
-	// Choose sets the rest, but not for one that is barred.
-	Chance  float64 // of an answer that is accepted
-	InTime  float64 // the chance that it comes in time
-	Cost    float64
-	Answers float64
-	Score   float64 // the cost for a success, as drawn
-	TooSlow bool
-	NoRoom  bool    // to try it would leave no time or no try for the closer
-	asLast  float64 // how it ranks for the task's last try: the lowest is the closer
+	// Choose sets the rest, but not for one that is excluded.
+	Chance   float64 // of an answer that is accepted
+	InTime   float64 // the chance that it comes in time
+	Cost     float64
+	Answers  float64
+	Score    float64 // the cost for a success, as drawn
+	TooSlow  bool
+	NoRoom   bool    // to try it would leave no time or no try for the last resort
+	lastRank float64 // how it ranks for the task's last try: the lowest is the last resort
 }
 
-// Room is what a task has left.
-type Room struct {
+// Remaining is what a task has left.
+type Remaining struct {
 	// Tries is 0 if there are enough for every model that is left.
 	Tries int
 	Timed bool
@@ -40,57 +40,58 @@ const None = -1
 // A task with no answer yet gets a try at any cost.
 //
 // Cheap tries could use up the time or the tries that the floor needs for a strong one. So room is kept
-// for the closer, which is the model that would be best if it were the last.
-func (c *Class) Choose(path *Path, options []Option, room Room, random *rand.Rand) int {
+// for the last resort, which is the model that would be best if it were the last.
+func (c *Class) Choose(history *History, options []Option, left Remaining, random *rand.Rand) int {
 	for i := range options {
-		if !options[i].Barred {
-			c.assess(&options[i], &c.Models[i], path, room, random)
+		if !options[i].Excluded {
+			c.assess(&options[i], &c.Models[i], history, left, random)
 		}
 	}
-	isFirst := len(path.Failed) == 0
+	isFirst := len(history.Failed) == 0
 	limit := c.Limit()
 	if isFirst {
 		limit = math.Inf(1)
 	}
-	// A last try that must not fail waits for the closer, unless the wait could cost it the deadline.
-	mayWait := room.Tries == 1 && !room.Timed && !c.hasRoom()
-	choice := c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow && !o.Resting && (mayWait || !o.Busy) })
+	// A last try that must not fail waits for the last resort, unless the wait could cost it the deadline.
+	mayWait := left.Tries == 1 && !left.Timed && !c.hasRoom()
+	choice := c.cheapest(options, left, limit, func(o *Option) bool { return !o.TooSlow && !o.BackingOff && (mayWait || !o.Busy) })
 	if choice == None {
-		choice = c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow && !o.Resting })
+		choice = c.cheapest(options, left, limit, func(o *Option) bool { return !o.TooSlow && !o.BackingOff })
 	}
 	if choice == None && math.IsInf(limit, 1) {
-		choice = c.cheapest(options, room, limit, func(o *Option) bool { return !o.TooSlow })
+		choice = c.cheapest(options, left, limit, func(o *Option) bool { return !o.TooSlow })
 	}
 	if choice == None && isFirst { // all have been too slow, which may have changed
-		choice = c.cheapest(options, room, limit, func(*Option) bool { return true })
+		choice = c.cheapest(options, left, limit, func(*Option) bool { return true })
 	}
-	if choice != None && !isFirst && options[choice].Score >= c.worth() {
-		path.price = max(path.price, options[choice].Score)
+	if choice != None && !isFirst && options[choice].Score >= c.successValue() {
+		history.overpaid = max(history.overpaid, options[choice].Score)
 	}
 	return choice
 }
 
-func (c *Class) assess(o *Option, m *Model, path *Path, room Room, random *rand.Rand) {
-	b := m.beliefAfter(path)
-	o.Chance = b.chance
-	o.Cost = b.cost
-	o.Answers = m.ByLevel[path.level()].Answers
+// assess fills in the option's figures. It makes two random draws, on whose order a seed's choices depend.
+func (c *Class) assess(o *Option, m *Model, history *History, left Remaining, random *rand.Rand) {
+	e := m.estimateAfter(history)
+	o.Chance = e.chance
+	o.Cost = e.cost
+	o.Answers = m.byLevel[history.level()].Answers
 	o.InTime = 1
-	if room.Timed {
-		const hopeless = 0.05
-		o.InTime = m.Time.chanceWithin(room.Time)
-		o.TooSlow = o.InTime < hopeless
+	if left.Timed {
+		const leastChance = 0.05
+		o.InTime = m.Time.chanceWithin(left.Time)
+		o.TooSlow = o.InTime < leastChance
 	}
-	if b.bills == 0 {
+	if e.bills == 0 {
 		o.Cost = o.ListPrice
-		b.cost = c.guessCost(m, o.ListPrice)
+		e.cost = c.guessCost(m, o.ListPrice)
 	}
-	chance, cost := b.draw(random)
-	const farBehind = 5 // tasks
-	if room.Tries == 1 && c.behind() > farBehind {
-		// With few tries there is no other way back for a strong model that had an unlucky start.
-		// The benefit of the doubt grows for as long as the floor is missed.
-		chance = b.utmost(2 + math.Log(c.behind())/2)
+	chance, cost := e.draw(random)
+	const farShort = 5 // tasks
+	if left.Tries == 1 && c.excessShortfall() > farShort {
+		// A strong model whose first answers happened to be wrong has no other way back, if tries are few.
+		// The bound is raised for as long as the floor is missed.
+		chance = e.upperBound(2 + math.Log(c.excessShortfall())/2)
 	}
 	chance *= max(o.InTime, 1e-6)
 	cost += 1e-3 // so that among free models the chance decides
@@ -99,13 +100,13 @@ func (c *Class) assess(o *Option, m *Model, path *Path, room Room, random *rand.
 	// A model ranks for the last try by its cost with that of failing, or by its chance alone if the task must not fail.
 	switch {
 	case c.hasRoom():
-		o.asLast = cost + (1-chance)*c.Limit()
-	case c.Shortfall() > 0: // the surest model may not be the one believed, so go by the draw
-		o.asLast = -chance
+		o.lastRank = cost + (1-chance)*c.Limit()
+	case c.Shortfall() > 0: // the surest model may not be the one that seems so, so go by the draw
+		o.lastRank = -chance
 	case c.floor == 1: // it never has room, and must still be able to find a cheaper model that is as sure
-		o.asLast = cost + (1-chance)*c.worth()
+		o.lastRank = cost + (1-chance)*c.successValue()
 	default: // to explore could miss the floor
-		o.asLast = -b.chance * o.InTime
+		o.lastRank = -e.chance * o.InTime
 	}
 }
 
@@ -114,44 +115,46 @@ func (c *Class) assess(o *Option, m *Model, path *Path, room Room, random *rand.
 func (c *Class) guessCost(m *Model, listPrice float64) float64 {
 	const firstTry = 1e-6
 	if m.Pending > 0 {
-		return max(listPrice, c.Dearest(), 1)
+		return max(listPrice, c.HighestCost(), 1)
 	}
 	return listPrice * firstTry
 }
 
-func (c *Class) cheapest(options []Option, room Room, worth float64, mayTake func(*Option) bool) int {
-	closer := None
+// cheapest returns the model with the lowest score under limit, among those that mayTake allows
+// and that leave room for the last resort.
+func (c *Class) cheapest(options []Option, left Remaining, limit float64, mayTake func(*Option) bool) int {
+	lastResort := None
 	for i := range options {
 		o := &options[i]
-		if !o.Barred && mayTake(o) && (closer == None || o.closesBetter(&options[closer])) {
-			closer = i
+		if !o.Excluded && mayTake(o) && (lastResort == None || o.isBetterLast(&options[lastResort])) {
+			lastResort = i
 		}
 	}
 	choice := None
 	for i := range options {
 		o := &options[i]
-		if o.Barred || !mayTake(o) || o.Score >= worth {
+		if o.Excluded || !mayTake(o) || o.Score >= limit {
 			continue
 		}
-		o.NoRoom = i != closer && !c.leavesRoom(i, closer, room)
+		o.NoRoom = i != lastResort && !c.leavesRoom(i, lastResort, left)
 		if !o.NoRoom {
 			choice = i
-			worth = o.Score
+			limit = o.Score
 		}
 	}
 	return choice
 }
 
-// closesBetter reports whether o is the better model for a last try. Of two that rank the same,
+// isBetterLast reports whether o is the better model for a last try. Of two that rank the same,
 // as those with no answer yet do, the one with the higher list price is taken to be the surer.
-func (o *Option) closesBetter(other *Option) bool {
-	return o.asLast < other.asLast || o.asLast == other.asLast && o.ListPrice > other.ListPrice
+func (o *Option) isBetterLast(other *Option) bool {
+	return o.lastRank < other.lastRank || o.lastRank == other.lastRank && o.ListPrice > other.ListPrice
 }
 
-func (c *Class) leavesRoom(model, closer int, room Room) bool {
+func (c *Class) leavesRoom(model, lastResort int, left Remaining) bool {
 	const likely = 0.8
-	if room.Tries == 1 || room.Tries > 0 && c.priceIsNoObject() {
+	if left.Tries == 1 || left.Tries > 0 && c.isCostUnlimited() {
 		return false
 	}
-	return !room.Timed || c.Models[closer].Time.chanceWithin(room.Time-c.Models[model].Time.Typical()) >= likely
+	return !left.Timed || c.Models[lastResort].Time.chanceWithin(left.Time-c.Models[model].Time.Typical()) >= likely
 }
