@@ -29,7 +29,7 @@ var messagesRequest = join(
 		"max_tokens":    (*Request).setLimit,
 		"service_tier":  (*Request).setTier,
 		"speed":         (*Request).setSpeed,
-		"inference_geo": (*Request).setRegion,
+		"inference_geo": feeIf(isRegional, "inference in one region"),
 
 		// Each attempt with a fallback model can be billed, and has a limit of its own.
 		"fallbacks": both((*Request).noteFallback, (*Request).noteUnbounded),
@@ -47,12 +47,6 @@ func blockPaths(at string) requestPaths {
 // isRegional reports whether inference is kept to one region, which costs more.
 func isRegional(v value) bool { return isWord(v) && !isAny(v, "global", "not_available") }
 
-func (r *Request) setRegion(v value) {
-	if isRegional(v) {
-		r.needsFee("inference in one region")
-	}
-}
-
 func (r *Reply) setRegion(v value) { r.unpriced = r.unpriced || isRegional(v) }
 
 // messagesReply has a message's paths at the top, for a plain reply, and under a stream's
@@ -66,7 +60,7 @@ func messagesReply() replyPaths {
 		"content.text|thinking":            (*Reply).addText,
 		"content.input":                    (*Reply).addArguments,
 	})
-	// The usage in a stream's first event is no report: its output has yet to come.
+	// The usage in a stream's first event is not final: its output has yet to come.
 	paths["message.usage"] = func(r *Reply, _ value) { r.takeReport() }
 	return paths
 }

@@ -33,6 +33,7 @@ func (r *Reply) Bill(cut error) ledger.Reply {
 	}
 
 	bill.ServiceTier = r.service.or(r.request.service).name()
+	tierUnconfirmed := bill.ServiceTier != r.service.name()
 	bill.Unpriced = r.unpriced || r.request.feeIsUnreported
 	if r.request.mustSearch {
 		bill.Usage.Searches = max(bill.Usage.Searches, 1)
@@ -47,7 +48,7 @@ func (r *Reply) Bill(cut error) ledger.Reply {
 	lacksInput := bill.Usage.InputTokens == 0 && (hasCounts || r.hasUnknown)
 	if isFinal && !r.hasBadCount && !lacksInput {
 		bill.Unmetered = !hasCounts
-		bill.Estimated = hasCounts && r.isPartial()
+		bill.Estimated = hasCounts && (r.ofOneChoice || tierUnconfirmed)
 		bill.Doubtful = hasCounts && (r.hasUnknown || r.counts.isAmbiguous() || r.charge.isGiven)
 		bill.Stated = hasCounts && r.isFreeRefusal() // its tokens still count for a rate limit
 		return bill
@@ -58,12 +59,6 @@ func (r *Reply) Bill(cut error) ledger.Reply {
 	bill.Usage = r.request.estimate(bill.Usage, textBytes, unseen)
 	bill.Estimated = true
 	return bill
-}
-
-// isPartial reports whether the final usage leaves out something that the price depends on.
-func (r *Reply) isPartial() bool {
-	tierUnconfirmed := r.service.or(r.request.service).name() != r.service.name()
-	return r.ofOneChoice || tierUnconfirmed
 }
 
 // Unanswered returns the bill for a request that was sent and got no reply. A provider

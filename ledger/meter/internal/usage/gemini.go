@@ -62,7 +62,7 @@ var gemini = &api{
 
 			geminiConfig + "maxOutputTokens|max_output_tokens":      (*Request).setLimit,
 			geminiConfig + "candidateCount|candidate_count":         (*Request).setChoices,
-			geminiConfig + "responseModalities|response_modalities": (*Request).noteOutputMedium,
+			geminiConfig + "responseModalities|response_modalities": noteOutputMedium,
 			geminiConfig + "routingConfig|routing_config":           (*Request).noteFallback,
 
 			// A tool's kind is the name of its member (genai, Tool).
@@ -72,7 +72,7 @@ var gemini = &api{
 			"tools.computerUse|computer_use":                   func(r *Request, _ value) { r.allowance += builtInAllowance },
 
 			geminiSearch: (*Request).noteSearch,
-			geminiSearch + ".searchTypes|search_types.imageSearch|image_search": feeIfPresent("an image search"),
+			geminiSearch + ".searchTypes|search_types.imageSearch|image_search": feeIf(isPresent, "an image search"),
 			"tools.googleMaps|google_maps|retrieval":                            groundingWithFee,
 			"tools.enterpriseWebSearch|enterprise_web_search":                   groundingWithFee,
 			"tools.parallelAiSearch|exaAiSearch":                                groundingWithFee,
@@ -98,7 +98,7 @@ func geminiPartPaths(parts string) requestPaths {
 }
 
 // groundingWithFee takes a tool that has a fee other than that of a web search.
-var groundingWithFee = both((*Request).noteUnbounded, feeIfPresent("grounding in maps or in another index than Google Search"))
+var groundingWithFee = both((*Request).noteUnbounded, feeIf(isPresent, "grounding in maps or in another index than Google Search"))
 
 var geminiUsagePaths = under("usageMetadata",
 	breakdownPaths("promptTokensDetails|promptTokenDetails", "modality", "tokenCount", (*Reply).noteInputMedium),
@@ -200,8 +200,8 @@ var geminiInteractions = &api{
 			"environment":  (*Request).noteUnbounded,
 
 			"generation_config.max_output_tokens": (*Request).setLimit,
-			"response_modalities":                 (*Request).noteOutputMedium,
-			"response_format.type":                (*Request).noteOutputMedium,
+			"response_modalities":                 noteOutputMedium,
+			"response_format.type":                noteOutputMedium,
 
 			"previous_interaction_id|cached_content|continuation_token": (*Request).noteStored,
 		}),
@@ -214,10 +214,6 @@ var geminiInteractions = &api{
 		"steps.content|summary.text": (*Reply).addText,
 		"steps.arguments":            (*Reply).addArguments,
 	}),
-}
-
-func contentPaths(at string) requestPaths {
-	return partPaths(at, []string{"type|mime_type"}, "data", "uri")
 }
 
 var interactionPaths = join(
@@ -245,4 +241,8 @@ func (r *Reply) noteGrounding(s share) {
 	} else {
 		r.unpriced = true
 	}
+}
+
+func contentPaths(at string) requestPaths {
+	return partPaths(at, []string{"type|mime_type"}, "data", "uri")
 }

@@ -16,7 +16,7 @@ var openAIChat = &api{
 		"max_tokens|max_completion_tokens": (*Request).setLimit,
 		"n":                                (*Request).setChoices,
 		"functions":                        (*Request).noteTool,
-		"modalities":                       (*Request).noteOutputMedium,
+		"modalities":                       noteOutputMedium,
 		"web_search_options":               (*Request).noteSearchOptions,
 
 		"search_parameters": (*Request).noteSearch,                                             // xAI's
@@ -57,7 +57,7 @@ var openAIRequest = requestPaths{
 	"stream":                   (*Request).setStream,
 	"service_tier":             (*Request).setTier,
 	"models|fallbacks":         (*Request).noteFallback, // OpenRouter's and LiteLLM's
-	"prompt_cache_options.ttl": (*Request).setCacheLife,
+	"prompt_cache_options.ttl": feeIf(isLongCacheLife, "a cache that lives 12 hours"),
 }
 
 var chatReply = scan.NewSchema(anyReply, errorPaths,
@@ -98,12 +98,8 @@ func (r *Request) notePlugin(v value) {
 	}
 }
 
-// setCacheLife allows the default of 30 minutes (openai-go, ResponseNewParamsPromptCacheOptions).
-func (r *Request) setCacheLife(v value) {
-	if v.Is("12h") {
-		r.needsFee("a cache that lives 12 hours")
-	}
-}
+// isLongCacheLife passes over the default of 30 minutes (openai-go, ResponseNewParamsPromptCacheOptions).
+func isLongCacheLife(v value) bool { return v.Is("12h") }
 
 // countPrompt is called for each string, token and list in the prompt. A list is a
 // prompt if it ends just after a token.

@@ -246,7 +246,7 @@ func (r *Reply) endEvent() {
 		r.doneSearches += e.itemSearches
 		r.searches = max(r.searches, r.doneSearches)
 	}
-	// Some servers put a running count in every event, and some a report of zeros.
+	// Some servers put a running count in every event, and some only zeros.
 	hasCounts := e.hasUsage && r.hasCounts()
 	if e.isLast || hasCounts && !e.hasChoice && r.request.api.usageComesLast {
 		r.answered = true

@@ -216,9 +216,10 @@ func (r *Request) noteCompaction(v value) {
 // all who share it. It is better that the cap refuses this one call.
 func (r *Request) needsFee(what string) { r.fee = cmp.Or(r.fee, what) }
 
-func feeIfPresent(what string) func(*Request, value) {
+// feeIf is for a member that asks for something with a fee if its value passes a test.
+func feeIf(test func(value) bool, what string) func(*Request, value) {
 	return func(r *Request, v value) {
-		if isPresent(v) {
+		if test(v) {
 			r.needsFee(what)
 		}
 	}

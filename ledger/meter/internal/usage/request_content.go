@@ -20,7 +20,10 @@ const (
 // hasOwnOutputPrice reports whether an answer in that medium is priced differently from text.
 func (m medium) hasOwnOutputPrice() bool { return m == image || m == audio || m == video }
 
-// mediaOutput names the fee for such an answer.
+// noteOutputMedium takes a medium in which the model is asked to answer.
+var noteOutputMedium = feeIf(func(v value) bool { return mediumOf(v.Text).hasOwnOutputPrice() }, mediaOutput)
+
+// mediaOutput names the fee for an answer that is not text.
 const mediaOutput = "image, audio or video output"
 
 // mediumOf reads a MIME type, a block's type or a modality, in any case.
@@ -108,13 +111,6 @@ func (r *Request) endPart(value) {
 	r.part = part{}
 }
 
-// noteOutputMedium takes a medium in which the model is asked to answer.
-func (r *Request) noteOutputMedium(v value) {
-	if mediumOf(v.Text).hasOwnOutputPrice() {
-		r.needsFee(mediaOutput)
-	}
-}
-
 // A tool is the current element of a request's tools, whose members come in any order.
 type tool struct {
 	kind    toolKind
@@ -143,7 +139,7 @@ func toolPaths(at string) requestPaths {
 		at + ".max_uses":         func(r *Request, v value) { r.tool.maxUses, _ = parseCount(v) },
 		at + ".execution":        func(r *Request, v value) { r.tool.onClient = v.Is("client") },
 		at + ".environment.type": func(r *Request, v value) { r.tool.inContainer = isContainer(v) },
-		at + ".search_types":     (*Request).noteSearchType,
+		at + ".search_types":     feeIf(isOtherSearch, "a search that is not of the public web's text"),
 	}
 }
 
@@ -173,11 +169,7 @@ func (r *Request) setToolType(v value) {
 // "container_reference" or "local" (openai-go, FunctionShellToolEnvironmentUnion).
 func isContainer(v value) bool { return startsWithAny(v, "container") }
 
-func (r *Request) noteSearchType(v value) {
-	if isWord(v) && !v.Is("web_search") {
-		r.needsFee("a search that is not of the public web's text")
-	}
-}
+func isOtherSearch(v value) bool { return isWord(v) && !v.Is("web_search") }
 
 func (r *Request) endTool(v value) {
 	t := r.tool
