@@ -52,26 +52,13 @@ var prefixSizes = map[string][]int{
 	"blob":    {sha1.Size, sha256.Size},
 }
 
-// A digestCheck hashes some contents both ways that a digest may have been made: as they are, and as a blob.
-type digestCheck struct {
-	want        string
-	plain, blob hash.Hash
-}
-
-func (d digest) newCheck(size int64) digestCheck {
-	algorithm := algorithms[len(d.sum)]
-	t := digestCheck{want: d.sum, plain: algorithm(), blob: algorithm()}
-	fmt.Fprintf(t.blob, "blob %d\x00", size)
-	return t
-}
-
-func (t digestCheck) write(p []byte) {
-	t.plain.Write(p)
-	t.blob.Write(p)
-}
-
-func (t digestCheck) matches() bool {
-	return string(t.plain.Sum(nil)) == t.want || string(t.blob.Sum(nil)) == t.want
+// matches reports whether what write gives has the digest, either as it is or as git's blob of that size.
+func (d digest) matches(size int64, write func(io.Writer)) bool {
+	plain := algorithms[len(d.sum)]()
+	blob := algorithms[len(d.sum)]()
+	fmt.Fprintf(blob, "blob %d\x00", size)
+	write(io.MultiWriter(plain, blob))
+	return string(plain.Sum(nil)) == d.sum || string(blob.Sum(nil)) == d.sum
 }
 
 // digestOf returns the digest that a file's hashes agree on, or the reason why there is none.
@@ -110,20 +97,22 @@ func (h *hasher) matches(ctx context.Context, name string, d digest) (same bool,
 	}
 	size = info.Size()
 
-	asItIs := d.newCheck(size)
 	var crlfs int64
-	err = h.read(ctx, name, func(chunk []byte) {
-		asItIs.write(chunk)
-		crlfs += int64(bytes.Count(chunk, crlf))
+	same = d.matches(size, func(sum io.Writer) {
+		err = h.read(ctx, name, func(chunk []byte) {
+			_, _ = sum.Write(chunk) // a hash cannot fail
+			crlfs += int64(bytes.Count(chunk, crlf))
+		})
 	})
-	if err != nil || asItIs.matches() || crlfs == 0 {
-		return asItIs.matches(), size, err
+	if err != nil || same || crlfs == 0 {
+		return same, size, err
 	}
 
 	// Git hashes a file with LF, and may check it out with CRLF. Every file would seem changed.
-	withLF := d.newCheck(size - crlfs)
-	err = h.read(ctx, name, func(chunk []byte) { withLF.write(bytes.ReplaceAll(chunk, crlf, crlf[1:])) })
-	return withLF.matches(), size, err
+	same = d.matches(size-crlfs, func(sum io.Writer) {
+		err = h.read(ctx, name, func(chunk []byte) { _, _ = sum.Write(bytes.ReplaceAll(chunk, crlf, crlf[1:])) })
+	})
+	return same, size, err
 }
 
 // read passes the file to use in chunks, none of which ends between a CR and its LF.
@@ -153,10 +142,5 @@ func (h *hasher) read(ctx context.Context, name string, use func(chunk []byte)) 
 // linkMatches reports whether the digest is of a link's own text, which is what git records.
 func (h *hasher) linkMatches(name string, d digest) bool {
 	target, err := fs.ReadLink(h.tree, name)
-	if err != nil {
-		return false
-	}
-	t := d.newCheck(int64(len(target)))
-	t.write([]byte(target))
-	return t.matches()
+	return err == nil && d.matches(int64(len(target)), func(sum io.Writer) { _, _ = io.WriteString(sum, target) })
 }
