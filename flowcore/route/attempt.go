@@ -177,8 +177,8 @@ type billTotal struct {
 	began     time.Time // zero if it never started
 	cost      ledger.Money
 	certainty ledger.Certainty
-	// mayLookFree says that the model's own work is missing from the cost, so the router must not
-	// learn from it. A nested job that reports nothing only makes the cost a lower bound.
+	// mayLookFree says that the model's own work is missing from the cost, so the router learns
+	// the highest cost in its place. A nested job that reports nothing only makes it a lower bound.
 	mayLookFree bool
 }
 

@@ -46,5 +46,6 @@ func TestATryCostsWhatItsNestedFlowsSpend(t *testing.T) {
 		require.Equal(t, c.want, result.Cost, name)
 		require.Equal(t, book.Spent(), result.Cost, name)
 		require.Equal(t, c.isInexact, result.Inexact, name)
+		require.Equal(t, ledger.Certainty{LowerBound: c.isInexact}, result.Tries[0].Certainty, name)
 	}
 }

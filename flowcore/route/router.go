@@ -145,19 +145,6 @@ func withJobLabels(ctx context.Context, book *ledger.Ledger, stage string) conte
 	return ctx
 }
 
-// classNamed must be called with mu held.
-func (r *Router[In, Out]) classNamed(name string) (*learn.Class, error) {
-	class := r.classes[name]
-	if class == nil {
-		if len(r.classes) >= maxClasses {
-			return nil, fmt.Errorf("route: the class %q is over the limit of %d; a class is a kind of task, so leave out ids", name, maxClasses)
-		}
-		class = learn.NewClass(len(r.profiles), r.config.Floor)
-		r.classes[name] = class
-	}
-	return class, nil
-}
-
 // stateVersion is that of the saved form. A later release must still read this one.
 const stateVersion = 1
 

@@ -59,9 +59,14 @@ func (r *Router[In, Out]) newTask(ctx context.Context, in In) (*task[In, Out], e
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var err error
-	t.class, err = r.classNamed(t.Class)
-	return t, err
+	if r.classes[t.Class] == nil {
+		if len(r.classes) >= maxClasses {
+			return nil, fmt.Errorf("route: the class %q is over the limit of %d; a class is a kind of task, so leave out ids", t.Class, maxClasses)
+		}
+		r.classes[t.Class] = learn.NewClass(models, r.config.Floor)
+	}
+	t.class = r.classes[t.Class]
+	return t, nil
 }
 
 func (r *Router[In, Out]) listPrice(p *Profile, usage ledger.Usage) ledger.Money {
@@ -142,7 +147,8 @@ func (t *task[In, Out]) giveUp(ctx context.Context) (counts bool, err error) {
 
 func timedOut(ctx context.Context) bool { return errors.Is(ctx.Err(), context.DeadlineExceeded) }
 
-// learnFrom returns an error if the attempt ends the task, with no fault of the model's.
+// learnFrom adds an attempt to the result and to what the router knows. It returns an error if
+// the attempt ends the task, through no fault of the model's.
 func (t *task[In, Out]) learnFrom(ctx context.Context, a *attempt[In, Out]) error {
 	t.result.Tries = append(t.result.Tries, a.Try)
 	t.result.Cost += a.Cost + a.CheckCost
@@ -160,7 +166,7 @@ func (t *task[In, Out]) learnFrom(ctx context.Context, a *attempt[In, Out]) erro
 	}
 	if a.Err == nil {
 		if a.billed.mayLookFree {
-			cost = max(cost, cmp.Or(t.class.HighestCost(), t.highestListPrice()))
+			cost = max(cost, cmp.Or(t.class.HighestCost, t.highestListPrice()))
 		}
 		t.class.Answered(&t.history, a.model, a.Accepted, cost)
 		model.Time.Add(a.Took)
@@ -208,6 +214,7 @@ func (t *task[In, Out]) start(ctx context.Context) *attempt[In, Out] {
 	return t.startAttempt(ctx, model, choice)
 }
 
+// choose returns the next model to try, and how all of them stood.
 func (t *task[In, Out]) choose(ctx context.Context) (model int, choice Choice) {
 	r := t.router
 	now := time.Now()

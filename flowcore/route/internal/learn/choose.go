@@ -101,7 +101,7 @@ func (c *Class) assess(o *Option, m *Model, history *History, left Remaining, ra
 	switch {
 	case c.hasRoom():
 		o.lastRank = cost + (1-chance)*c.Limit()
-	case c.Shortfall() > 0: // the surest model may not be the one that seems so, so go by the draw
+	case c.Shortfall() > 0: // the estimates may be wrong about which is surest, so go by the draw
 		o.lastRank = -chance
 	case c.floor == 1: // it never has room, and must still be able to find a cheaper model that is as sure
 		o.lastRank = cost + (1-chance)*c.successValue()
@@ -115,7 +115,7 @@ func (c *Class) assess(o *Option, m *Model, history *History, left Remaining, ra
 func (c *Class) guessCost(m *Model, listPrice float64) float64 {
 	const firstTry = 1e-6
 	if m.Pending > 0 {
-		return max(listPrice, c.HighestCost(), 1)
+		return max(listPrice, c.HighestCost, 1)
 	}
 	return listPrice * firstTry
 }

@@ -23,7 +23,7 @@ const (
 	// window is the most answers that a tally holds, so that a model in use is followed closely.
 	window = 200
 	// halfLife is the number of tasks after which an answer counts half. A model that is not
-	// in use so becomes unknown again, and gets another try.
+	// in use thus becomes unknown again, and gets another try.
 	halfLife = 3000
 	// decayEvery is how many tasks pass between two steps of that decay.
 	decayEvery = 50
@@ -32,7 +32,7 @@ const (
 // A Class is what has been learnt of one kind of task.
 type Class struct {
 	Models      []Model
-	highestCost float64
+	HighestCost float64 // the highest mean cost of any model's answer
 	floor       float64
 	count       floorCount
 	Progress
@@ -66,16 +66,16 @@ type History struct {
 }
 
 // Fail adds a model, which had that chance.
-func (p *History) Fail(model int, chance float64) {
-	p.Failed = append(p.Failed, model)
-	p.surprisal -= math.Log2(1 - chance)
+func (h *History) Fail(model int, chance float64) {
+	h.Failed = append(h.Failed, model)
+	h.surprisal -= math.Log2(1 - chance)
 }
 
-func (p *History) level() int {
-	if len(p.Failed) == 0 {
+func (h *History) level() int {
+	if len(h.Failed) == 0 {
 		return 0
 	}
-	return 1 + int(min(p.surprisal, levels-2))
+	return 1 + int(min(h.surprisal, levels-2))
 }
 
 // Answered takes in a verdict, and the cost of the answer with its check.
@@ -114,14 +114,11 @@ func (c *Class) Wasted(history *History, model int, cost float64) {
 	}
 }
 
-// HighestCost returns the highest mean cost of any model's answer.
-func (c *Class) HighestCost() float64 { return c.highestCost }
-
 func (c *Class) findHighestCost() {
-	c.highestCost = 0
+	c.HighestCost = 0
 	for i := range c.Models {
 		if t := &c.Models[i].total; t.Answers > 0 {
-			c.highestCost = max(c.highestCost, t.Cost/t.Answers)
+			c.HighestCost = max(c.HighestCost, t.Cost/t.Answers)
 		}
 	}
 }

@@ -79,7 +79,7 @@ func (c *Class) End(history *History, outcome Outcome) {
 // costs now, since a more expensive one would raise the mean.
 func (c *Class) successValue() float64 {
 	const leastShare = 0.001 // where successes are free, urgency still needs something to multiply
-	return math.Exp(c.Urgency) * max(1, c.Spent/max(1, c.Solved), leastShare*c.highestCost)
+	return math.Exp(c.Urgency) * max(1, c.Spent/max(1, c.Solved), leastShare*c.HighestCost)
 }
 
 // room returns how many more tasks could fail with the floor still met, if all that are under way failed too.
@@ -100,7 +100,7 @@ func (c *Class) Limit() float64 {
 		return math.Inf(1)
 	}
 	margin := leastMargin + marginGrowth*math.Sqrt(float64(c.count.lost))
-	return max(c.successValue(), c.highestCost*(margin/c.room()-1))
+	return max(c.successValue(), c.HighestCost*(margin/c.room()-1))
 }
 
 // Shortfall returns how many more of the tasks that have ended had to be solved to meet the floor.
@@ -115,4 +115,4 @@ func (c *Class) excessShortfall() float64 {
 }
 
 // isCostUnlimited reports whether the floor is missed though a success may cost almost anything.
-func (c *Class) isCostUnlimited() bool { return c.successValue() > 100*c.highestCost }
+func (c *Class) isCostUnlimited() bool { return c.successValue() > 100*c.HighestCost }

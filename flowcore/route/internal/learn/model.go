@@ -83,7 +83,7 @@ const (
 // An estimate is what is expected of a try, and how many answers that rests on.
 type estimate struct {
 	chance, cost, weight float64
-	bills                float64 // all that are excessShortfall the cost, at any level
+	bills                float64 // all that the cost rests on, at any level
 }
 
 // update returns the estimate after the tally. What came before counts for at most mostPrior answers.
