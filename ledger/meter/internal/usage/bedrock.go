@@ -27,7 +27,7 @@ func (r *Request) matchBedrock(folder, last string, header http.Header) bool {
 	r.stream = strings.HasSuffix(last, "stream")
 	r.openInput = strings.Contains(id, ":prompt/") // a stored one
 	r.service = bedrockService(header)
-	noteGuardrail(r, value{Size: int64(len(header.Get("X-Amzn-Bedrock-Guardrailidentifier")))})
+	r.noteGuardrail(value{Size: int64(len(header.Get("X-Amzn-Bedrock-Guardrailidentifier")))})
 	return true
 }
 
@@ -121,9 +121,9 @@ var bedrockConverse = &api{
 			"inferenceConfig.maxTokens":   (*Request).setLimit,
 			"serviceTier.type":            (*Request).setTier,
 			"performanceConfig.latency":   (*Request).setSpeed,
-			"guardrailConfig":             noteGuardrail,
+			"guardrailConfig":             (*Request).noteGuardrail,
 			"toolConfig.tools":            (*Request).noteTool,
-			"toolConfig.tools.systemTool": both(unreportedFee("a system tool"), (*Request).noteUnbounded),
+			"toolConfig.tools.systemTool": both((*Request).noteSystemTool, (*Request).noteUnbounded),
 
 			"additionalModelRequestFields.context_management.edits.type": (*Request).noteCompaction,
 		}),
@@ -149,18 +149,19 @@ func converseMedia(at string) requestPaths {
 	return paths
 }
 
-// unreportedFee is for what Bedrock bills and leaves out of the usage: a guardrail, which is billed by
-// the text that it checks, and a system tool, which Bedrock runs.
-func unreportedFee(what string) func(*Request, value) {
-	return func(r *Request, v value) {
-		if isPresent(v) {
-			r.needsFee(what)
-			r.feeIsUnreported = true
-		}
+// noteGuardrail takes a guardrail, which is billed by the text that it checks.
+func (r *Request) noteGuardrail(v value) { r.noteUnreportedFee(v, "a guardrail") }
+
+// noteSystemTool takes a tool that Bedrock runs, for a fee.
+func (r *Request) noteSystemTool(v value) { r.noteUnreportedFee(v, "a system tool") }
+
+// noteUnreportedFee takes a member that asks for what Bedrock bills and leaves out of the usage.
+func (r *Request) noteUnreportedFee(v value, what string) {
+	if isPresent(v) {
+		r.needsFee(what)
+		r.feeIsUnreported = true
 	}
 }
-
-var noteGuardrail = unreportedFee("a guardrail")
 
 // cacheDetailPaths give the cache's writes by their lifetime (bedrockruntime, CacheDetail).
 var cacheDetailPaths = breakdownPaths("cacheDetails", "ttl", "inputTokens", func(r *Reply, s share) {

@@ -32,8 +32,8 @@ func (r *Reply) Bill(cut error) ledger.Reply {
 		return bill // it was turned away, as by a status
 	}
 
-	bill.ServiceTier = r.service.or(r.request.service).name()
-	tierUnconfirmed := bill.ServiceTier != r.service.name()
+	bill.ServiceTier = r.service.or(r.request.service).pricedTier()
+	tierUnconfirmed := bill.ServiceTier != r.pricedTier()
 	bill.Unpriced = r.unpriced || r.request.feeIsUnreported
 	if r.request.mustSearch {
 		bill.Usage.Searches = max(bill.Usage.Searches, 1)
@@ -70,7 +70,7 @@ func (r *Reply) Unreadable(err error) ledger.Reply { return r.request.estimatedB
 
 func (r *Request) estimatedBill(err error, unseen bool) ledger.Reply {
 	usage := r.estimate(ledger.Usage{}, 0, unseen)
-	return ledger.Reply{ServiceTier: r.service.name(), Usage: usage, Estimated: true, Err: err}
+	return ledger.Reply{ServiceTier: r.pricedTier(), Usage: usage, Estimated: true, Err: err}
 }
 
 // estimate fills out what was reported, and lowers none of it. unseen says that the answer may have
@@ -207,8 +207,8 @@ func (s service) or(other service) service {
 	return service{tier: cmp.Or(s.tier, other.tier), speed: cmp.Or(s.speed, other.speed)}
 }
 
-// name returns the tier as a ledger takes it, which is empty for the standard one.
-func (s service) name() string {
+// pricedTier returns the tier as a ledger takes it, which is empty for the standard one.
+func (s service) pricedTier() string {
 	for _, name := range [...]string{s.speed, s.tier} {
 		if name != "" && name != standard {
 			return name

@@ -124,7 +124,7 @@ func (r *Request) readModelName() {
 func (r *Request) Call() ledger.Call {
 	call := ledger.Call{
 		Model:       r.model,
-		ServiceTier: r.service.name(),
+		ServiceTier: r.pricedTier(),
 		Most: ledger.Usage{
 			InputTokens:  r.textBytes + r.allowance,
 			OutputTokens: r.outputLimit(mostOutput),
