@@ -11,13 +11,8 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/explore"
-	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
-	"github.com/flowbench/flowbench/bench/internal/logs"
 	"github.com/flowbench/flowbench/bench/internal/rounds"
-	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/snapshot"
-	"github.com/flowbench/flowbench/bench/internal/workload"
-	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/runners"
 )
 
@@ -70,11 +65,11 @@ func (f *compareFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if total := roundTime(cmd.Context(), plan, chosen) * float64(f.Rounds); total > longWait {
 		a.tell("this will take about " + doc.Roughly(total) + "; --speed, --rounds and --runners shorten it" + denserArrivals(scenario))
 	}
-	s, set, err := f.measure(cmd.Context(), a, casesOf(scenario, chosen))
+	s, err := f.measure(cmd.Context(), a, rounds.CasesOf(scenario, chosen))
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.store(a, s), a.print(rounds.Of(s, set)))
+	return errors.Join(f.store(a, s), a.print(rounds.Summarize(s)))
 }
 
 // chosenRunners returns each runner once, however often it was named.
@@ -95,58 +90,6 @@ func (f *compareFlags) chosenRunners() ([]runners.Runner, error) {
 	return chosen, nil
 }
 
-// casesOf names the benchmarks as go test does. A scenario's own name is a
-// user's text, so it stays out of result lines; runs.json has it.
-func casesOf(scenario *fixtures.Scenario, chosen []runners.Runner) []rounds.Case {
-	benchmark := "BenchmarkScenario"
-	if six, err := fixtures.Builtin("six"); err == nil && six.Hash() == scenario.Hash() {
-		benchmark = "BenchmarkSix"
-	}
-	var cases []rounds.Case
-	for _, r := range chosen {
-		cases = append(cases, rounds.Case{
-			Package:   rounds.BenchPackage,
-			Benchmark: benchmark + "/runner=" + r.Name(),
-			Runner:    r.Name(),
-			Workload:  workload.Spec{Scenario: scenario},
-		})
-	}
-	return cases
-}
-
-// measure returns a snapshot that is ready to be stored, and its samples.
-func (f *compareFlags) measure(ctx context.Context, a *app, cases []rounds.Case) (*snapshot.Snapshot, *samples.Set, error) {
-	if err := f.prepare(a); err != nil {
-		return nil, nil, err
-	}
-	measurement, err := rounds.OfCases(ctx, cases, f.Options)
-	if err != nil {
-		return nil, nil, err
-	}
-	s := measurement.Snapshot()
-	s.Manifest.Source = ownSource()
-	if f.save != "" {
-		if err := a.tabulate(ctx, s); err != nil {
-			return nil, nil, err
-		}
-	}
-	set, err := logs.Parse(snapshot.BenchFile, s.Bench)
-	return s, set, err
-}
-
-// A repetition is a measurement, and how it differs from the one that it repeats.
-type repetition struct {
-	*rounds.Summary
-	Difference *verdict.Report `json:"difference,omitempty"`
-}
-
-func (r repetition) Write(p *doc.Doc) {
-	r.Summary.Write(p)
-	if r.Difference != nil {
-		verdict.View{Report: r.Difference}.Write(p)
-	}
-}
-
 // repeat measures a snapshot's work again, and judges the difference.
 func (f *compareFlags) repeat(a *app, cmd *cobra.Command, args []string) error {
 	original, err := a.loadSnapshot(f.from)
@@ -160,52 +103,35 @@ func (f *compareFlags) repeat(a *app, cmd *cobra.Command, args []string) error {
 		f.Rounds = original.Manifest.Rounds
 	}
 	f.Seed = cmp.Or(f.Seed, original.Manifest.Seed)
-	cases := f.storedCases(original)
+	cases := rounds.StoredCases(&original.Snapshot, f.runners)
 	if len(cases) == 0 {
 		return fmt.Errorf("%s has no flowbench workload for these runners to repeat; "+
 			"check --runners, or use flowbench rounds for other benchmarks", f.from)
 	}
 
-	s, set, err := f.measure(cmd.Context(), a, cases)
+	s, err := f.measure(cmd.Context(), a, cases)
 	if err != nil {
 		return err
 	}
-	before := verdict.Side{Name: f.from, Samples: onlyCases(original.Samples, cases), Kernel: original.Manifest.Kernel}
-	after := verdict.Side{Name: "this run", Samples: set, Kernel: s.Manifest.Kernel}
-	difference, diffErr := verdict.Diff(before, after, verdict.Policy{Threshold: verdict.DefaultThreshold})
+	repetition, diffErr := rounds.Repeat(original, s)
 
 	// The measurement is stored and shown even if it cannot be judged.
-	err = errors.Join(diffErr, f.store(a, s), a.print(repetition{rounds.Of(s, set), difference}))
-	if err == nil && !difference.Passed {
+	err = errors.Join(diffErr, f.store(a, s), a.print(repetition))
+	if err == nil && !repetition.Difference.Passed {
 		return errVerdict
 	}
 	return err
 }
 
-// storedCases returns the snapshot's benchmarks on the chosen runners.
-func (f *compareFlags) storedCases(original *snapshot.Stored) []rounds.Case {
-	pkg := rounds.BenchPackage
-	if stored := original.Samples.Benchmarks; len(stored) > 0 {
-		pkg = stored[0].Package
+// measure returns a snapshot that is ready to be stored.
+func (f *compareFlags) measure(ctx context.Context, a *app, cases []rounds.Case) (*snapshot.Snapshot, error) {
+	if err := f.prepare(a); err != nil {
+		return nil, err
 	}
-	var cases []rounds.Case
-	for _, run := range original.Runs.Runs {
-		if len(f.runners) == 0 || slices.Contains(f.runners, run.Runner) {
-			spec := original.Runs.Workloads[run.Workload]
-			cases = append(cases, rounds.Case{Package: pkg, Benchmark: run.Benchmark, Runner: run.Runner, Workload: spec})
-		}
+	s, err := rounds.OfCases(ctx, cases, f.Options)
+	if err != nil || f.save == "" {
+		return s, err
 	}
-	return cases
-}
-
-// onlyCases leaves out the benchmarks that were not repeated, which would be judged as removed.
-func onlyCases(set *samples.Set, cases []rounds.Case) *samples.Set {
-	kept := *set
-	kept.Benchmarks = nil
-	for _, b := range set.Benchmarks {
-		if slices.ContainsFunc(cases, func(c rounds.Case) bool { return c.Benchmark == set.Name(b) }) {
-			kept.Benchmarks = append(kept.Benchmarks, b)
-		}
-	}
-	return &kept
+	s.Manifest.Source = ownSource()
+	return s, a.tabulate(ctx, s)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/gate/checkout"
 	"github.com/flowbench/flowbench/bench/internal/gotool"
-	"github.com/flowbench/flowbench/bench/internal/logs"
 	"github.com/flowbench/flowbench/bench/internal/rounds"
 	"github.com/flowbench/flowbench/bench/internal/snapshot"
 )
@@ -72,23 +71,17 @@ func (f *packageFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	measurement, err := rounds.OfPackage(ctx, f.pkg, f.Options)
+	s, err := rounds.OfPackage(ctx, f.pkg, f.Options)
 	if err != nil {
 		return err
 	}
-
-	s := measurement.Snapshot()
 	s.Manifest.Source = source
 	if f.save != "" || a.format == formatJSON { // nothing else shows the tables
 		if err := a.tabulate(ctx, s); err != nil {
 			return err
 		}
 	}
-	set, err := logs.Parse(snapshot.BenchFile, s.Bench)
-	if err != nil {
-		return err
-	}
-	result := rounds.Of(s, set)
+	result := rounds.Summarize(s)
 	result.Benchstat = string(s.Benchstat)
 	return errors.Join(f.store(a, s), a.print(result))
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
@@ -28,7 +30,7 @@ Ctrl-C or SIGTERM prints the bill, and exits with 0.`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.serveFile(cmd.Context(), args[0], address) },
 	}
-	cmd.Flags().StringVar(&address, "listen", DefaultAddress, "listen on `ADDR`: HOST:PORT, or only a port, which stays on 127.0.0.1")
+	cmd.Flags().StringVar(&address, "listen", defaultAddress, "listen on `ADDR`: HOST:PORT, or only a port, which stays on 127.0.0.1")
 	a.formatFlag(cmd)
 	return cmd
 }
@@ -42,21 +44,43 @@ func (a *app) serveFile(ctx context.Context, file, address string) error {
 	if err != nil {
 		return err
 	}
-	listener, err := Listen(address)
+	listener, err := listen(address)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
 
-	if Exposed(listener.Addr()) {
+	if isExposed(listener.Addr()) {
 		a.warn(fmt.Sprintf("%s is open to the network, with no key and no TLS; give only a port to keep it to this machine", listener.Addr()))
 	}
-	if _, err := fmt.Fprintln(a.stdout, URL(listener.Addr())); err != nil {
+	if _, err := fmt.Fprintln(a.stdout, urlOf(listener.Addr())); err != nil {
 		return err
 	}
 	a.tell("serving " + file + "; Ctrl-C stops it and prints the bill")
 
 	// The bill is printed even if the listener fails: those calls were still made.
-	serveErr := Serve(ctx, listener, simulated)
-	return errors.Join(serveErr, a.print(Bill{Bill: simulated.Bill()}))
+	serveErr := serveHTTP(ctx, listener, simulated)
+	return errors.Join(serveErr, a.print(servedBill{Bill: simulated.Bill()}))
+}
+
+// A servedBill is the provider's. Its JSON is that of GET /bill.
+type servedBill struct{ provider.Bill }
+
+// Write writes the bill for people.
+func (b servedBill) Write(p *doc.Doc) {
+	cost := outcome.Part(b.Cost, b.Unpriced > 0)
+	table := doc.NewTable(
+		doc.Figure.Columns("calls", "refused", "tokens", "cost"),
+	)
+	table.Rows = [][]string{{fmt.Sprint(b.Calls), fmt.Sprint(b.Refused), fmt.Sprint(b.Tokens), cost}}
+	p.Table(table)
+
+	notes := []string{outcome.Simulated}
+	if b.Unpriced > 0 {
+		notes = append(notes, doc.Count(b.Unpriced, "call")+" had no price: give each model input and output in the scenario.")
+	}
+	if b.Unsupported > 0 {
+		notes = append(notes, doc.Count(b.Unsupported, "request")+" got a 4xx for being unsupported or malformed; the reply says why.")
+	}
+	p.Say(notes...)
 }

@@ -33,7 +33,7 @@ func (v verification) Write(p *doc.Doc) {
 			lines = append(lines, fmt.Sprintf("%s is whole. No tables were checked: %s.", s.Path, s.Unchecked))
 		}
 	}
-	p.Say(lines...)
+	p.Lines(lines...)
 }
 
 func (a *app) verify() *cobra.Command {

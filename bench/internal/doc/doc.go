@@ -26,6 +26,7 @@ type heading struct {
 type paragraph struct {
 	sentences []string
 	minor     bool
+	unwrapped bool
 }
 
 type listing []string
@@ -44,6 +45,11 @@ func (d *Doc) Say(sentences ...string) { d.addParagraph(paragraph{sentences: sen
 
 // Note is [Doc.Say] for the small print, which HTML sets apart.
 func (d *Doc) Note(sentences ...string) { d.addParagraph(paragraph{sentences: sentences, minor: true}) }
+
+// Lines is [Doc.Say] for sentences that a script may read, one for each of its inputs. They are never wrapped.
+func (d *Doc) Lines(sentences ...string) {
+	d.addParagraph(paragraph{sentences: sentences, unwrapped: true})
+}
 
 // Warn adds a paragraph of warnings.
 func (d *Doc) Warn(warnings ...string) {

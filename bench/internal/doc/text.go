@@ -76,7 +76,11 @@ func (h heading) writeText(w *textWriter) { paragraph{sentences: []string{h.text
 func (p paragraph) writeText(w *textWriter) {
 	w.startBlock()
 	for _, sentence := range p.sentences {
-		w.wrap("", Safe(sentence))
+		if p.unwrapped {
+			w.line(Safe(sentence))
+		} else {
+			w.wrap("", Safe(sentence))
+		}
 	}
 }
 

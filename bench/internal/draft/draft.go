@@ -15,7 +15,6 @@ import (
 	"regexp"
 	"slices"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,8 +23,6 @@ const (
 	holderPrefix = ".flowbench-draft-"
 	lockName     = "lock"
 	contentName  = "content"
-	// releasedContentName is the content of a draft from the first release, which has no lock.
-	releasedContentName = "snapshot"
 )
 
 var holderName = regexp.MustCompile(`^` + regexp.QuoteMeta(holderPrefix) + `[0-9]+$`)
@@ -46,32 +43,32 @@ func New(folder string) (*Draft, error) {
 	// Until the lock is taken, another process may take the draft for abandoned. That is rare.
 	const tries = 100
 	for range tries {
-		d, err := create(folder)
-		if err != nil || d.holdsLock() {
-			return d, err
+		holder, err := os.MkdirTemp(folder, holderPrefix+"*")
+		if err != nil {
+			return nil, err
+		}
+		lock, err := openLock(holder)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, errors.Join(err, os.Remove(holder))
+		}
+		Lock(lock)
+		d := &Draft{Path: filepath.Join(holder, contentName), holder: holder, lock: lock}
+		if d.holdsLock() {
+			return d, nil
 		}
 		d.Discard()
 	}
 	return nil, fmt.Errorf("something keeps removing the drafts in %s", folder)
 }
 
-func create(folder string) (*Draft, error) {
-	holder, err := os.MkdirTemp(folder, holderPrefix+"*")
-	if err != nil {
-		return nil, err
-	}
-	lock, err := os.Create(filepath.Join(holder, lockName))
-	if err != nil {
-		return nil, errors.Join(err, os.Remove(holder))
-	}
-	Lock(lock)
-	return &Draft{Path: filepath.Join(holder, contentName), holder: holder, lock: lock}, nil
-}
-
-// holdsLock reports whether the lock's file is still in the draft's folder.
+// holdsLock reports whether the file that was locked is still the lock in the draft's folder.
 func (d *Draft) holdsLock() bool {
-	_, err := os.Lstat(d.lock.Name())
-	return err == nil
+	locked, _ := d.lock.Stat()
+	current, err := os.Lstat(d.lock.Name())
+	return err == nil && os.SameFile(locked, current)
 }
 
 // Discard removes whatever is left of the draft. If it cannot, a later draft will try again.
@@ -105,7 +102,7 @@ func Is(folder string, entry fs.DirEntry) bool {
 		return errors.Is(err, fs.ErrNotExist) // its save has just finished
 	}
 	return !slices.ContainsFunc(inside, func(e fs.DirEntry) bool {
-		return e.Name() != lockName && e.Name() != contentName && e.Name() != releasedContentName
+		return e.Name() != lockName && e.Name() != contentName
 	})
 }
 
@@ -119,27 +116,24 @@ func removeAbandoned(folder string) {
 	}
 }
 
-// longestSave is far more than any save takes.
-const longestSave = time.Hour
-
+// removeIfAbandoned makes the lock's file if it is missing, as a process may be killed before it does so itself.
 func removeIfAbandoned(holder string) {
 	info, err := os.Lstat(holder)
 	if err != nil || !isThisUsers(info) {
 		return
 	}
-	lock, err := os.OpenFile(filepath.Join(holder, lockName), os.O_RDWR|unix.O_NOFOLLOW, 0)
-	switch {
-	case err == nil:
-		defer lock.Close()
-		if unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
-			remove(holder)
-		}
-	case errors.Is(err, fs.ErrNotExist):
-		// Its save may be about to make the lock, or may take none. Only its age can tell.
-		if time.Since(info.ModTime()) > longestSave {
-			remove(holder)
-		}
+	lock, err := openLock(holder)
+	if err != nil {
+		return
 	}
+	defer lock.Close()
+	if unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+		remove(holder)
+	}
+}
+
+func openLock(holder string) (*os.File, error) {
+	return os.OpenFile(filepath.Join(holder, lockName), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o666)
 }
 
 func isThisUsers(info fs.FileInfo) bool {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 )
 
 const holdVariable = "FLOWBENCH_TEST_HOLD_DRAFT"
@@ -21,7 +22,7 @@ const holdVariable = "FLOWBENCH_TEST_HOLD_DRAFT"
 func TestMain(m *testing.M) {
 	folder := os.Getenv(holdVariable)
 	if folder == "" {
-		os.Exit(m.Run())
+		goleak.VerifyTestMain(m)
 	}
 	d, err := New(folder)
 	if err != nil || WriteSynced(d.Path, []byte("half")) != nil {
@@ -62,7 +63,7 @@ func TestADraftIsRemovedOnceItsProcessIsKilled(t *testing.T) {
 	require.NoError(t, err)
 	path := strings.TrimSpace(line)
 
-	longAgo := time.Now().Add(-2 * longestSave)
+	longAgo := time.Now().Add(-48 * time.Hour)
 	require.NoError(t, os.Chtimes(filepath.Dir(path), longAgo, longAgo))
 	draftAndDiscard(t, folder)
 	require.FileExists(t, path, "however old it is, its save still runs")
@@ -74,19 +75,16 @@ func TestADraftIsRemovedOnceItsProcessIsKilled(t *testing.T) {
 }
 
 func TestOnlyOurOwnAbandonedDraftsAreRemoved(t *testing.T) {
-	const old = 2 * longestSave
 	for name, c := range map[string]struct {
 		holder  string
 		files   []string
-		age     time.Duration
 		removed bool
 	}{
-		"a lock that nobody holds":       {".flowbench-draft-1", []string{"lock", "content/bench.txt"}, 0, true},
-		"no lock, and old":               {".flowbench-draft-1", []string{"snapshot/bench.txt"}, old, true},
-		"no lock yet":                    {".flowbench-draft-1", []string{"snapshot/bench.txt"}, 0, false},
-		"the only copy of a snapshot":    {".flowbench-draft-1", []string{"snapshot.old/bench.txt"}, old, false},
-		"a user's file in it":            {".flowbench-draft-1", []string{"lock", "notes.txt"}, old, false},
-		"a user's folder of a like name": {".flowbench-draft-notes", []string{"lock"}, old, false},
+		"a lock that nobody holds":       {".flowbench-draft-1", []string{"lock", "content/bench.txt"}, true},
+		"killed before it made its lock": {".flowbench-draft-1", nil, true},
+		"the only copy of a snapshot":    {".flowbench-draft-1", []string{"snapshot.old/bench.txt"}, false},
+		"a user's file in it":            {".flowbench-draft-1", []string{"lock", "notes.txt"}, false},
+		"a user's folder of a like name": {".flowbench-draft-notes", []string{"lock"}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			folder := t.TempDir()
@@ -96,8 +94,7 @@ func TestOnlyOurOwnAbandonedDraftsAreRemoved(t *testing.T) {
 				require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 				require.NoError(t, os.WriteFile(path, nil, 0o600))
 			}
-			then := time.Now().Add(-c.age)
-			require.NoError(t, os.Chtimes(holder, then, then))
+			require.NoError(t, os.MkdirAll(holder, 0o700))
 			draftAndDiscard(t, folder)
 			if c.removed {
 				require.Empty(t, names(t, folder))

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 )
 
 func noticed(w *Watch) bool {
@@ -21,7 +22,7 @@ func noticed(w *Watch) bool {
 
 func TestMain(m *testing.M) {
 	if os.Getenv("TEST_SECOND_RUN") == "" {
-		m.Run()
+		goleak.VerifyTestMain(m)
 		return
 	}
 	w := Announce(func(string) {})

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/flowbench/flowbench/bench/internal/gotool"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
 	"github.com/flowbench/flowbench/bench/internal/workload"
 	"github.com/flowbench/flowbench/runners"
 )
@@ -33,7 +34,7 @@ func (p Package) Dir() string {
 
 // OfPackage compiles the package once, and takes each sample in a new process.
 // If a runner gets the work wrong there, the error wraps [runners.ErrWrongWork].
-func OfPackage(ctx context.Context, p Package, o Options) (*Measurement, error) {
+func OfPackage(ctx context.Context, p Package, o Options) (*snapshot.Snapshot, error) {
 	scratch, err := os.MkdirTemp("", "flowbench-")
 	if err != nil {
 		return nil, err
@@ -45,7 +46,7 @@ func OfPackage(ctx context.Context, p Package, o Options) (*Measurement, error) 
 	if err != nil {
 		return nil, err
 	}
-	m := &Measurement{}
+	m := &measurement{}
 	m.GoVersion, err = gotool.Toolchain{Dir: p.Dir()}.Getenv(ctx, "GOVERSION")
 	if err != nil {
 		return nil, err
@@ -59,10 +60,7 @@ func OfPackage(ctx context.Context, p Package, o Options) (*Measurement, error) 
 	if len(m.Benchmarks) == 0 {
 		return nil, fmt.Errorf("no benchmark in %s matches %q; check --bench", p.Pattern, p.Bench)
 	}
-	if err := m.run(ctx, o); err != nil {
-		return nil, err
-	}
-	return m, nil
+	return m.run(ctx, o)
 }
 
 func (p Package) compile(ctx context.Context, out string, notes workload.NoteFile) ([]*gotool.Binary, error) {
@@ -105,7 +103,7 @@ type binarySampler struct {
 }
 
 // addTo adds the binary's benchmarks that match the pattern, the skipped ones last.
-func (s binarySampler) addTo(ctx context.Context, m *Measurement, pattern string) error {
+func (s binarySampler) addTo(ctx context.Context, m *measurement, pattern string) error {
 	found, err := s.binary.Discover(ctx, pattern)
 	notes, err := s.takeNotes(err)
 	if err != nil {
@@ -124,7 +122,7 @@ func (s binarySampler) addTo(ctx context.Context, m *Measurement, pattern string
 	return nil
 }
 
-func (s binarySampler) sampleInto(ctx context.Context, b *Benchmark, id gotool.ID) error {
+func (s binarySampler) sampleInto(ctx context.Context, b *entry, id gotool.ID) error {
 	result, err := s.binary.Sample(ctx, id, gotool.Run{Benchtime: s.benchtime})
 	notes, err := s.takeNotes(err)
 	if err != nil {
@@ -145,7 +143,7 @@ func (s binarySampler) takeNotes(runErr error) ([]workload.Note, error) {
 	return notes, errors.Join(runErr, err)
 }
 
-func (b *Benchmark) keepOwn(notes []workload.Note) {
+func (b *entry) keepOwn(notes []workload.Note) {
 	for _, note := range notes {
 		if note.Benchmark == b.Name {
 			b.Notes = append(b.Notes, note)

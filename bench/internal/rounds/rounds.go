@@ -1,18 +1,26 @@
-// Package rounds takes samples in shuffled rounds, so that a change in the
-// machine's speed falls on all benchmarks alike. A round has one sample of each.
+// Package rounds measures benchmarks side by side, for the commands compare and rounds, and shows the result.
+//
+// It takes the samples in shuffled rounds, so that a change in the machine's speed falls on all benchmarks
+// alike. A round has one sample of each. [OfCases] takes them in this process, and [OfPackage] in a test
+// binary. Both return a snapshot, which [Summarize] turns into tables, and [HTML] into a page with plots.
 package rounds
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/logs"
 	"github.com/flowbench/flowbench/bench/internal/machine"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/bench/internal/workload"
 )
 
@@ -25,20 +33,17 @@ type Options struct {
 	Warn      func(string)
 }
 
-// A Measurement is all that the rounds found.
-type Measurement struct {
-	Began     time.Time
-	Rounds    int
-	Seed      uint32
+// A measurement is all that the rounds found.
+type measurement struct {
 	GoVersion string // of the code that was measured
 
 	Log        samples.Log
-	Benchmarks []*Benchmark // in the order of the log
+	Benchmarks []*entry // in the order of the log
 	Warnings   []string
 }
 
-// A Benchmark is an entry of the log, with the notes of its samples.
-type Benchmark struct {
+// An entry is one benchmark in the log, with the notes of its samples.
+type entry struct {
 	*samples.Entry
 	// Notes is empty for a benchmark that is not a flowbench workload.
 	Notes []workload.Note
@@ -47,19 +52,17 @@ type Benchmark struct {
 	takeSample func(ctx context.Context) error
 }
 
-func (m *Measurement) add(pkg, name string) *Benchmark {
-	b := &Benchmark{Entry: m.Log.Add(pkg, name)}
+func (m *measurement) add(pkg, name string) *entry {
+	b := &entry{Entry: m.Log.Add(pkg, name)}
 	m.Benchmarks = append(m.Benchmarks, b)
 	return b
 }
 
-// run samples the benchmarks that have been added.
-func (m *Measurement) run(ctx context.Context, o Options) error {
+// run samples the benchmarks that have been added. The snapshot lacks its source, its command and benchstat's tables.
+func (m *measurement) run(ctx context.Context, o Options) (*snapshot.Snapshot, error) {
 	watch := machine.Announce(o.Warn)
 	defer watch.Close()
-	m.Began = time.Now()
-	m.Rounds = o.Rounds
-	m.Seed = o.Seed
+	began := time.Now()
 
 	random := rand.New(rand.NewPCG(uint64(o.Seed), 0))
 	order := slices.Clone(m.Benchmarks)
@@ -72,7 +75,7 @@ func (m *Measurement) run(ctx context.Context, o Options) error {
 				continue
 			}
 			if err := b.takeSample(ctx); err != nil {
-				return fmt.Errorf("%s: %w", b.Name, err)
+				return nil, fmt.Errorf("%s: %w", b.Name, err)
 			}
 			watch.Check()
 		}
@@ -87,11 +90,14 @@ func (m *Measurement) run(ctx context.Context, o Options) error {
 		}
 	}
 	m.Warnings = append(m.Warnings, watch.Warnings...) // the watch has shown these itself
-	return m.checkSomethingRan()
+	if err := m.checkSomethingRan(); err != nil {
+		return nil, err
+	}
+	return m.snapshot(o, began)
 }
 
 // warnings returns those of the first sample that had any, as later samples repeat them.
-func (b *Benchmark) warnings() []string {
+func (b *entry) warnings() []string {
 	for _, note := range b.Notes {
 		if len(note.Warnings) > 0 {
 			return note.Warnings
@@ -100,7 +106,7 @@ func (b *Benchmark) warnings() []string {
 	return nil
 }
 
-func (m *Measurement) checkSomethingRan() error {
+func (m *measurement) checkSomethingRan() error {
 	lines := []string{"nothing was measured, as every benchmark was skipped"}
 	for _, b := range m.Benchmarks {
 		if b.Skipped == "" {
@@ -109,4 +115,79 @@ func (m *Measurement) checkSomethingRan() error {
 		lines = append(lines, b.Name+": "+b.Skipped)
 	}
 	return errors.New(strings.Join(lines, "\n"))
+}
+
+func (m *measurement) snapshot(o Options, began time.Time) (*snapshot.Snapshot, error) {
+	s := &snapshot.Snapshot{
+		Bench: m.Log.Bytes(),
+		Manifest: snapshot.Manifest{
+			Time:       began.UTC().Truncate(time.Second),
+			GoVersion:  m.GoVersion,
+			OS:         runtime.GOOS,
+			Arch:       runtime.GOARCH,
+			Kernel:     machine.Kernel(),
+			CPU:        m.Log.Machine["cpu"],
+			GOMAXPROCS: runtime.GOMAXPROCS(0),
+			Rounds:     o.Rounds,
+			Seed:       o.Seed,
+			Skipped:    skippedOf(m),
+			Lateness:   latenessOf(m),
+			Warnings:   m.Warnings,
+		},
+	}
+	for _, b := range m.Benchmarks {
+		if len(b.Notes) > 0 {
+			addRun(s, medianNote(b.Notes))
+		}
+	}
+	var err error
+	s.Samples, err = logs.Parse(snapshot.BenchFile, s.Bench) // this also refuses NaN, on which benchstat would hang
+	return s, err
+}
+
+func skippedOf(m *measurement) []snapshot.Skipped {
+	skipped := []snapshot.Skipped{} // in JSON, [] and not null
+	for _, b := range m.Benchmarks {
+		if b.Skipped != "" {
+			runner, _ := samples.Key(b.Name, "runner")
+			skipped = append(skipped, snapshot.Skipped{Benchmark: b.Name, Runner: runner, Reason: b.Skipped})
+		}
+	}
+	return skipped
+}
+
+func latenessOf(m *measurement) snapshot.Lateness {
+	var medians []float64
+	var worst time.Duration
+	for _, b := range m.Benchmarks {
+		for _, note := range b.Notes {
+			if note.Lateness > 0 { // or the sample had no responder
+				medians = append(medians, float64(note.Lateness))
+				worst = max(worst, note.Lateness)
+			}
+		}
+	}
+	return snapshot.Lateness{Median: time.Duration(stats.Median(medians)), Worst: worst}
+}
+
+// medianNote returns the note whose run has the median wall time.
+func medianNote(notes []workload.Note) workload.Note {
+	byWall := func(a, b workload.Note) int { return cmp.Compare(a.Run.Wall, b.Run.Wall) }
+	sorted := slices.SortedFunc(slices.Values(notes), byWall)
+	return sorted[(len(sorted)-1)/2]
+}
+
+func addRun(s *snapshot.Snapshot, note workload.Note) {
+	run := note.Run
+	run.Benchmark = note.Benchmark
+	run.Runner = note.Runner
+	run.Workload = note.Workload.Hash()
+	s.Runs.Runs = append(s.Runs.Runs, run)
+
+	if s.Runs.Workloads == nil {
+		s.Runs.Workloads = map[string]workload.Spec{}
+		s.Manifest.Workloads = map[string]string{}
+	}
+	s.Runs.Workloads[run.Workload] = note.Workload
+	s.Manifest.Workloads[run.Benchmark] = run.Workload
 }

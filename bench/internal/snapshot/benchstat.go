@@ -1,4 +1,3 @@
-// Package benchstat runs the real tool, whose table code cannot be imported.
 package snapshot
 
 import (
@@ -8,11 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/gotool"
-	"github.com/flowbench/flowbench/bench/internal/logs"
+	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
 // ErrUnavailable reports that the tables cannot be made here.
@@ -30,19 +31,13 @@ var (
 
 const (
 	toolPackage = "golang.org/x/perf/cmd/benchstat"
-	// inputFile is a heading in the tables, so stored snapshots depend on it.
-	inputFile = "bench.txt"
 	// timeout allows for downloading and compiling the tool.
 	timeout = 5 * time.Minute
 )
 
-// Tables returns benchstat's tables of the samples in bench.
-func Tables(ctx context.Context, bench []byte, layout Layout) ([]byte, error) {
-	set, err := logs.Parse(inputFile, bench) // this also refuses NaN, on which benchstat hangs
-	if err != nil {
-		return nil, err
-	}
-	flags, err := layout.flags(set)
+// tablesIn returns benchstat's tables of the samples. It runs the real tool, whose table code cannot be imported.
+func (s *Snapshot) tablesIn(ctx context.Context, layout Layout) ([]byte, error) {
+	flags, err := layout.flags(s.Samples)
 	if err != nil {
 		return nil, err
 	}
@@ -51,19 +46,19 @@ func Tables(ctx context.Context, bench []byte, layout Layout) ([]byte, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	for name, data := range map[string][]byte{"go.mod": toolMod, "go.sum": toolSum, inputFile: bench} {
+	for name, data := range map[string][]byte{"go.mod": toolMod, "go.sum": toolSum, BenchFile: s.Bench} {
 		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
 			return nil, err
 		}
 	}
-	return run(ctx, dir, flags)
+	return runBenchstat(ctx, dir, flags)
 }
 
-func run(ctx context.Context, dir string, flags []string) ([]byte, error) {
+func runBenchstat(ctx context.Context, dir string, flags []string) ([]byte, error) {
 	args := append([]string{"run", toolPackage}, flags...)
 	command := gotool.Command{
 		Name: "go",
-		Args: append(args, inputFile),
+		Args: append(args, BenchFile),
 		Dir:  dir,
 		// The user's workspace and flags, such as -mod=vendor, are meant for their own module.
 		Env: []string{"GOWORK=off", "GOFLAGS=-mod=readonly", "GOTMPDIR=" + dir},
@@ -87,11 +82,57 @@ func run(ctx context.Context, dir string, flags []string) ([]byte, error) {
 
 // Tabulate adds benchstat's tables, and records their layout.
 func (s *Snapshot) Tabulate(ctx context.Context) error {
-	tables, err := Tables(ctx, s.Bench, Rows)
+	tables, err := s.tablesIn(ctx, Rows)
 	if err != nil {
 		return err
 	}
 	s.Benchstat = tables
 	s.Manifest.Layout = Rows
 	return nil
+}
+
+// A Layout is an arrangement of the tables. A snapshot records its own, and is
+// verified byte for byte. So a layout never changes: add another instead.
+type Layout string
+
+const (
+	// Rows is benchstat's default: a table for each unit, with a row for each
+	// benchmark and runner. It stays narrow however many runners there are.
+	Rows Layout = "rows"
+	// Columns has a column for each runner, compared with sequential. It is the
+	// layout of a snapshot that names none.
+	Columns Layout = ""
+)
+
+func (l Layout) flags(set *samples.Set) ([]string, error) {
+	switch l {
+	case Rows:
+		return nil, nil
+	case Columns:
+		return runnerColumns(set), nil
+	}
+	return nil, fmt.Errorf("%w for the layout %q; upgrade flowbench", ErrUnavailable, l)
+}
+
+// runnerColumns pins the order of the columns, since the first is the base.
+func runnerColumns(set *samples.Set) []string {
+	var runners []string
+	for _, g := range set.Groups() {
+		for _, runner := range g.Runners {
+			switch {
+			case slices.Contains(runners, runner):
+			case runner == "sequential":
+				runners = slices.Insert(runners, 0, runner)
+			default:
+				runners = append(runners, runner)
+			}
+		}
+	}
+	if len(runners) == 0 || slices.Equal(runners, []string{""}) {
+		return nil
+	}
+	for i, runner := range runners {
+		runners[i] = strconv.Quote(runner)
+	}
+	return []string{"-col", "/runner@(" + strings.Join(runners, " ") + ")"}
 }

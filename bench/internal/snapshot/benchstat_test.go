@@ -9,6 +9,8 @@ import (
 
 	"github.com/rivo/uniseg"
 	"github.com/stretchr/testify/require"
+
+	"github.com/flowbench/flowbench/bench/internal/logs"
 )
 
 const (
@@ -23,8 +25,17 @@ func read(t *testing.T, path string) []byte {
 	return data
 }
 
+func tabulate(t *testing.T, bench []byte, layout Layout) ([]byte, error) {
+	t.Helper()
+	set, err := logs.Parse(BenchFile, bench)
+	if err != nil {
+		return nil, err
+	}
+	return (&Snapshot{Bench: bench, Samples: set}).tablesIn(t.Context(), layout)
+}
+
 func TestSequentialIsTheBaseWhateverComesFirst(t *testing.T) {
-	tables, err := Tables(t.Context(), []byte(mixed), Columns)
+	tables, err := tabulate(t, []byte(mixed), Columns)
 	require.NoError(t, err)
 	require.Regexp(t, `│ +sequential +│ +poll +│`, string(tables))
 	require.Contains(t, string(tables), "Plain", "pinning the columns must drop no row")
@@ -32,7 +43,7 @@ func TestSequentialIsTheBaseWhateverComesFirst(t *testing.T) {
 
 func TestRowsStayNarrowWithManyRunners(t *testing.T) {
 	for _, name := range []string{"baseline", "peers", "scale"} {
-		tables, err := Tables(t.Context(), read(t, "results/"+name+"/bench.txt"), Rows)
+		tables, err := tabulate(t, read(t, "results/"+name+"/bench.txt"), Rows)
 		require.NoError(t, err)
 		require.Regexp(t, `(?m)^\S+/runner=flow-poll\S* +\d`, string(tables))
 		for line := range strings.Lines(string(tables)) {
@@ -42,9 +53,9 @@ func TestRowsStayNarrowWithManyRunners(t *testing.T) {
 }
 
 func TestSilenceAndNaNAreErrors(t *testing.T) {
-	_, err := Tables(t.Context(), []byte("BenchmarkX 1 NaN ns/op\n"), Rows)
+	_, err := tabulate(t, []byte("BenchmarkX 1 NaN ns/op\n"), Rows)
 	require.ErrorContains(t, err, "NaN")
-	_, err = Tables(t.Context(), []byte("no results, on which benchstat exits 0\n"), Rows)
+	_, err = tabulate(t, []byte("no results, on which benchstat exits 0\n"), Rows)
 	require.ErrorContains(t, err, "no tables")
 }
 
@@ -56,11 +67,11 @@ func TestItNeedsNoNetworkAndIgnoresTheUsersModule(t *testing.T) {
 	t.Setenv("GOWORK", work)
 	t.Setenv("GOFLAGS", "-mod=vendor")
 	t.Setenv("GOPROXY", "off")
-	_, err = Tables(t.Context(), []byte(mixed), Rows)
+	_, err = tabulate(t, []byte(mixed), Rows)
 	require.NoError(t, err)
 
 	t.Setenv("GOMODCACHE", t.TempDir())
-	_, err = Tables(t.Context(), []byte(mixed), Rows)
+	_, err = tabulate(t, []byte(mixed), Rows)
 	require.ErrorIs(t, err, ErrUnavailable)
 	require.ErrorContains(t, err, "GOPROXY=off", "the cause is passed on")
 }

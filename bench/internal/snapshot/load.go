@@ -2,24 +2,24 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/flowbench/flowbench/ledger/input"
+	"slices"
+	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/logs"
-	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/ledger/input"
 )
 
 // A Stored snapshot is one that was read from a folder.
 type Stored struct {
 	Snapshot
-	Dir     string
-	Samples *samples.Set
+	Dir string
 	// Altered lists the files that do not match their sums in the manifest.
 	Altered []string
 }
@@ -27,17 +27,10 @@ type Stored struct {
 // Load reads a snapshot. A file that was altered is no error here: see [Stored.Verify].
 func Load(dir string) (*Stored, error) {
 	s := &Stored{Dir: dir}
-	if err := s.loadManifest(); err != nil {
-		return nil, err
-	}
-	if err := s.loadSamples(); err != nil {
-		return nil, err
-	}
-	if err := s.loadRuns(); err != nil {
-		return nil, err
-	}
-	if err := s.loadTables(); err != nil {
-		return nil, err
+	for _, load := range []func() error{s.loadManifest, s.loadSamples, s.loadRuns, s.loadTables} {
+		if err := load(); err != nil {
+			return nil, err
+		}
 	}
 	return s, nil
 }
@@ -126,4 +119,54 @@ func (s *Stored) decode(name string, data []byte, into any) error {
 		where += fmt.Sprint(":", line)
 	}
 	return fmt.Errorf("%s: %w; restore the snapshot, or measure again", where, err)
+}
+
+// Within returns the snapshots that lie directly in a folder, and its other folders.
+// If the folder is a snapshot itself, or cannot be read, it returns none of either.
+// Hidden folders are left out, as a save that is under way keeps its draft in one.
+func Within(dir string) (snapshots, others []string) {
+	if hasManifest(dir) {
+		return nil, nil
+	}
+	entries, _ := os.ReadDir(dir) // Load says what is wrong with a folder that yields nothing
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		info, err := os.Stat(path) // follows a symbolic link
+		switch {
+		case strings.HasPrefix(entry.Name(), "."), err == nil && !info.IsDir():
+		case hasManifest(path):
+			snapshots = append(snapshots, path)
+		default:
+			others = append(others, path)
+		}
+	}
+	return snapshots, others
+}
+
+// hasManifest is true where it cannot tell, so that Load gets to say why.
+func hasManifest(dir string) bool {
+	_, err := os.Stat(filepath.Join(wholeCopy(dir), ManifestFile))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// InOrder returns the snapshots in order of time, and each measurement once, under
+// whatever names it was given. Manifests count whole seconds, and a tie goes by the folders' names.
+func InOrder(snapshots []*Stored) []*Stored {
+	sorted := slices.SortedFunc(slices.Values(snapshots), func(a, b *Stored) int {
+		return cmp.Or(a.Manifest.Time.Compare(b.Manifest.Time), cmp.Compare(a.Dir, b.Dir))
+	})
+	var distinct []*Stored
+	for _, s := range sorted {
+		if !slices.ContainsFunc(distinct, s.sameMeasurement) {
+			distinct = append(distinct, s)
+		}
+	}
+	return distinct
+}
+
+func (s *Stored) sameMeasurement(other *Stored) bool {
+	a := s.Manifest
+	b := other.Manifest
+	sameMachine := a.OS == b.OS && a.Arch == b.Arch && a.CPU == b.CPU && a.GOMAXPROCS == b.GOMAXPROCS
+	return a.Time.Equal(b.Time) && a.Source == b.Source && sameMachine && bytes.Equal(s.Bench, other.Bench)
 }

@@ -20,7 +20,7 @@ func (s *Stored) Verify(ctx context.Context) (unchecked string, err error) {
 	if s.Benchstat == nil {
 		return "it has no " + BenchstatFile, nil
 	}
-	tables, err := Tables(ctx, s.Bench, s.Manifest.Layout)
+	tables, err := s.tablesIn(ctx, s.Manifest.Layout)
 	switch {
 	case errors.Is(err, ErrUnavailable):
 		return err.Error(), nil

@@ -20,7 +20,7 @@ func text(t *testing.T, cpu string, outputs ...string) string {
 	for i, output := range outputs {
 		set, err := logs.Parse("bench.txt", []byte(output))
 		require.NoError(t, err)
-		s := &snapshot.Stored{Dir: fmt.Sprint("s", i), Samples: set}
+		s := &snapshot.Stored{Dir: fmt.Sprint("s", i), Snapshot: snapshot.Snapshot{Samples: set}}
 		s.Manifest = snapshot.Manifest{CPU: cpu, GOMAXPROCS: 1}
 		snapshots = append(snapshots, s)
 	}

@@ -113,7 +113,7 @@ func winner(ranked []Result) string {
 	for _, other := range ranked[1:] {
 		lead := stats.Unpaired(best.Samples, other.Samples, alpha)
 		switch {
-		case math.IsInf(lead.Low, -1), len(best.Samples) < RoundsForInterval: // the table shows no noise yet
+		case math.IsInf(lead.Low, -1), len(best.Samples) < roundsForInterval: // the table shows no noise yet
 			return "It takes more rounds to tell which is the fastest."
 		case lead.Low <= 0:
 			return "No runner is the fastest by more than the noise."
@@ -121,8 +121,8 @@ func winner(ranked []Result) string {
 	}
 	second := ranked[1]
 	lead := second.wall() - best.wall()
-	return fmt.Sprintf("The fastest is %s, which takes %s (%.2f%%) less than %s.",
-		best.Runner, doc.Time(lead), 100*lead/second.wall(), second.Runner)
+	return fmt.Sprintf("The fastest is %s, which takes %s (%s) less than %s.",
+		best.Runner, doc.Time(lead), doc.Percent(lead/second.wall(), 2), second.Runner)
 }
 
 // costForNothing looks for neighbouring variants of one benchmark that earn the same, and cost differently.
@@ -135,9 +135,9 @@ func (s *Summary) costForNothing() string {
 		if !areVariants(cheap, dear) || !cheap.hasExactBill() || !dear.hasExactBill() {
 			continue
 		}
-		rise := 100 * (dear.median(samples.Cost)/cheap.median(samples.Cost) - 1)
-		if rise >= 1 && cheap.median(samples.Value) == dear.median(samples.Value) {
-			return fmt.Sprintf("%s costs %.0f%% more than %s, and earns the same value.", dear.Title, rise, cheap.Title)
+		rise := dear.median(samples.Cost)/cheap.median(samples.Cost) - 1
+		if rise >= 0.01 && cheap.median(samples.Value) == dear.median(samples.Value) {
+			return fmt.Sprintf("%s costs %s more than %s, and earns the same value.", dear.Title, doc.Percent(rise, 0), cheap.Title)
 		}
 	}
 	return ""

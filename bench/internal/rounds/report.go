@@ -17,7 +17,7 @@ import (
 
 // HTML returns the page of a snapshot. The history that leads up to it may be nil.
 func HTML(s *snapshot.Stored, history *trend.History) ([]byte, error) {
-	sum := Of(&s.Snapshot, s.Samples)
+	sum := Summarize(&s.Snapshot)
 	var d doc.Doc
 	if sum.Conclusion != "" {
 		d.Say(sum.Conclusion)
@@ -58,7 +58,7 @@ var timelineKey = []doc.Swatch{
 
 // writeRunners adds one benchmark, on all its runners.
 func writeRunners(d *doc.Doc, s *snapshot.Stored, group Group) error {
-	d.Table(medianTable(group))
+	d.Table(tableOf("runner", group.Results, runnerColumns))
 	var plots doc.Gallery
 	plots.Add("Each sample's time over the ideal, which is the dashed line. A bar marks the median.", samplePlot(group))
 	runs, err := runsOf(s, group)
@@ -85,23 +85,23 @@ func writeRunners(d *doc.Doc, s *snapshot.Stored, group Group) error {
 	return nil
 }
 
-func medianTable(group Group) doc.Table {
-	grid := doc.FigureTable("runner", "wall", "ideal", "overhead", "95% interval", "cpu", "allocs", "value", "cost", "events")
-	for _, r := range group.Results {
-		grid.Rows = append(grid.Rows, []string{
-			doc.Runner(cmp.Or(r.Runner, r.Benchmark), r.Backend),
-			r.Figure(samples.Wall), doc.Time(r.Ideal), r.Figure(samples.Overhead), overheadInterval(r),
-			r.Figure(samples.CPU), r.Figure(samples.Allocs),
-			r.Figure(samples.Value), r.Figure(samples.Cost), r.Figure(samples.Events),
-		})
-	}
-	return grid
+// runnerColumns are more than a terminal has room for.
+var runnerColumns = []column{
+	figureColumn("wall", samples.Wall),
+	idealColumn,
+	figureColumn("overhead", samples.Overhead),
+	{"95% interval", overheadInterval},
+	figureColumn("cpu", samples.CPU),
+	figureColumn("allocs", samples.Allocs),
+	figureColumn("value", samples.Value),
+	figureColumn("cost", samples.Cost),
+	figureColumn("events", samples.Events),
 }
 
 func overheadInterval(r Result) string {
 	low, high, ok := r.Interval(overheadUnit(r))
 	if !ok {
-		return fmt.Sprintf("needs %d rounds", RoundsForInterval)
+		return fmt.Sprintf("needs %d rounds", roundsForInterval)
 	}
 	return doc.Time(low) + " to " + doc.Time(high)
 }
@@ -119,12 +119,12 @@ func writeAgents(d *doc.Doc, run talliedRun, plots doc.Gallery) {
 	agents := slices.SortedStableFunc(slices.Values(run.agents), func(a, b *outcome.Agent) int { return cmp.Compare(b.Cost, a.Cost) })
 	agents = agents[:min(len(agents), chart.MostRows)]
 	priced := run.scenario.Priced()
-	grid := doc.FigureTable("agent", "attempts", "cost", "value")
+	table := doc.FigureTable("agent", "attempts", "cost", "value")
 	for _, a := range agents {
 		cost := doc.Known(priced, outcome.Part(a.Cost, a.PartlyPriced))
-		grid.Rows = append(grid.Rows, []string{a.Label(), strconv.FormatInt(a.Attempts, 10), cost, doc.Known(a.Valued, a.Value)})
+		table.Add(a.Label(), strconv.FormatInt(a.Attempts, 10), cost, doc.Known(a.Valued, a.Value))
 	}
-	d.Table(grid)
+	d.Table(table)
 
 	if priced && run.scenario.Valued() {
 		caption := "Cost against value by agent, on " + run.Runner + ". Low and to the right is pure cost."
@@ -154,4 +154,23 @@ func environment(m snapshot.Manifest) doc.Table {
 		{"CPU", m.CPU},
 	}
 	return table
+}
+
+// writeProgram shows the benchmark of a user's program, and who made its calls.
+func writeProgram(d *doc.Doc, group Group) {
+	extra := []column{figureColumn("per useful", samples.CostPerUseful), figureColumn("real cpu", samples.CPU)}
+	d.Table(tableOf("benchmark", group.Results, slices.Concat(programColumns, extra)))
+
+	callers := doc.FigureTable("agent", "model", "calls", "input tokens", "cached", "output tokens", "cost")
+	for _, r := range group.Results {
+		_, priced := r.Medians[samples.Cost]
+		for _, c := range r.Raw.Callers {
+			callers.Add(
+				cmp.Or(c.Agent, "(no label)"), c.Model, strconv.FormatInt(c.Answered, 10), strconv.FormatInt(c.Input, 10),
+				doc.Percent(float64(c.Cached)/float64(max(1, c.Input)), 0), strconv.FormatInt(c.Output, 10),
+				doc.Known(priced, outcome.Part(c.Cost, r.PartlyPriced)),
+			)
+		}
+	}
+	d.Table(callers)
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/workload"
 )
 
@@ -16,7 +17,7 @@ const Format = 1
 // The files of a snapshot.
 const (
 	ManifestFile  = "manifest.json"
-	BenchFile     = "bench.txt"
+	BenchFile     = "bench.txt" // also a heading in the tables, which are verified byte for byte
 	BenchstatFile = "benchstat.txt"
 	RunsFile      = "runs.json"
 )
@@ -29,7 +30,8 @@ type Snapshot struct {
 	Manifest  Manifest
 	Runs      Runs
 	Bench     []byte
-	Benchstat []byte // nil where benchstat could not be run
+	Samples   *samples.Set // Bench, parsed
+	Benchstat []byte       // nil where benchstat could not be run
 }
 
 // A Manifest says how and where the samples were taken. It names no host, user

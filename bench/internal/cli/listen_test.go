@@ -16,6 +16,46 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+func TestOnlyAHostThatIsAskedForOpensTheServerToTheNetwork(t *testing.T) {
+	for _, c := range []struct {
+		address, url string
+		exposed      bool
+	}{
+		{defaultAddress, "http://127.0.0.1:0", false},
+		{"8080", "http://127.0.0.1:8080", false},
+		{":8080", "http://127.0.0.1:8080", false},
+		{"[]:8080", "http://127.0.0.1:8080", false},
+		{"[::1]:8080", "http://[::1]:8080", false},
+		{"0.0.0.0:8080", "http://127.0.0.1:8080", true},
+		{"[::]:8080", "http://127.0.0.1:8080", true},
+		{"192.0.2.1:8080", "http://192.0.2.1:8080", true},
+	} {
+		local, err := resolveAddress(c.address)
+		require.NoError(t, err, c.address)
+		require.Equal(t, c.url, urlOf(local), c.address)
+		require.Equal(t, c.exposed, isExposed(local), c.address)
+	}
+}
+
+func TestABadAddressIsToldHowToLook(t *testing.T) {
+	for _, address := range []string{"", ":", "localhost", "127.0.0.1", "65536", "-1", ":http", "::1", "http://127.0.0.1:80"} {
+		_, err := resolveAddress(address)
+		require.ErrorContains(t, err, "give PORT or HOST:PORT", address)
+	}
+}
+
+func TestAPortInUseIsNamed(t *testing.T) {
+	first, err := listen(":0")
+	require.NoError(t, err)
+	defer first.Close()
+	require.False(t, isExposed(first.Addr()))
+
+	_, port, err := net.SplitHostPort(first.Addr().String())
+	require.NoError(t, err)
+	_, err = listen(port)
+	require.ErrorContains(t, err, "127.0.0.1:"+port+" is in use")
+}
+
 // pipes is a listener in memory, so that timeouts pass in virtual time.
 type pipes struct {
 	accepted chan net.Conn
@@ -43,7 +83,7 @@ func send(t *testing.T, handler http.HandlerFunc, text string) (reply *bufio.Rea
 	listener := &pipes{accepted: make(chan net.Conn)}
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
-	go func() { ended <- Serve(ctx, listener, handler) }()
+	go func() { ended <- serveHTTP(ctx, listener, handler) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
 		require.NoError(t, <-ended)

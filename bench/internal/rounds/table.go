@@ -1,7 +1,6 @@
 package rounds
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,9 +10,9 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
-// Write adds the tables, the notes on them and the conclusions, all within [table.Width].
+// Write adds the tables, the notes on them and the conclusions.
 func (s *Summary) Write(p *doc.Doc) {
-	p.Table(s.grids()...)
+	p.Table(s.tables()...)
 	p.Say(append([]string{s.legend()}, s.Notes()...)...)
 	p.Say(s.conclusions()...)
 }
@@ -21,13 +20,12 @@ func (s *Summary) Write(p *doc.Doc) {
 // A block is the rows of one table.
 type block struct {
 	heading string
-	names   []string
 	results []Result
 }
 
-// blocks gives each benchmark with runners a table, with a row for each runner.
+// tables gives each benchmark with runners a table, with a row for each runner.
 // A package's other benchmarks share one table, with a row each.
-func (s *Summary) blocks() []*block {
+func (s *Summary) tables() []doc.Table {
 	severalPackages := slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Package != s.Groups[0].Package })
 	var blocks []*block
 	shared := map[string]*block{} // by package
@@ -37,45 +35,36 @@ func (s *Summary) blocks() []*block {
 			prefix = g.Package + ": "
 		}
 		if len(g.Results) > 1 || g.Results[0].Runner != "" {
-			b := &block{heading: prefix + g.Title}
-			for _, r := range g.Results {
-				b.add(doc.Runner(cmp.Or(r.Runner, g.Title), r.Backend), r)
-			}
-			blocks = append(blocks, b)
+			blocks = append(blocks, &block{prefix + g.Title, g.Results})
 			continue
 		}
 		if shared[g.Package] == nil {
 			shared[g.Package] = &block{heading: prefix + "benchmark"}
 			blocks = append(blocks, shared[g.Package])
 		}
-		shared[g.Package].add(g.Title, g.Results[0])
+		shared[g.Package].results = append(shared[g.Package].results, g.Results[0])
 	}
-	return blocks
+	var tables []doc.Table
+	for _, b := range blocks {
+		tables = append(tables, tableOf(b.heading, b.results, s.columnsFor(b.results)))
+	}
+	return tables
 }
 
-func (b *block) add(name string, r Result) {
-	b.names = append(b.names, name)
-	b.results = append(b.results, r)
-}
-
-func (s *Summary) grids() []doc.Table {
-	var grids []doc.Table
-	for _, b := range s.blocks() {
-		columns := s.columnsFor(b.results)
-		grid := doc.FigureTable(b.heading)
+// tableOf has a row for each result.
+func tableOf(heading string, results []Result, columns []column) doc.Table {
+	table := doc.FigureTable(heading)
+	for _, c := range columns {
+		table.Columns = append(table.Columns, doc.Figure.Columns(c.heading)...)
+	}
+	for _, r := range results {
+		row := []string{r.label}
 		for _, c := range columns {
-			grid.Columns = append(grid.Columns, doc.Figure.Columns(c.heading)...)
+			row = append(row, c.cell(r))
 		}
-		for i, r := range b.results {
-			row := []string{b.names[i]}
-			for _, c := range columns {
-				row = append(row, c.cell(r))
-			}
-			grid.Rows = append(grid.Rows, row)
-		}
-		grids = append(grids, grid)
+		table.Add(row...)
 	}
-	return grids
+	return table
 }
 
 type column struct {
@@ -83,26 +72,33 @@ type column struct {
 	cell    func(Result) string
 }
 
+// figureColumn says "unknown" for a benchmark that does not report the unit.
+func figureColumn(heading, unit string) column {
+	return column{heading, func(r Result) string { return r.Figure(unit) }}
+}
+
+var idealColumn = column{"ideal", func(r Result) string { return doc.Time(r.Ideal) }}
+
 // scenarioColumns follow the wall time of a scenario. They are there even if
 // their figures are unknown, so that the gap is seen.
 var scenarioColumns = []column{
-	{"ideal", func(r Result) string { return doc.Time(r.Ideal) }},
-	{"overhead", func(r Result) string { return r.Figure(samples.Overhead) }},
-	{"cpu", func(r Result) string { return r.Figure(samples.CPU) }},
-	{"value", func(r Result) string { return r.Figure(samples.Value) }},
-	{"cost", func(r Result) string { return r.Figure(samples.Cost) }},
-	{"events", func(r Result) string { return r.Figure(samples.Events) }},
+	idealColumn,
+	figureColumn("overhead", samples.Overhead),
+	figureColumn("cpu", samples.CPU),
+	figureColumn("value", samples.Value),
+	figureColumn("cost", samples.Cost),
+	figureColumn("events", samples.Events),
 }
 
 // programColumns follow the wall time of a program, which is real. They are simulated.
 var programColumns = []column{
-	{"p50", func(r Result) string { return r.Figure(samples.WorkflowP50) }},
-	{"p95", func(r Result) string { return r.Figure(samples.WorkflowP95) }},
-	{"failed", func(r Result) string { return r.Figure(samples.Failed) }},
-	{"calls", func(r Result) string { return r.Figure(samples.Calls) }},
-	{"refused", func(r Result) string { return r.Figure(samples.Refused) }},
-	{"value", func(r Result) string { return r.Figure(samples.Value) }},
-	{"cost", func(r Result) string { return r.Figure(samples.Cost) }},
+	figureColumn("p50", samples.WorkflowP50),
+	figureColumn("p95", samples.WorkflowP95),
+	figureColumn("failed", samples.Failed),
+	figureColumn("calls", samples.Calls),
+	figureColumn("refused", samples.Refused),
+	figureColumn("value", samples.Value),
+	figureColumn("cost", samples.Cost),
 }
 
 var programUnits = []string{
@@ -121,7 +117,7 @@ var scenarioUnits = []string{
 func (s *Summary) columnsFor(results []Result) []column {
 	columns := []column{unitColumn("wall", samples.Wall)}
 	covered := []string{samples.Wall}
-	if s.Rounds >= RoundsForInterval {
+	if s.Rounds >= roundsForInterval {
 		columns = append(columns, column{"±", noise})
 	}
 	switch {
@@ -175,8 +171,8 @@ func noise(r Result) string {
 
 func (s *Summary) legend() string {
 	legend := "Medians of " + doc.Count(s.Rounds, "shuffled round") + "."
-	if s.Rounds < RoundsForInterval {
-		return fmt.Sprintf("%s It takes %d to show the noise.", legend, RoundsForInterval)
+	if s.Rounds < roundsForInterval {
+		return fmt.Sprintf("%s It takes %d to show the noise.", legend, roundsForInterval)
 	}
 	return legend + " ± is the noise in the wall time, at 95% confidence."
 }

@@ -1,8 +1,7 @@
-// Package summary sums a snapshot up: each benchmark's medians, and what they mean.
-// It is the output of compare and rounds, and the start of the HTML report.
 package rounds
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/perf/benchmath"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/snapshot"
@@ -19,7 +19,8 @@ import (
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// A Summary is a measurement's medians.
+// A Summary is a measurement's medians, and what they mean. It is the output of compare and rounds,
+// and the start of the HTML report.
 type Summary struct {
 	Rounds     int                `json:"rounds"`
 	Results    []Result           `json:"results"`
@@ -53,10 +54,13 @@ type Result struct {
 
 	// Raw has the samples in every unit.
 	Raw *samples.Benchmark `json:"-"`
+	// label names its row: by its runner, or else by its benchmark.
+	label string
 }
 
-// Of returns the summary of a snapshot, whose samples are set.
-func Of(s *snapshot.Snapshot, set *samples.Set) *Summary {
+// Summarize returns the summary of a snapshot.
+func Summarize(s *snapshot.Snapshot) *Summary {
+	set := s.Samples
 	runs := map[string]workload.Run{} // empty, unless the benchmarks are flowbench workloads
 	for _, run := range s.Runs.Runs {
 		runs[run.Benchmark] = run
@@ -84,6 +88,7 @@ func Of(s *snapshot.Snapshot, set *samples.Set) *Summary {
 				Samples:   b.Values[samples.Wall],
 				Coverage:  covered,
 				Raw:       b,
+				label:     doc.Runner(cmp.Or(g.Runners[i], group.Title), run.Backend),
 			})
 		}
 		summary.Groups = append(summary.Groups, group)
@@ -135,16 +140,43 @@ func (r Result) Figure(unit string) string {
 	return doc.Known(known, samples.Format(median, unit))
 }
 
-// RoundsForInterval is the fewest samples that give a median a 95% interval.
-const RoundsForInterval = 6
+// roundsForInterval is the fewest samples that give a median a 95% interval.
+const roundsForInterval = 6
 
 // Interval returns the 95% interval of the median in a unit, if there are enough samples.
 func (r Result) Interval(unit string) (low, high float64, ok bool) {
 	values := r.Raw.Values[unit]
-	if len(values) < RoundsForInterval {
+	if len(values) < roundsForInterval {
 		return 0, 0, false
 	}
 	sample := benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds) // it sorts its argument
 	interval := benchmath.AssumeNothing.Summary(sample, 0.95)
 	return interval.Lo, interval.Hi, true
+}
+
+// A Repetition is a measurement, and how it differs from the stored one that it repeats.
+type Repetition struct {
+	*Summary
+	Difference *verdict.Report `json:"difference,omitempty"`
+}
+
+// Repeat judges the second snapshot against the first. If it cannot, the repetition has only its summary.
+func Repeat(original *snapshot.Stored, again *snapshot.Snapshot) (Repetition, error) {
+	// A benchmark that was not repeated would be judged as removed.
+	repeated := *original.Samples
+	repeated.Benchmarks = slices.DeleteFunc(slices.Clone(repeated.Benchmarks), func(b *samples.Benchmark) bool {
+		return again.Manifest.Workloads[repeated.Name(b)] == ""
+	})
+	before := verdict.Side{Name: original.Dir, Samples: &repeated, Kernel: original.Manifest.Kernel}
+	after := verdict.Side{Name: "this run", Samples: again.Samples, Kernel: again.Manifest.Kernel}
+	difference, err := verdict.Diff(before, after, verdict.Policy{Threshold: verdict.DefaultThreshold})
+	return Repetition{Summarize(again), difference}, err
+}
+
+// Write adds the summary, and then the verdict.
+func (r Repetition) Write(p *doc.Doc) {
+	r.Summary.Write(p)
+	if r.Difference != nil {
+		verdict.View{Report: r.Difference}.Write(p)
+	}
 }

@@ -20,14 +20,14 @@ func stored(t *testing.T, name string) *Summary {
 	t.Helper()
 	s, err := snapshot.Load("../../../results/" + name)
 	require.NoError(t, err)
-	return Of(&s.Snapshot, s.Samples)
+	return Summarize(&s.Snapshot)
 }
 
 func parsed(t *testing.T, rounds int, text string) *Summary {
 	t.Helper()
 	set, err := logs.Parse("test", []byte(text))
 	require.NoError(t, err)
-	return Of(&snapshot.Snapshot{Manifest: snapshot.Manifest{Rounds: rounds}}, set)
+	return Summarize(&snapshot.Snapshot{Manifest: snapshot.Manifest{Rounds: rounds}, Samples: set})
 }
 
 // screen returns the summary as a terminal shows it, and checks its width.
