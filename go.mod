@@ -7,7 +7,7 @@ tool golang.org/x/perf/cmd/benchstat
 require (
 	github.com/aclements/go-moremath v0.0.0-20210112150236-f10218a38794
 	github.com/go-json-experiment/json v1.27.0
-	github.com/google/jsonschema-go v0.3.0
+	github.com/google/jsonschema-go v0.4.1
 	github.com/google/pprof v0.0.0-20241210010833-40e02aabc2ad
 	github.com/mattn/go-shellwords v1.0.17
 	github.com/rivo/uniseg v0.4.7
