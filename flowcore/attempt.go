@@ -15,6 +15,8 @@ import (
 // Attempts come from the run's memory, and are used again by this run and by
 // later ones. A Job that outlives its call still points to one, so generation
 // is never reset, and is read without any run's lock.
+//
+// An attempt is the same on every driver. What only one driver needs belongs in that driver.
 type attempt struct {
 	// generation goes up whenever a job returns, which makes its Job invalid.
 	generation atomic.Uint64
@@ -23,8 +25,8 @@ type attempt struct {
 	inBlocking  atomic.Bool // inside Job.Blocking
 
 	attemptState
-	next *attempt  // in an attemptQueue
-	io   currentIO // on Goroutines
+	next *attempt // in an attemptQueue
+	wait currentWait
 }
 
 // attemptState is the part of an attempt that is zeroed between uses.
@@ -36,9 +38,7 @@ type attemptState struct {
 	backoff time.Duration
 	timeout time.Duration
 	hedge   time.Duration
-	trace   *trace             // nil without a Tracer
-	labels  *map[string]string // the entry's, or nil
-	limited bool               // its stage has a limit or a limiter
+	trace   *trace // nil without a Tracer
 
 	// The run's lock guards these.
 	entry   ledger.Entry
@@ -56,8 +56,6 @@ type attemptState struct {
 	verdict   Verdict // of the review's gate
 	err       error   // what the job or the error job returned
 	failure   error   // the job's error, once the error job has taken over
-
-	attemptOnPoller
 }
 
 // attemptExtra holds what only some attempts need, to keep the others small.
@@ -97,10 +95,7 @@ func (a *attempt) applySpec(spec *Spec) {
 	a.entry.Task = spec.Task
 	a.entry.Agent = spec.Agent
 	a.entry.Model = spec.Model
-	if spec.Labels != nil {
-		a.entry.Labels = mergeLabels(a.entry.Labels, spec.Labels)
-		a.labels = new(a.entry.Labels)
-	}
+	a.entry.Labels = mergeLabels(a.entry.Labels, spec.Labels)
 	a.entry.Usage = spec.Estimate
 	a.entry.Metered = spec.Metered
 	a.entry.Estimated = !spec.Metered && spec.Estimate != ledger.Usage{}
@@ -141,7 +136,7 @@ func (a *attempt) execute(c *contender) {
 			s.checkContext() // the error may come from a cancel that the run has not seen yet
 			a.noteRefusal()
 		}
-		if a.mayHaveBeenInterrupted() {
+		if a.cause != nil || a.extra != nil { // else it cannot have been interrupted
 			a.endInterruption()
 		}
 		ended := a.task.jobReturned(a)
@@ -182,7 +177,6 @@ func (a *attempt) prepareErrorJob() {
 	// The error job's charges come on top of the failed call's bill, even if that
 	// is an estimate, and its cumulative counter starts from zero.
 	a.charged = true
-	a.extra = nil
 	if a.calls != nil {
 		a.calls.charges = new(chargeTally)
 	}

@@ -28,8 +28,8 @@ type Decisions[T any] struct {
 	// mu guards the rest, and each Decision's element. A run takes it inside its
 	// own lock, so no run may be called while it is held.
 	mu      sync.Mutex
-	untaken list.List // of the *Decision[T] that no reviewer has yet
-	arrived signal
+	untaken list.List     // of the *Decision[T] that no reviewer has yet
+	arrived chan struct{} // closed by the next result; nil while no reviewer waits
 	stats   DecisionStats
 }
 
@@ -40,7 +40,7 @@ func NewDecisions[T any](slots *Supervision, gate func(T) Verdict) *Decisions[T]
 	if slots == nil {
 		slots = new(Supervision)
 	}
-	return &Decisions[T]{slots: slots, gate: gate, stats: newDecisionStats()}
+	return &Decisions[T]{slots: slots, gate: gate, stats: DecisionStats{Waits: slices.Clone(noWaits)}}
 }
 
 // Next waits for the oldest result that no reviewer has taken, until ctx ends.
@@ -63,12 +63,14 @@ func (d *Decisions[T]) Next(ctx context.Context) (*Decision[T], error) {
 func (d *Decisions[T]) takeOldest() (*Decision[T], <-chan struct{}) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	oldest := d.untaken.Front()
-	if oldest == nil {
-		return nil, d.arrived.next()
+	if oldest := d.untaken.Front(); oldest != nil {
+		decision, _ := d.untaken.Remove(oldest).(*Decision[T])
+		return decision, nil
 	}
-	decision, _ := d.untaken.Remove(oldest).(*Decision[T])
-	return decision, nil
+	if d.arrived == nil {
+		d.arrived = make(chan struct{})
+	}
+	return nil, d.arrived
 }
 
 // Stats returns the queue's figures so far.
@@ -78,13 +80,6 @@ func (d *Decisions[T]) Stats() DecisionStats {
 	stats := d.stats
 	stats.Waits = slices.Clone(stats.Waits)
 	return stats
-}
-
-func (d *Decisions[T]) askGate(value T) Verdict {
-	if d.gate == nil {
-		return Undecided
-	}
-	return d.gate(value)
 }
 
 func (d *Decisions[T]) countGateVerdict(v Verdict) {
@@ -104,8 +99,12 @@ func (d *Decisions[T]) submit(value T, onVerdict func(Verdict)) *Decision[T] {
 	defer d.mu.Unlock()
 	decision := &Decision[T]{value: value, queue: d, submitted: time.Now(), onVerdict: onVerdict}
 	decision.element = d.untaken.PushBack(decision)
-	d.stats.countSubmitted()
-	d.arrived.broadcast()
+	d.stats.Depth++
+	d.stats.Peak = max(d.stats.Peak, d.stats.Depth)
+	if d.arrived != nil {
+		close(d.arrived)
+		d.arrived = nil
+	}
 	return decision
 }
 

@@ -2,6 +2,7 @@ package flowcore
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -27,31 +28,18 @@ type WaitBucket struct {
 	Count int64         `json:"count"`
 }
 
-// waitBounds are the buckets' UpTo. The last takes every longer wait.
-var waitBounds = [...]time.Duration{
-	10 * time.Millisecond,
-	30 * time.Millisecond,
-	100 * time.Millisecond,
-	300 * time.Millisecond,
-	time.Second,
-	10 * time.Second,
-	time.Minute,
-	10 * time.Minute,
-	time.Hour,
-	math.MaxInt64,
-}
-
-func newDecisionStats() DecisionStats {
-	waits := make([]WaitBucket, len(waitBounds))
-	for i, upTo := range waitBounds {
-		waits[i].UpTo = upTo
-	}
-	return DecisionStats{Waits: waits}
-}
-
-func (s *DecisionStats) countSubmitted() {
-	s.Depth++
-	s.Peak = max(s.Peak, s.Depth)
+// noWaits is the empty histogram. Its last bucket takes every longer wait.
+var noWaits = []WaitBucket{
+	{UpTo: 10 * time.Millisecond},
+	{UpTo: 30 * time.Millisecond},
+	{UpTo: 100 * time.Millisecond},
+	{UpTo: 300 * time.Millisecond},
+	{UpTo: time.Second},
+	{UpTo: 10 * time.Second},
+	{UpTo: time.Minute},
+	{UpTo: 10 * time.Minute},
+	{UpTo: time.Hour},
+	{UpTo: math.MaxInt64},
 }
 
 // countClosed counts a result that has left the queue. Undecided means withdrawn.
@@ -60,20 +48,12 @@ func (s *DecisionStats) countClosed(v Verdict, waited time.Duration) {
 	switch v {
 	case Accepted:
 		s.Accepted++
-		s.countWait(waited)
 	case Rejected:
 		s.Rejected++
-		s.countWait(waited)
 	case Undecided:
 		s.Withdrawn++
+		return
 	}
-}
-
-func (s *DecisionStats) countWait(waited time.Duration) {
-	for i := range s.Waits {
-		if waited <= s.Waits[i].UpTo {
-			s.Waits[i].Count++
-			return
-		}
-	}
+	bucket := slices.IndexFunc(s.Waits, func(b WaitBucket) bool { return waited <= b.UpTo })
+	s.Waits[bucket].Count++
 }

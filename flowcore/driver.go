@@ -34,17 +34,16 @@ type engine interface {
 	detach(s *scheduler)
 	// launch has a.execute called, after the lock is released.
 	launch(a *attempt)
-	// interrupt ends the wait that a is in, if any. Its cause is set already.
-	interrupt(a *attempt)
 	after(d time.Duration, fire func()) timer
 
-	// These are the waits of a Job, which calls them without the lock.
+	// These are the waits of a Job, which calls them without the lock. They set
+	// the attempt's currentWait, or watch its context, so that it can be interrupted.
 
 	delay(j Job, d time.Duration) error
 	read(a *attempt, h *Handle, p []byte) (int, error)
 	write(a *attempt, h *Handle, p []byte) (int, error)
 	tryUntilDone(a *attempt, h *Handle, dir direction, timeout time.Duration, try func(uintptr) bool) error
-	blocking(a *attempt, call func() error) error
+	blocking(call func() error) error
 }
 
 // A timer fires with the run's lock held. Stopping it needs that lock too, so it

@@ -26,24 +26,25 @@ type Event struct {
 	Cost  ledger.Money
 }
 
-// emit reports the attempt's events to the ledger, which also bills it, and then to the
-// observers. So both see the same ones in the same order. A charge is no event, and
-// reaches the ledger through postBill.
-//
-// Only an error or a cancel event carries err.
-func (a *attempt) emit(err error, kinds ...ledger.Event) {
-	switch config := &a.sched.config; {
-	case len(config.Observers) > 0:
-		a.postAndNotify(err, kinds)
-	case config.Ledger != nil:
-		config.Ledger.PostUnder(a.sched.budgets, &a.entry, kinds...)
+// post brings the ledger, if there is one, up to date with e and the events. e may be nil.
+// It must stay small enough to be inlined, as each frame counts: see ledger's findTariff.
+func (s *scheduler) post(e *ledger.Entry, kinds ...ledger.Event) {
+	if book := s.config.Ledger; book != nil {
+		book.PostUnder(s.budgets, e, kinds...)
 	}
 }
 
-func (a *attempt) postAndNotify(err error, kinds []ledger.Event) {
-	if book := a.sched.config.Ledger; book != nil {
-		book.PostUnder(a.sched.budgets, &a.entry, kinds...)
+// emit reports the attempt's events to the ledger, which also bills it, and then to the
+// observers. So both see the same ones in the same order. Only an error or a cancel event carries err.
+func (a *attempt) emit(err error, kinds ...ledger.Event) {
+	s := a.sched
+	s.post(&a.entry, kinds...)
+	if len(s.config.Observers) > 0 {
+		a.notify(err, kinds)
 	}
+}
+
+func (a *attempt) notify(err error, kinds []ledger.Event) {
 	event := a.task.newEvent()
 	event.Attempt = a.entry.Attempt // the task's count moves on when it is hedged
 	event.Model = a.entry.Model
@@ -80,9 +81,7 @@ func (s *scheduler) postPushes() {
 	for s.unpostedPushes > 0 {
 		n := min(s.unpostedPushes, len(pushes))
 		s.unpostedPushes -= n
-		if s.config.Ledger != nil {
-			s.config.Ledger.PostUnder(s.budgets, nil, pushes[:n]...)
-		}
+		s.post(nil, pushes[:n]...)
 	}
 }
 
@@ -103,4 +102,9 @@ func (s *scheduler) notify(event *Event) {
 	for _, observer := range s.config.Observers {
 		s.observe(observer, event)
 	}
+}
+
+func (s *scheduler) observe(observer func(Event), event *Event) {
+	defer s.recoverHook()
+	observer(*event)
 }

@@ -15,16 +15,14 @@ func First[In, Out any](flows ...Flow[In, Out]) Flow[In, Out] {
 		join := &joinRun[Out]{sched: sched, mode: firstSuccess, next: next}
 		entry := &joinEntry[In, Out]{join: join}
 		for _, flow := range flows {
-			entry.branches = append(entry.branches, flow.build(sched, &firstExit[Out]{join: join}))
+			entry.branches = append(entry.branches, flow.build(sched, &firstExit[Out]{join}))
 		}
 		return entry
 	}}
 }
 
 // A firstExit is the port at the end of each of First's flows.
-type firstExit[Out any] struct{ join *joinRun[Out] }
-
-func (e *firstExit[Out]) full() bool { return e.join.next.full() }
+type firstExit[Out any] struct{ *joinRun[Out] }
 
 func (e *firstExit[Out]) deliver(branch *packet, value Out, err error) {
 	f, _ := branch.fork.(*fork[Out]) // only this join's branches come here

@@ -10,6 +10,9 @@ type joinRun[Results any] struct {
 	next  port[Results]
 }
 
+// full is that of the ports at the end of the join's flows, which embed the join.
+func (j *joinRun[Results]) full() bool { return j.next.full() }
+
 // A fork holds one packet at a join until all its branches have ended. It is
 // guarded by the run's lock.
 type fork[Results any] struct {

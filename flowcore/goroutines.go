@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/flowbench/flowbench/flowcore/internal/legs"
+	"github.com/flowbench/flowbench/flowcore/poller"
 )
 
 // Goroutines is the driver that gives each running job a goroutine, and waits
@@ -90,7 +90,7 @@ func (e *goroutineEngine) work() {
 	}
 	for goesOn := true; goesOn && e.launched.len > 0; {
 		current = e.launched.pop()
-		goesOn = current.limited
+		goesOn = current.task.isLimited()
 		e.unlock()
 		current.execute(&self)
 		current = nil
@@ -99,7 +99,7 @@ func (e *goroutineEngine) work() {
 }
 
 // growStack sees to it that a new goroutine has 4 KiB of stack, which any job that waits needs.
-// Growing costs time for each frame that has to be moved, and now there are next to none.
+// Growing costs time for each frame that has to be moved, and at the start there are next to none.
 //
 //go:noinline
 func growStack() {
@@ -107,7 +107,8 @@ func growStack() {
 	runtime.KeepAlive(&frame)
 }
 
-// handOverAfterGoexit has another worker end an attempt whose job has cost it its own.
+// handOverAfterGoexit is for a job that called runtime.Goexit, which ends this goroutine.
+// Another worker finishes the attempt.
 func (e *goroutineEngine) handOverAfterGoexit(a *attempt) {
 	e.mu.Lock()
 	a.goexited = false
@@ -130,12 +131,12 @@ func (t *goroutineTimer) stop() {
 func (e *goroutineEngine) after(d time.Duration, fire func()) timer {
 	t := new(goroutineTimer)
 	start := time.Now()
-	t.timer = time.AfterFunc(legs.First(d), func() {
+	t.timer = time.AfterFunc(poller.ShortenWait(d), func() {
 		e.mu.Lock()
 		switch rest := d - time.Since(start); {
 		case t.stopped:
 		case rest > 0:
-			t.timer.Reset(legs.First(rest))
+			t.timer.Reset(poller.ShortenWait(rest))
 		default:
 			fire()
 		}
@@ -147,7 +148,7 @@ func (e *goroutineEngine) after(d time.Duration, fire func()) timer {
 func (e *goroutineEngine) delay(j Job, d time.Duration) error {
 	ctx := j.Context()
 	start := time.Now()
-	t := time.NewTimer(legs.First(d))
+	t := time.NewTimer(poller.ShortenWait(d))
 	defer t.Stop()
 	for ctx.Err() == nil {
 		select {
@@ -156,7 +157,7 @@ func (e *goroutineEngine) delay(j Job, d time.Duration) error {
 			if rest <= 0 {
 				return nil
 			}
-			t.Reset(legs.First(rest))
+			t.Reset(poller.ShortenWait(rest))
 		case <-ctx.Done():
 		}
 	}
@@ -166,4 +167,4 @@ func (e *goroutineEngine) delay(j Job, d time.Duration) error {
 	return cmp.Or(j.attempt.interruption(), ErrTimeout)
 }
 
-func (e *goroutineEngine) blocking(_ *attempt, call func() error) error { return call() }
+func (e *goroutineEngine) blocking(call func() error) error { return call() }

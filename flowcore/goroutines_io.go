@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"os"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -19,29 +18,16 @@ type handleOnGoroutines struct {
 	closing atomic.Bool
 }
 
-// currentIO is the side of a handle that an attempt is using, if any. It has a
-// lock of its own, so that reads and writes stay off the run's.
-type currentIO struct {
-	mu     sync.Mutex // taken inside the run's lock by interrupt
-	handle *Handle
-	dir    direction
-}
+// A Handle's two sides are the blockers of this driver.
+type (
+	readSide  Handle
+	writeSide Handle
+)
 
-func (c *currentIO) set(h *Handle, dir direction) {
-	c.mu.Lock()
-	c.handle = h
-	c.dir = dir
-	c.mu.Unlock()
-}
+var longAgo = time.Unix(1, 0)
 
-func (e *goroutineEngine) interrupt(a *attempt) {
-	a.io.mu.Lock()
-	defer a.io.mu.Unlock()
-	if a.io.handle != nil {
-		longAgo := time.Unix(1, 0)
-		a.io.handle.setDeadline(a.io.dir, longAgo)
-	}
-}
+func (h *readSide) unblock()  { (*Handle)(h).setDeadline(reading, longAgo) }
+func (h *writeSide) unblock() { (*Handle)(h).setDeadline(writing, longAgo) }
 
 func (e *goroutineEngine) read(a *attempt, h *Handle, p []byte) (n int, err error) {
 	err = a.interruptibly(h, reading, 0, func() (err error) {
@@ -85,7 +71,11 @@ func (a *attempt) interruptibly(h *Handle, dir direction, timeout time.Duration,
 	if timeout > 0 {
 		h.setDeadline(dir, time.Now().Add(timeout))
 	}
-	a.io.set(h, dir)
+	if dir == reading {
+		a.wait.set((*readSide)(h))
+	} else {
+		a.wait.set((*writeSide)(h))
+	}
 	defer a.endIO(h, dir, timeout)
 	if cause := a.interruption(); cause != nil {
 		return cause
@@ -98,7 +88,7 @@ func (a *attempt) interruptibly(h *Handle, dir direction, timeout time.Duration,
 
 // endIO leaves that side of h with no deadline, ready for the next job.
 func (a *attempt) endIO(h *Handle, dir direction, timeout time.Duration) {
-	a.io.set(nil, dir) // first, so that no interrupt sets a deadline afterwards
+	a.wait.set(nil) // first, so that no interrupt sets a deadline afterwards
 	if timeout > 0 || a.interrupted.Load() {
 		h.setDeadline(dir, time.Time{})
 	}
@@ -123,12 +113,4 @@ func (h *Handle) setDeadline(dir direction, t time.Time) {
 	} else {
 		_ = h.conn.SetWriteDeadline(t)
 	}
-}
-
-func (h *Handle) closeOnGoroutines() error {
-	wasClosing := h.closing.Swap(true)
-	if wasClosing {
-		return ErrClosed
-	}
-	return h.conn.Close()
 }

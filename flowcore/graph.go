@@ -23,25 +23,15 @@ type Node[In any] struct {
 // range or there is a cycle, it pushes nothing. Do not change nodes until the
 // run has ended.
 func (r *Run[In]) PushGraph(nodes []Node[In]) error {
-	if !anyWaits(nodes) {
-		return r.pushIndependent(nodes)
+	if !anyWaits(nodes) { // which spares them the memory of a graph
+		return r.pushEach(len(nodes), func(i int, p *packet) { r.entry.deliver(p, nodes[i].Value, nil) })
 	}
-	s := &r.sched
-	g, err := newGraph(s, nodes) // before locking, as a large graph takes a while
+	g, err := newGraph(&r.sched, nodes) // before locking, as a large graph takes a while
 	if err != nil {
 		return err
 	}
 	g.deliver = func(p *packet, index int) { r.entry.deliver(p, nodes[index].Value, nil) }
-
-	s.mu.Lock()
-	defer s.scheduleAndUnlock()
-	if s.closed {
-		return ErrClosed
-	}
-	for i := range g.nodes {
-		g.nodes[i].hold(s.newPacket())
-	}
-	return s.cancelled()
+	return r.pushEach(len(nodes), func(i int, p *packet) { g.nodes[i].hold(p) })
 }
 
 func anyWaits[In any](nodes []Node[In]) bool {
@@ -51,20 +41,6 @@ func anyWaits[In any](nodes []Node[In]) bool {
 		}
 	}
 	return false
-}
-
-// pushIndependent is PushAll for nodes, and spares them the memory of a graph.
-func (r *Run[In]) pushIndependent(nodes []Node[In]) error {
-	s := &r.sched
-	s.mu.Lock()
-	defer s.scheduleAndUnlock()
-	if s.closed {
-		return ErrClosed
-	}
-	for i := range nodes {
-		r.entry.deliver(s.newPacket(), nodes[i].Value, nil)
-	}
-	return s.cancelled()
 }
 
 // A graph is the nodes of one call of PushGraph, without their type. Once they

@@ -57,5 +57,8 @@ func (h *Handle) Close() error {
 	if h.driver != nil {
 		return h.driver.closeHandle(h)
 	}
-	return h.closeOnGoroutines()
+	if wasClosing := h.closing.Swap(true); wasClosing {
+		return ErrClosed
+	}
+	return h.conn.Close()
 }

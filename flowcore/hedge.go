@@ -16,13 +16,6 @@ func (t *task[In, Out]) twin() *task[In, Out] {
 
 func (t *task[In, Out]) hasDroppedOut() bool { return t.extra != nil && t.extra.droppedOut }
 
-// planHedge is called as t's attempt starts. A hedge has no hedge of its own.
-func (t *task[In, Out]) planHedge() {
-	if t.twin() == nil {
-		t.ensureExtra().hedgeTimer = t.stage.sched.after(t.attempt.hedge, t.pushHedge)
-	}
-}
-
 // pushHedge queues the twin ahead of all others, since its task is the one that is late.
 func (t *task[In, Out]) pushHedge() {
 	if t.packet.cause != nil {
@@ -106,13 +99,4 @@ func (t *task[In, Out]) dropOut() {
 		t.packet.cause = &cancellation{reason: errLost}
 	}
 	sched.live++
-}
-
-// cancelTwin passes the packet's cancellation on from the first twin to the second.
-func (t *task[In, Out]) cancelTwin() {
-	twin := t.extra.twin
-	if !twin.isRunning() {
-		twin.dropOut()
-	}
-	twin.cancelAttempt()
 }

@@ -3,10 +3,8 @@ package flowcore
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
-	"github.com/flowbench/flowbench/flowcore/internal/watch"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -23,22 +21,6 @@ func (s *scheduler) recoverHook() {
 	}
 }
 
-func (s *scheduler) failByHook() {
-	s.hookJustPanicked = false
-	s.cancel(&cancellation{reason: s.hookErr})
-}
-
-// runError returns what Await does.
-func (s *scheduler) runError() error {
-	switch {
-	case s.hookErr != nil:
-		return errors.Join(s.failure, s.hookErr)
-	case s.failure == nil && s.cutShort:
-		return s.cause
-	}
-	return s.failure
-}
-
 func (t *task[In, Out]) describe() {
 	s := t.stage
 	defer s.sched.recoverHook()
@@ -53,22 +35,54 @@ func (e *runExit[T]) callSink(packet int64, r Result[T]) {
 	e.sink(packet, r)
 }
 
-func (s *scheduler) observe(observer func(Event), event *Event) {
-	defer s.recoverHook()
-	observer(*event)
-}
-
 // A trace is what the Tracer returned for one entry.
 type trace struct {
 	ctx context.Context //nolint:containedctx // the parent of the job's
 	end func(ledger.Entry, error)
 }
 
-// withWatch returns the run's tracer, with the watch of its context around it.
-func withWatch(runCtx context.Context, config Config, w *watch.Watch) Tracer {
-	outer, _ := runCtx.Value(ledger.SponsorKey{}).(ledger.Sponsor)
-	watched := func(e *ledger.Entry) watch.Entry {
-		return watch.Entry{Entry: e, Nested: w.From != outer, Billed: config.Ledger != nil}
+// A Watcher is told of each entry of every run under a context, nested runs included: see [WithWatcher].
+// Package route adds up the cost of one try with it. Runs call it at the same time.
+type Watcher interface {
+	// Begin and End are called as for a [Tracer].
+	Begin(WatchedEntry)
+	End(WatchedEntry)
+	// Owner is the same for all watchers of one router, and differs between routers: see [ledger.JobKind].
+	Owner() int64
+}
+
+// A WatchedEntry is a ledger's entry as one run has it.
+type WatchedEntry struct {
+	*ledger.Entry
+	// Nested says that its run was started by a job that is watched too.
+	Nested bool
+	// Billed says that its run has a ledger. If not, an attempt's Cost is 0.
+	Billed bool
+}
+
+type watchKey struct{}
+
+// A watch is a watcher, and the job from which it was set, or nil.
+type watch struct {
+	Watcher
+	from *jobContext
+}
+
+// WithWatcher returns a context whose runs tell w of their entries, in place of any watcher that ctx has.
+func WithWatcher(ctx context.Context, w Watcher) context.Context {
+	return context.WithValue(ctx, watchKey{}, watch{Watcher: w, from: jobOf(ctx)})
+}
+
+// WatcherOf returns the watcher of ctx, or nil.
+func WatcherOf(ctx context.Context) Watcher {
+	w, _ := ctx.Value(watchKey{}).(watch)
+	return w.Watcher
+}
+
+// around returns a tracer that tells the watcher, and calls the run's own. outer is the job that started the run.
+func (w watch) around(config Config, outer *jobContext) Tracer {
+	watched := func(e *ledger.Entry) WatchedEntry {
+		return WatchedEntry{Entry: e, Nested: w.from != outer, Billed: config.Ledger != nil}
 	}
 	return func(ctx context.Context, begun ledger.Entry) (context.Context, func(ledger.Entry, error)) {
 		w.Begin(watched(&begun))

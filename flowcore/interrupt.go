@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/flowbench/flowbench/ledger"
@@ -21,7 +22,34 @@ func (a *attempt) interrupt(cause error) {
 	a.cause = cause
 	a.interrupted.Store(true)
 	a.interruptContext()
-	a.sched.engine.interrupt(a)
+	a.wait.interrupt()
+}
+
+// A blocker is something that a job can be blocked in. Each driver has its own.
+type blocker interface {
+	// unblock makes the job go on, to find that it is interrupted. The run's lock is held.
+	unblock()
+}
+
+// currentWait is what a job is blocked in, if anything. It has a lock of its own,
+// so that a wait need not take the run's.
+type currentWait struct {
+	mu      sync.Mutex // taken inside the run's lock
+	blocker blocker
+}
+
+func (w *currentWait) set(b blocker) {
+	w.mu.Lock()
+	w.blocker = b
+	w.mu.Unlock()
+}
+
+func (w *currentWait) interrupt() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.blocker != nil {
+		w.blocker.unblock()
+	}
 }
 
 // interruption returns the cause, or nil. The job may call it without the lock.
@@ -44,9 +72,6 @@ func isTimeout(cause error) bool {
 	return cause == ErrTimeout //nolint:errorlint // see above
 }
 
-// mayHaveBeenInterrupted is false for most attempts, which need no endInterruption.
-func (a *attempt) mayHaveBeenInterrupted() bool { return a.cause != nil || a.extra != nil }
-
 // endInterruption tidies up after a job that has returned. If the job timed out,
 // it makes the job's error say so.
 func (a *attempt) endInterruption() {
@@ -61,9 +86,13 @@ func (a *attempt) endInterruption() {
 		a.cause = nil
 		a.interrupted.Store(false)
 	}
-	if a.extra != nil {
-		a.extra.stopTimerAndContext()
+	if a.extra != nil && a.extra.timer != nil {
+		a.extra.timer.stop()
 	}
+	if a.hasContext() {
+		a.extra.cancelCtx(ErrClosed)
+	}
+	a.extra = nil // the error job gets a timer and a context of its own
 }
 
 // allowForCutCall is for a job that an interruption has ended. It may have been in the middle
@@ -91,17 +120,6 @@ func (a *attempt) explainTimeout() {
 // fire before the driver's.
 func (a *attempt) timedOut() bool {
 	return isTimeout(a.cause) || a.hasContext() && isTimeout(context.Cause(a.extra.ctx))
-}
-
-func (x *attemptExtra) stopTimerAndContext() {
-	if x.timer != nil {
-		x.timer.stop()
-		x.timer = nil
-	}
-	if x.ctx != nil {
-		x.cancelCtx(ErrClosed)
-		x.ctx = nil
-	}
 }
 
 // echoes reports whether the job's error only repeats the cause of its packet's

@@ -17,23 +17,16 @@ type Job struct {
 	sched      *scheduler
 	attempt    *attempt
 	generation uint64
-	payer
-}
 
-// A payer is a copy of an attempt's names, for the calls and charges that outlast it.
-type payer struct {
+	// A copy of the attempt's names, for the calls and charges that outlast it.
 	serial, packet     int64
 	task, agent, model string
-	labels             *map[string]string // nil if there are none; a pointer, so that a Job is comparable
+	labels             map[string]string
 }
 
 // newCall returns the entry of a call for the attempt, without its Parent.
-func (p *payer) newCall() ledger.Entry {
-	e := ledger.Entry{ID: p.packet, Task: p.task, Agent: p.agent}
-	if p.labels != nil {
-		e.Labels = *p.labels
-	}
-	return e
+func (j Job) newCall() ledger.Entry {
+	return ledger.Entry{ID: j.packet, Task: j.task, Agent: j.agent, Labels: j.labels}
 }
 
 // job reads only what does not change while the job runs, and so needs no lock.
@@ -43,7 +36,12 @@ func (a *attempt) job() Job {
 		sched:      a.sched,
 		attempt:    a,
 		generation: a.generation.Load(),
-		payer:      payer{serial: e.Serial, packet: e.ID, task: e.Task, agent: e.Agent, model: e.Model, labels: a.labels},
+		serial:     e.Serial,
+		packet:     e.ID,
+		task:       e.Task,
+		agent:      e.Agent,
+		model:      e.Model,
+		labels:     e.Labels,
 	}
 }
 

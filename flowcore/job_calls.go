@@ -51,7 +51,7 @@ func (a *attempt) callEnded(call *ledger.Entry, asked string, reply *ledger.Repl
 	calls.charges.addMetered(call, asked, reply.Model)
 	if rest, claimed := a.claim(a.entry.Usage); claimed { // the job charged it while it was still open
 		a.entry.Usage = rest
-		a.postBill()
+		a.sched.post(&a.entry)
 	}
 }
 

@@ -82,7 +82,7 @@ func (c *jobContext) withTenant(ctx context.Context) context.Context {
 	if c == nil {
 		return ctx
 	}
-	tenant := c.job.newCall().Labels[ledger.Tenant]
+	tenant := c.job.labels[ledger.Tenant]
 	if tenant == "" || ledger.Labels(ctx)[ledger.Tenant] != ledger.Labels(c)[ledger.Tenant] {
 		return ctx
 	}

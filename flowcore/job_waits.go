@@ -63,7 +63,7 @@ func (j Job) Blocking(call func(ctx context.Context) error) error {
 	ctx := j.Context()
 	j.attempt.inBlocking.Store(true)
 	defer j.attempt.inBlocking.Store(false)
-	return j.sched.engine.blocking(j.attempt, func() error { return call(ctx) })
+	return j.sched.engine.blocking(func() error { return call(ctx) })
 }
 
 var errNestedWait = errors.New("flowcore: a job cannot wait inside Job.Blocking; use the context there")

@@ -87,7 +87,7 @@ type scatterEntry[In, Out any] struct {
 }
 
 // full also asks what follows the join, because an empty slice goes straight there.
-func (e *scatterEntry[In, Out]) full() bool { return e.each.full() || e.join.next.full() }
+func (e *scatterEntry[In, Out]) full() bool { return e.each.full() || e.join.full() }
 
 func (e *scatterEntry[In, Out]) deliver(p *packet, in []In, err error) {
 	if err != nil {
@@ -102,7 +102,7 @@ func (e *scatterEntry[In, Out]) deliver(p *packet, in []In, err error) {
 
 // A branchExit is the port at the end of one of a join's flows.
 type branchExit[Out, Results any] struct {
-	join *joinRun[Results]
+	*joinRun[Results]
 	// resultOf points to where the branch with that index puts its result.
 	resultOf func(results *Results, index int) *Result[Out]
 }
@@ -111,10 +111,8 @@ type branchExit[Out, Results any] struct {
 func buildBranch[In, Out, Results any](
 	join *joinRun[Results], f Flow[In, Out], resultOf func(*Results, int) *Result[Out],
 ) port[In] {
-	return f.build(join.sched, &branchExit[Out, Results]{join: join, resultOf: resultOf})
+	return f.build(join.sched, &branchExit[Out, Results]{joinRun: join, resultOf: resultOf})
 }
-
-func (e *branchExit[Out, Results]) full() bool { return e.join.next.full() }
 
 func (e *branchExit[Out, Results]) deliver(branch *packet, value Out, err error) {
 	f, _ := branch.fork.(*fork[Results]) // only this join's branches come here

@@ -28,7 +28,8 @@ type PollDriver struct {
 	runs map[*scheduler]struct{}
 
 	unstarted  attemptQueue // launched, and without a coroutine yet
-	woken      attemptQueue // ready to go on
+	woken      []*coroutine // ready to go on, oldest first
+	running    *coroutine   // the one that the loop has resumed last
 	active     int          // attempts that are launched and have not ended
 	startsLeft int          // how many more may start before the next poll
 	idle       []*coroutine
@@ -99,10 +100,9 @@ func (d *PollDriver) abort(err error) {
 
 // The driver is itself the engine of all its runs.
 
-func (d *PollDriver) engine() engine       { return d }
-func (d *PollDriver) mutex() *sync.Mutex   { return &d.mu }
-func (d *PollDriver) detach(s *scheduler)  { delete(d.runs, s) }
-func (d *PollDriver) interrupt(a *attempt) { d.unpark(a) }
+func (d *PollDriver) engine() engine      { return d }
+func (d *PollDriver) mutex() *sync.Mutex  { return &d.mu }
+func (d *PollDriver) detach(s *scheduler) { delete(d.runs, s) }
 
 func (d *PollDriver) attach(s *scheduler) error {
 	d.runs[s] = struct{}{}

@@ -2,17 +2,13 @@ package flowcore
 
 import "iter"
 
-// attemptOnPoller is an attempt's state on a PollDriver, under the driver's lock.
-type attemptOnPoller struct {
-	coroutine *coroutine // nil until the attempt starts
-	parked    bool       // and so in none of the driver's queues
-}
-
 // A coroutine executes attempts for a PollDriver, one after another, and is
 // idle in between. Only one of the loop and its coroutines runs at a time. Each
 // holds the driver's lock when it switches, and the other takes the lock over.
 type coroutine struct {
+	driver  *PollDriver
 	attempt *attempt // nil while idle
+	parked  bool     // it waits for unblock
 
 	// resume switches from the loop to the coroutine, and yield switches back.
 	resume func() (goexited, ok bool)
@@ -20,50 +16,40 @@ type coroutine struct {
 	stop   func()
 }
 
-// switchTo runs a until its coroutine parks or has nothing more to do.
-func (d *PollDriver) switchTo(a *attempt) {
-	c := a.coroutine
-	if c == nil {
-		c = d.takeCoroutine()
-		c.attempt = a
-	}
+// switchTo runs c until it parks or has nothing more to do.
+func (d *PollDriver) switchTo(c *coroutine) {
+	d.running = c
 	goexited, _ := c.resume()
 	if goexited {
+		d.woken = append(d.woken, d.coroutineFor(c.attempt)) // to finish the attempt
 		// Letting the Goexit finish also ends the goroutine that resumed the
 		// coroutine, so that must not be the loop.
 		go c.stop()
 	}
 }
 
-// takeCoroutine returns the one that became idle last, whose stack is the most
-// likely to be in the cache, or else a new one.
-func (d *PollDriver) takeCoroutine() *coroutine {
-	if len(d.idle) == 0 {
-		return d.newCoroutine()
+// coroutineFor gives a to the coroutine that became idle last, whose stack is the most
+// likely to be in the cache, or else to a new one.
+func (d *PollDriver) coroutineFor(a *attempt) *coroutine {
+	if last := len(d.idle) - 1; last >= 0 {
+		c := d.idle[last]
+		d.idle = d.idle[:last]
+		c.attempt = a
+		return c
 	}
-	last := len(d.idle) - 1
-	c := d.idle[last]
-	d.idle = d.idle[:last]
-	return c
-}
-
-func (d *PollDriver) newCoroutine() *coroutine {
-	c := new(coroutine)
-	c.resume, c.stop = iter.Pull(func(yield func(bool) bool) {
-		c.yield = yield
-		d.serve(c)
-	})
+	c := &coroutine{driver: d, attempt: a}
+	c.resume, c.stop = iter.Pull(c.serve)
 	return c
 }
 
 // serve is the body of a coroutine.
-func (d *PollDriver) serve(c *coroutine) {
-	defer d.handOverAfterGoexit(c)
+func (c *coroutine) serve(yield func(bool) bool) {
+	d := c.driver
+	c.yield = yield
+	defer c.yieldAfterGoexit()
 	for {
-		a := c.attempt
-		a.coroutine = c
 		d.mu.Unlock()
-		a.execute(&d.contender)
+		c.attempt.execute(&d.contender)
 		d.active--
 
 		if d.mayStartJob() { // the next job can have this coroutine without a switch
@@ -79,33 +65,30 @@ func (d *PollDriver) serve(c *coroutine) {
 	}
 }
 
-// handOverAfterGoexit is deferred. If a job's Goexit is ending c, it queues the
-// attempt for another coroutine to end, and yields before the Goexit can reach
-// the loop. The job ran unlocked, so this takes the lock for the switch.
-func (d *PollDriver) handOverAfterGoexit(c *coroutine) {
-	a := c.attempt
-	if a == nil || !a.goexited {
-		return
+// yieldAfterGoexit is deferred. If a job's runtime.Goexit is ending c, it yields before
+// the Goexit can reach the loop. The job ran unlocked, so this takes the lock for the switch.
+func (c *coroutine) yieldAfterGoexit() {
+	if c.attempt != nil && c.attempt.goexited {
+		c.driver.mu.Lock()
+		c.attempt.goexited = false
+		c.yield(true)
 	}
-	d.mu.Lock()
-	a.goexited = false
-	a.coroutine = nil
-	d.woken.push(a)
-	c.yield(true)
 }
 
-// park gives control to the loop until a is unparked. Several things can unpark
-// it, so the caller must check what it was waiting for.
-func (d *PollDriver) park(a *attempt) {
-	a.parked = true
-	a.coroutine.yield(false)
+// park gives control to the loop until c is unblocked. Several things can do
+// that, so the caller must check what it was waiting for.
+func (c *coroutine) park() {
+	c.parked = true
+	c.attempt.wait.set(c)
+	c.yield(false)
+	c.attempt.wait.set(nil)
 }
 
-// unpark does nothing if a is not parked.
-func (d *PollDriver) unpark(a *attempt) {
-	if a.parked {
-		a.parked = false
-		d.woken.push(a)
-		d.wakeLoop()
+// unblock queues c to go on. It does nothing if c is not parked.
+func (c *coroutine) unblock() {
+	if c.parked {
+		c.parked = false
+		c.driver.woken = append(c.driver.woken, c)
+		c.driver.wakeLoop()
 	}
 }

@@ -10,7 +10,7 @@ import (
 type handleOnPoller struct {
 	fd     int // does not change
 	closed bool
-	waiter [2]*attempt // the job that is parked on each side, by direction
+	waiter [2]*coroutine // the job that is parked on each side, by direction
 	// watched outlasts a wait, and is only cut back when an event finds no
 	// waiter. So a busy connection costs no system call to watch.
 	watched poller.Ready
@@ -38,16 +38,15 @@ func (d *PollDriver) Register(conn Conn) (*Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.transfer = newConnTransfer()
+	h.transfer = new(connTransfer)
+	h.transfer.call = h.transfer.run
 	return d.register(h)
 }
 
 // RegisterFD returns a handle for a bare descriptor, and makes it non-blocking.
 // This is cheaper than a [Conn], which Go's netpoller goes on watching too.
 func (d *PollDriver) RegisterFD(fd int) (*Handle, error) {
-	h := new(Handle)
-	h.fd = fd
-	return d.register(h)
+	return d.register(&Handle{handleOnPoller: handleOnPoller{fd: fd}})
 }
 
 // register takes the lock itself.
@@ -81,16 +80,12 @@ func (d *PollDriver) makeRoomFor(fd int) error {
 	if old == nil {
 		return nil
 	}
-	if !old.connIsClosed() {
+	// Of a bare descriptor it cannot be known whether it is closed.
+	if old.raw == nil || old.raw.Control(func(uintptr) {}) == nil {
 		return fmt.Errorf("flowcore: descriptor %d is registered already; close its handle first", fd)
 	}
 	d.forget(old) // its connection was closed directly, and the system has reused the number
 	return nil
-}
-
-// connIsClosed is false for a bare descriptor, of which that cannot be known.
-func (h *Handle) connIsClosed() bool {
-	return h.raw != nil && h.raw.Control(func(uintptr) {}) != nil
 }
 
 // closeHandle takes the lock itself. It forgets the descriptor before closing
@@ -118,9 +113,9 @@ func (d *PollDriver) forget(h *Handle) {
 	if !d.closing { // Close releases the poller without the lock
 		_ = d.watch(h, 0) // nobody will be woken for it in any case
 	}
-	for _, a := range h.waiter {
-		if a != nil {
-			d.unpark(a)
+	for _, waiter := range h.waiter {
+		if waiter != nil {
+			waiter.unblock()
 		}
 	}
 }
@@ -147,7 +142,7 @@ func (d *PollDriver) dispatch(event poller.Event) {
 			continue
 		}
 		if waiter != nil {
-			d.unpark(waiter)
+			waiter.unblock()
 		} else {
 			want &^= side
 		}

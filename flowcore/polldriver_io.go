@@ -75,7 +75,7 @@ func (d *PollDriver) tryUntilDone(
 	defer d.mu.Unlock()
 	expired := false
 	if timeout > 0 {
-		t := d.unparkAfter(a, timeout, &expired)
+		t := d.unblockAfter(timeout, &expired)
 		defer t.stop()
 	}
 	if err := d.checkIO(a, h, dir); err != nil {
@@ -135,9 +135,9 @@ func (d *PollDriver) parkOn(a *attempt, h *Handle, dir direction) error {
 			return err
 		}
 	}
-	h.waiter[dir] = a
+	h.waiter[dir] = d.running
 	d.ioWaiters++
-	d.park(a)
+	d.running.park()
 	d.ioWaiters--
 	h.waiter[dir] = nil
 	return d.checkIO(a, h, dir)
@@ -163,15 +163,11 @@ func (h *Handle) transferOnce(dir direction, p []byte) (int, error) {
 // A connTransfer carries the arguments and results of a system call through
 // RawConn.Control. A closure would be allocated for every call.
 type connTransfer struct {
-	call   func(fd uintptr)
+	call   func(fd uintptr) // the method value t.run
 	dir    direction
 	buffer []byte
 	n      int
 	err    error
 }
 
-func newConnTransfer() *connTransfer {
-	t := new(connTransfer)
-	t.call = func(fd uintptr) { t.n, t.err = transferFD(int(fd), t.dir, t.buffer) }
-	return t
-}
+func (t *connTransfer) run(fd uintptr) { t.n, t.err = transferFD(int(fd), t.dir, t.buffer) }

@@ -1,6 +1,9 @@
 package flowcore
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A loopState says where the loop is, and so how to wake it.
 type loopState uint8
@@ -36,7 +39,7 @@ func (d *PollDriver) loop() {
 		backlog := d.unstarted.len > 0
 		d.wait()
 		d.timers.fireDue() // after the descriptors: a reply that is there beats its timeout
-		if backlog && d.woken.len == 0 {
+		if backlog && len(d.woken) == 0 {
 			batch = min(2*batch, largestBatch)
 		} else {
 			batch = smallestBatch
@@ -53,11 +56,13 @@ func (d *PollDriver) loop() {
 // waking each other cannot keep the loop from polling.
 func (d *PollDriver) runJobs(batch int) {
 	d.startsLeft = batch
-	for range d.woken.len {
-		d.switchTo(d.woken.pop())
+	woken := d.woken
+	for _, c := range woken {
+		d.switchTo(c)
 	}
+	d.woken = slices.Delete(d.woken, 0, len(woken))
 	for d.mayStartJob() {
-		d.switchTo(d.takeUnstarted())
+		d.switchTo(d.coroutineFor(d.takeUnstarted()))
 	}
 }
 
@@ -72,7 +77,7 @@ func (d *PollDriver) takeUnstarted() *attempt {
 // descriptors are ready.
 func (d *PollDriver) wait() {
 	var timeout time.Duration // none, if a job is ready to run
-	if d.unstarted.len == 0 && d.woken.len == 0 {
+	if d.unstarted.len == 0 && len(d.woken) == 0 {
 		timeout = d.timers.untilNext()
 	}
 	switch {

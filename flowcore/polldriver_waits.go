@@ -7,22 +7,23 @@ func (d *PollDriver) delay(j Job, delay time.Duration) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	elapsed := false
-	t := d.unparkAfter(a, delay, &elapsed)
+	t := d.unblockAfter(delay, &elapsed)
 	defer t.stop()
 	for !elapsed {
 		if a.cause != nil {
 			return a.cause
 		}
-		d.park(a)
+		d.running.park()
 	}
 	return nil
 }
 
-// unparkAfter sets *elapsed and unparks a after the delay.
-func (d *PollDriver) unparkAfter(a *attempt, delay time.Duration, elapsed *bool) timer {
+// unblockAfter sets *elapsed after the delay, and unblocks the coroutine that has called it.
+func (d *PollDriver) unblockAfter(delay time.Duration, elapsed *bool) timer {
+	c := d.running
 	return d.after(delay, func() {
 		*elapsed = true
-		d.unpark(a)
+		c.unblock()
 	})
 }
 
@@ -34,34 +35,32 @@ type blockingCall struct {
 	panicked *PanicError
 }
 
-// blocking waits for the call even if a is interrupted. The call learns of that
+// blocking waits for the call even if the job is interrupted. The call learns of that
 // through its context.
-func (d *PollDriver) blocking(a *attempt, call func() error) error {
+func (d *PollDriver) blocking(call func() error) error {
+	c := d.running // the loop cannot change it while this job runs
 	result := new(blockingCall)
-	go d.runBlocking(a, call, result)
+	go func() {
+		returned := false
+		defer func() {
+			if !returned {
+				result.panicked = newPanicError(recover())
+			}
+			d.mu.Lock()
+			result.done = true
+			c.unblock()
+			d.mu.Unlock()
+		}()
+		result.err = call()
+		returned = true
+	}()
 	d.mu.Lock()
 	for !result.done {
-		d.park(a)
+		c.park()
 	}
 	d.mu.Unlock()
 	if result.panicked != nil {
 		panic(result.panicked) // unwind the job, as on the goroutine driver
 	}
 	return result.err
-}
-
-// runBlocking is called without the lock.
-func (d *PollDriver) runBlocking(a *attempt, call func() error, result *blockingCall) {
-	returned := false
-	defer func() {
-		if !returned {
-			result.panicked = newPanicError(recover())
-		}
-		d.mu.Lock()
-		result.done = true
-		d.unpark(a)
-		d.mu.Unlock()
-	}()
-	result.err = call()
-	returned = true
 }

@@ -65,12 +65,9 @@ func (q *attemptQueue) push(a *attempt) {
 	q.len++
 }
 
-// pop returns nil if the queue is empty.
+// pop must not be called on an empty queue.
 func (q *attemptQueue) pop() *attempt {
 	a := q.head
-	if a == nil {
-		return nil
-	}
 	q.head = a.next
 	q.len--
 	a.next = nil

@@ -31,15 +31,6 @@ func (t *task[In, Out]) reviewerDecided(v Verdict) {
 	sched.scheduleAndUnlock()
 }
 
-// cancelReview does nothing if a reviewer was first. That reviewer is then
-// waiting for the lock, and will end the review.
-func (t *task[In, Out]) cancelReview() {
-	withdrawn := t.extra.withdraw()
-	if withdrawn {
-		t.endReview(Undecided)
-	}
-}
-
 // endReview settles the attempt and ends the task. Undecided means that the
 // packet was cancelled.
 func (t *task[In, Out]) endReview(v Verdict) {
@@ -56,7 +47,7 @@ func (t *task[In, Out]) endReview(v Verdict) {
 	case Accepted:
 	}
 	t.stage.releaseSupervisionSlot()
-	a.postBill() // with no event: the attempt's last one was its complete
+	a.sched.post(&a.entry) // with no event: the attempt's last one was its complete
 	a.recycle(err)
 	t.leave(err)
 }

@@ -1,6 +1,10 @@
 package flowcore
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"errors"
+)
 
 // A Run is one execution of a flow. Jobs start as packets are pushed. Its
 // methods are safe for concurrent use, and Await must be called.
@@ -14,9 +18,20 @@ type Run[In any] struct {
 // before it. A faulty config gives a run that is cancelled with that reason.
 func (f Flow[In, Out]) Start(ctx context.Context, config Config, sink func(packet int64, r Result[Out])) *Run[In] {
 	r := new(Run[In])
-	r.sched.init(ctx, config)
-	r.entry = f.build(&r.sched, &runExit[Out]{sched: &r.sched, sink: sink})
-	r.sched.open(r.entry)
+	s := &r.sched
+	s.init(ctx, config)
+	r.entry = f.build(s, &runExit[Out]{sched: s, sink: sink})
+
+	s.mu.Lock()
+	defer s.scheduleAndUnlock()
+	s.entry = r.entry
+	if s.ctx.Done() != nil {
+		s.stopWatch = context.AfterFunc(s.ctx, s.reschedule)
+	}
+	driverErr := s.engine.attach(s)
+	if err := cmp.Or(driverErr, s.config.check()); err != nil {
+		s.cancel(&cancellation{reason: err})
+	}
 	return r
 }
 
@@ -60,14 +75,19 @@ func (r *Run[In]) Push(ctx context.Context, in In) (Ticket, error) {
 // PushAll adds a packet for each value in one step, before any is pulled.
 // It ignores the queue's bound, as the values are in memory already.
 func (r *Run[In]) PushAll(values []In) error {
+	return r.pushEach(len(values), func(i int, p *packet) { r.entry.deliver(p, values[i], nil) })
+}
+
+// pushEach makes n packets in one step, and calls send with each.
+func (r *Run[In]) pushEach(n int, send func(i int, p *packet)) error {
 	s := &r.sched
 	s.mu.Lock()
 	defer s.scheduleAndUnlock()
 	if s.closed {
 		return ErrClosed
 	}
-	for _, in := range values {
-		r.entry.deliver(s.newPacket(), in, nil)
+	for i := range n {
+		send(i, s.newPacket())
 	}
 	return s.cancelled()
 }
@@ -76,7 +96,26 @@ func (r *Run[In]) PushAll(values []In) error {
 // and closes the run. It returns the first [StageError] that a packet ended
 // with; else, if the run was cut short, the reason; else nil. A hook's panic is
 // always in the error.
-func (r *Run[In]) Await() error { return r.sched.await() }
+func (r *Run[In]) Await() error {
+	s := &r.sched
+	s.mu.Lock()
+	s.awaited = true
+	s.scheduleAndUnlock()
+	<-s.done
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.memory != nil { // Await may be called more than once
+		s.cleanUp()
+	}
+	switch {
+	case s.hookErr != nil:
+		return errors.Join(s.failure, s.hookErr)
+	case s.failure == nil && s.cutShort:
+		return s.cause
+	}
+	return s.failure
+}
 
 // A Ticket refers to one pushed packet.
 type Ticket struct {

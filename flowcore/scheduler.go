@@ -1,13 +1,10 @@
 package flowcore
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"time"
 
-	"github.com/flowbench/flowbench/flowcore/internal/slab"
-	"github.com/flowbench/flowbench/flowcore/internal/watch"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -35,11 +32,11 @@ type scheduler struct {
 	budgets   []*ledger.Budget // its own, and those of the runs around it
 	owner     int64            // tells its jobs from those of another router, which share their code
 	engine    engine
-	mu        *sync.Mutex // the engine's
-	entry     anyPort
-	stages    []anyStage    // downstream first, so that room opens up before it is needed
-	room      chan struct{} // wakes one blocked Push, which in turn wakes the next
-	done      chan struct{} // closed when the run is
+	mu        *sync.Mutex              // the engine's
+	entry     interface{ full() bool } // the flow's first port, whatever its type
+	stages    []anyStage               // downstream first, so that room opens up before it is needed
+	room      chan struct{}            // wakes one blocked Push, which in turn wakes the next
+	done      chan struct{}            // closed when the run is
 
 	memory     *runMemory // nil once Await has given it back
 	readyNodes minHeap[*node]
@@ -67,25 +64,12 @@ type scheduler struct {
 	closed    bool // awaited with nothing left to do; no packet is taken any more
 }
 
-// anyPort is a port, whatever its type.
-type anyPort interface{ full() bool }
-
 // anyStage is a stageRun, whatever its types.
 type anyStage interface {
 	pull()
 	supervision() *Supervision
 	releaseMemory()
 }
-
-// runMemory holds a run's packets and attempts. One run owns it from Start to
-// Await and then leaves it to the next, so that a warm run allocates none.
-type runMemory struct {
-	packets  slab.Slab[packet]
-	attempts slab.Slab[attempt]
-	spec     Spec // lent to Describe, since a local one would escape to the heap
-}
-
-var spareMemory slab.Pool[runMemory]
 
 // init readies s for its flow to be built. Nothing else can reach it yet, so
 // it needs no lock.
@@ -103,8 +87,8 @@ func (s *scheduler) init(ctx context.Context, config Config) {
 		}
 		s.budgets = book.Budgets(ctx)
 	}
-	if w := watch.In(ctx); w != nil {
-		config.Tracer = withWatch(ctx, config, w)
+	if w, isWatched := ctx.Value(watchKey{}).(watch); isWatched {
+		config.Tracer = w.around(config, s.outer)
 		s.owner = w.Owner()
 	}
 	s.config = config
@@ -118,35 +102,6 @@ func (s *scheduler) init(ctx context.Context, config Config) {
 	s.memory = spareMemory.Get()
 	s.room = make(chan struct{}, 1)
 	s.done = make(chan struct{})
-}
-
-// open starts the run of the flow that begins at entry. It takes the lock itself.
-func (s *scheduler) open(entry anyPort) {
-	s.mu.Lock()
-	defer s.scheduleAndUnlock()
-	s.entry = entry
-	if s.ctx.Done() != nil {
-		s.stopWatch = context.AfterFunc(s.ctx, s.reschedule)
-	}
-	driverErr := s.engine.attach(s)
-	if err := cmp.Or(driverErr, s.config.check()); err != nil {
-		s.cancel(&cancellation{reason: err})
-	}
-}
-
-// await takes the lock itself. It may be called more than once.
-func (s *scheduler) await() error {
-	s.mu.Lock()
-	s.awaited = true
-	s.scheduleAndUnlock()
-	<-s.done
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.memory != nil {
-		s.cleanUp()
-	}
-	return s.runError()
 }
 
 // cleanUp gives back what a closed run holds.
@@ -177,7 +132,8 @@ func (s *scheduler) schedule() {
 	s.checkContext()
 	for {
 		if s.hookJustPanicked {
-			s.failByHook()
+			s.hookJustPanicked = false
+			s.cancel(&cancellation{reason: s.hookErr})
 		}
 		for len(s.readyNodes) > 0 {
 			s.readyNodes.pop().push()

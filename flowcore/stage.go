@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/flowbench/flowbench/flowcore/internal/slab"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -93,7 +92,7 @@ func New[In, Out any](stage Stage[In, Out]) Flow[In, Out] {
 		panic(fmt.Sprintf("flowcore: stage %q has a zero Review; make it with NewDecisions", stage.Name))
 	}
 	// Tasks have the stage's types, so each stage keeps its own from run to run.
-	spareTasks := new(slab.Pool[slab.Slab[task[In, Out]]])
+	spareTasks := new(pool[slab[task[In, Out]]])
 	return Flow[In, Out]{build: func(sched *scheduler, next port[Out]) port[In] {
 		s := &stageRun[In, Out]{
 			Stage:      &stage,

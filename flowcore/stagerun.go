@@ -1,9 +1,5 @@
 package flowcore
 
-import (
-	"github.com/flowbench/flowbench/flowcore/internal/slab"
-)
-
 // A stageRun is a stage in one run: its queue and its slots. It is guarded by
 // the run's lock.
 type stageRun[In, Out any] struct {
@@ -19,8 +15,8 @@ type stageRun[In, Out any] struct {
 
 	supervisionWait *supervisionWait // the stage's place in line for a supervision slot, or nil
 
-	tasks      *slab.Slab[task[In, Out]]            // this run's, until releaseMemory
-	spareTasks *slab.Pool[slab.Slab[task[In, Out]]] // shared by the stage's runs
+	tasks      *slab[task[In, Out]]       // this run's, until releaseMemory
+	spareTasks *pool[slab[task[In, Out]]] // shared by the stage's runs
 }
 
 func (s *stageRun[In, Out]) full() bool {
@@ -79,7 +75,7 @@ func (s *stageRun[In, Out]) pull() {
 func (s *scheduler) holdsBack() bool { return s.awaitingLedger > 0 || s.hookJustPanicked }
 
 func (s *stageRun[In, Out]) hasFreeSlot() bool {
-	return s.Strategy.allowsMoreThan(s.inFlight + s.waiting)
+	return s.Strategy.limit == 0 || s.inFlight+s.waiting < s.Strategy.limit
 }
 
 func (s *stageRun[In, Out]) releaseMemory() {

@@ -20,7 +20,3 @@ func MaxInFlight(n int, inner Strategy) Strategy {
 	}
 	return inner
 }
-
-func (s Strategy) allowsMoreThan(inFlight int) bool {
-	return s.limit == 0 || inFlight < s.limit
-}

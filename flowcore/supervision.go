@@ -22,7 +22,7 @@ var ErrExhausted = errors.New("flowcore: the supervision budget is exhausted")
 type Supervision struct {
 	size        int // does not change
 	slots       quota.Semaphore
-	failedTries atomic.Int64
+	exhaustions atomic.Int64
 }
 
 // NewSupervision returns a budget of size slots, or [DefaultSupervision] if
@@ -51,7 +51,7 @@ func (s *Supervision) TryAcquire() error {
 	if s.tryTake() {
 		return nil
 	}
-	s.failedTries.Add(1)
+	s.exhaustions.Add(1)
 	return ErrExhausted
 }
 
@@ -61,8 +61,8 @@ func (s *Supervision) Acquire(ctx context.Context) error {
 		return err
 	}
 	ready := make(chan struct{})
-	claim, granted := s.claim(func() { close(ready) })
-	if granted {
+	claim := s.claim(func() { close(ready) })
+	if claim == nil {
 		return nil
 	}
 	select {
@@ -82,10 +82,16 @@ func (s *Supervision) Release() {
 }
 
 // Exhaustions returns how often work has found no slot, stages included.
-func (s *Supervision) Exhaustions() int64 { return s.failedTries.Load() + s.slots.Misses() }
+func (s *Supervision) Exhaustions() int64 { return s.exhaustions.Load() }
 
 func (s *Supervision) tryTake() bool { return s.slots.TryTake(s.Size()) }
 
-func (s *Supervision) claim(wake func()) (c *quota.Claim, granted bool) {
-	return s.slots.Claim(s.Size(), false, wake)
+// claim takes a slot and returns nil, or else gets in line.
+func (s *Supervision) claim(wake func()) *quota.Claim {
+	claim, granted := s.slots.Claim(s.Size(), false, wake)
+	if granted {
+		return nil
+	}
+	s.exhaustions.Add(1)
+	return claim
 }

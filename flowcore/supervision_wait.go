@@ -28,7 +28,7 @@ var errSupervisionHeld = errors.New(
 
 // takeSupervisionSlot takes a slot, or has the run scheduled again once it has one.
 func (s *stageRun[In, Out]) takeSupervisionSlot() (granted bool) {
-	slots := s.Review.slots
+	supervision := s.Review.slots
 	if s.supervisionWait != nil {
 		granted = s.supervisionWait.claim.Granted()
 		if granted {
@@ -36,14 +36,14 @@ func (s *stageRun[In, Out]) takeSupervisionSlot() (granted bool) {
 		}
 		return granted
 	}
-	if slots.tryTake() {
+	if supervision.tryTake() {
 		return true
 	}
-	claim, granted := slots.claim(func() { go s.sched.reschedule() })
-	if granted {
+	claim := supervision.claim(func() { go s.sched.reschedule() })
+	if claim == nil {
 		return true
 	}
-	s.supervisionWait = &supervisionWait{claim: claim, wants: slots, outer: s.sched.outer}
+	s.supervisionWait = &supervisionWait{claim: claim, wants: supervision, outer: s.sched.outer}
 	if s.sched.outer != nil && s.supervisionWait.beginNested(s.sched) {
 		s.sched.pullAgain = true
 		s.sched.cancel(&cancellation{reason: errSupervisionHeld, graceful: true})
@@ -53,7 +53,9 @@ func (s *stageRun[In, Out]) takeSupervisionSlot() (granted bool) {
 
 // beginNested reports whether the wait could never end.
 func (w *supervisionWait) beginNested(s *scheduler) (isEndless bool) {
+	holdsUpASlot := false
 	for job := range w.outer.andOuter {
+		holdsUpASlot = holdsUpASlot || job.supervision != nil
 		if book := job.job.sched.config.Ledger; book != nil {
 			w.resumes = append(w.resumes, book.Pause(job.job.serial))
 		}
@@ -63,19 +65,10 @@ func (w *supervisionWait) beginNested(s *scheduler) (isEndless bool) {
 
 	nestedWaits.mu.Lock()
 	defer nestedWaits.mu.Unlock()
-	if w.holdsUpASlot() {
+	if holdsUpASlot {
 		nestedWaits.all = append(nestedWaits.all, w)
 	}
 	return isStuck(w.wants, nil)
-}
-
-func (w *supervisionWait) holdsUpASlot() bool {
-	for job := range w.outer.andOuter {
-		if job.supervision != nil {
-			return true
-		}
-	}
-	return false
 }
 
 func (s *stageRun[In, Out]) endSupervisionWait() {

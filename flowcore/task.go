@@ -53,12 +53,16 @@ type anyTask interface {
 	tryStart()
 	newEvent() Event
 	supervision() *Supervision
+	isLimited() bool
 	jobKind() ledger.JobKind
 	callJob(a *attempt) error
 	jobReturned(a *attempt) (ended bool)
 }
 
 func (t *task[In, Out]) supervision() *Supervision { return t.stage.supervision() }
+
+// isLimited reports whether the task's stage has a limit or a limiter.
+func (t *task[In, Out]) isLimited() bool { return t.stage.Strategy.limit > 0 || t.stage.Limiter != nil }
 
 // jobKind goes by the address of the job's code, which is the same for a flow that is made anew for each request.
 func (t *task[In, Out]) jobKind() ledger.JobKind {
@@ -82,12 +86,10 @@ func (t *task[In, Out]) newAttempt() {
 	a.entry.Agent = s.Name
 	if names := s.sched.names; names != nil {
 		names.applyTo(&a.entry)
-		a.labels = &names.labels
 	}
 	a.retries = s.Retries
 	a.timeout = s.Timeout
 	a.hedge = s.Hedge
-	a.limited = s.Strategy.limit > 0 || s.Limiter != nil
 	if s.Backoff > 0 {
 		a.backoff = s.backoffAfter(t.round())
 	}
@@ -109,8 +111,8 @@ func (t *task[In, Out]) start() {
 	if s.sched.config.Tracer != nil {
 		a.trace = s.sched.beginTrace(s.sched.ctx, &a.entry)
 	}
-	if a.hedge > 0 {
-		t.planHedge()
+	if a.hedge > 0 && t.twin() == nil { // a hedge has no hedge of its own
+		t.ensureExtra().hedgeTimer = s.sched.after(a.hedge, t.pushHedge)
 	}
 	if a.timeout > 0 {
 		a.startTimeout()
@@ -127,8 +129,8 @@ func (t *task[In, Out]) callJob(a *attempt) (err error) {
 		return err
 	}
 	t.out, err = s.Job(a.job(), t.in)
-	if err == nil && s.Review != nil {
-		a.verdict = s.Review.askGate(t.out)
+	if err == nil && s.Review != nil && s.Review.gate != nil {
+		a.verdict = s.Review.gate(t.out)
 	}
 	return err
 }

@@ -7,8 +7,11 @@ import (
 )
 
 func (t *task[In, Out]) cancel() {
-	if t.twin() != nil {
-		t.cancelTwin()
+	if twin := t.twin(); twin != nil { // only t has been told, as the packet's holder
+		if !twin.isRunning() {
+			twin.dropOut()
+		}
+		twin.cancelAttempt()
 	}
 	t.cancelAttempt()
 }
@@ -30,7 +33,9 @@ func (t *task[In, Out]) cancelAttempt() {
 		t.leave(t.cancelledError())
 	case cause.graceful: // the attempt and its review may finish
 	case t.isInReview():
-		t.cancelReview()
+		if withdrawn := t.extra.withdraw(); withdrawn { // else a reviewer was first, and waits for the lock to end it
+			t.endReview(Undecided)
+		}
 	default:
 		t.attempt.interrupt(cause) // the task ends when its job returns
 	}

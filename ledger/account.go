@@ -1,6 +1,9 @@
 package ledger
 
-import "container/list"
+import (
+	"cmp"
+	"container/list"
+)
 
 // An account sums the holds under one cap or budget, and keeps those in line that wait
 // for it. What is settled under a cap is not here but in the ledger's totals and groups,
@@ -56,15 +59,10 @@ func (q *line) listFor(h *hold) *list.List {
 func (q *line) hasAhead(h *hold) bool { return q.urgent.Len() > 0 || q.listFor(h).Len() > 0 }
 
 // first returns nil if nothing waits.
-func (q *line) first() *hold {
-	first := q.urgent.Front()
-	if first == nil {
-		first = q.ordinary.Front()
+func (q *line) first() (h *hold) {
+	if first := cmp.Or(q.urgent.Front(), q.ordinary.Front()); first != nil {
+		h, _ = first.Value.(*hold)
 	}
-	if first == nil {
-		return nil
-	}
-	h, _ := first.Value.(*hold)
 	return h
 }
 

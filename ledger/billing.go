@@ -215,11 +215,3 @@ func (l *Ledger) keepError(e *Entry, cause error) error {
 	l.err = cmp.Or(l.err, err)
 	return err
 }
-
-// Flag reports spending that could not be billed. [Ledger.Err] returns the first
-// such error, so that the totals do not pass for complete.
-func (l *Ledger) Flag(err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.err = cmp.Or(l.err, err)
-}

@@ -59,7 +59,7 @@ func (k *habit) noteCharge(cost Money) {
 // attemptBound returns the bound of an attempt: its estimate, or else one whole call to its model.
 func (l *Ledger) attemptBound(h *hold) bound {
 	e := &h.entry
-	price, _ := l.rates.Price(e.Model, e.Usage) // a bad figure shows when it is billed
+	price := l.Quote(e.Model, e.Usage) // a bad figure shows when it is billed
 	k := h.habit
 	if k == nil || !k.charges() && (h.declaredFree || k.metered || k.freeRuns >= freeRunsAtFirst) {
 		return bound{needs: price, reserved: price}
@@ -87,7 +87,7 @@ func (h *hold) isSuspected() bool { return h.habit != nil && (h.unbounded || h.r
 func (l *Ledger) trust(h *hold) {
 	if h.isSuspected() && h.chargedCalls == 0 && !h.habit.charges() {
 		h.change(func() { h.bound = bound{needs: h.needs, reserved: h.needs} })
-		l.serveAll(h.accounts)
+		l.serve(h.accounts...)
 	}
 }
 
@@ -178,7 +178,7 @@ func (l *Ledger) stopExpecting(kept *hold) {
 	delete(l.expected, kept.entry.Serial)
 	kept.lapse.Stop()
 	kept.decide(released)
-	l.serveAll(kept.accounts)
+	l.serve(kept.accounts...)
 	l.closeAccounts(kept.accounts)
 }
 

@@ -143,7 +143,7 @@ func (c *openCall) admit(ctx context.Context, sponsor Sponsor) error {
 // see the call.
 func (c *openCall) reserve(ctx context.Context, sponsor Sponsor) error {
 	l := c.book
-	decided, refusal := l.reserve(&c.entry, Terms{Budgets: c.budgets, Within: c.entry.Parent}, &c.call)
+	decided, refusal := l.Reserve(&c.entry, Terms{Budgets: c.budgets, Within: c.entry.Parent, call: &c.call})
 	if decided == nil {
 		return cmp.Or(refusal, ctx.Err())
 	}
@@ -232,10 +232,7 @@ func (c *openCall) record(reply *Reply) {
 	e.Estimated = reply.Estimated || reply.Doubtful && !e.Stated
 	e.Unpriced = reply.Unpriced && !e.Stated
 	if reply.ServiceTier != "" {
-		if e.Labels == nil {
-			e.Labels = map[string]string{}
-		}
-		e.Labels[ServiceTier] = reply.ServiceTier
+		e.setLabel(ServiceTier, reply.ServiceTier)
 	}
 	e.Refused = reply.Refused
 	c.chooseModel(reply.Model)

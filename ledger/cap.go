@@ -107,17 +107,6 @@ func (l *Ledger) checkCap(c Cap) error {
 	return nil
 }
 
-// keepGroup makes the ledger total its entries by key from now on.
-func (l *Ledger) keepGroup(key string) {
-	if _, kept := l.groups[key]; kept {
-		return
-	}
-	if l.groups == nil {
-		l.groups = map[string]group{}
-	}
-	l.groups[key] = l.groupEntries(key)
-}
-
 // capOf returns the limit on a, if it has one.
 func (l *Ledger) capOf(a *account) (limit Cap, limited bool) {
 	if a.budget != nil {
@@ -142,5 +131,5 @@ func (l *Ledger) reconsiderCaps() {
 		a.excess = 0
 		l.dropIfIdle(a)
 	}
-	l.serveAll(accounts)
+	l.serve(accounts...)
 }

@@ -50,17 +50,7 @@ func (l *contextLabel) applyTo(e *Entry, sponsor Sponsor) {
 		return
 	}
 	l.outer.applyTo(e, sponsor) // first, so that the innermost stands
-	switch l.key {
-	case Task:
-		e.Task = l.label
-	case Agent:
-		e.Agent = l.label
-	default:
-		if e.Labels == nil {
-			e.Labels = map[string]string{}
-		}
-		e.Labels[l.key] = l.label
-	}
+	e.setLabel(l.key, l.label)
 }
 
 // SponsorKey is the key under which a scheduler puts a [Sponsor] in a job's context.

@@ -96,3 +96,17 @@ func (e *Entry) label(key string) string {
 	}
 	return e.Labels[key]
 }
+
+// setLabel is for an entry that owns its Labels.
+func (e *Entry) setLabel(key, label string) {
+	switch {
+	case key == Task:
+		e.Task = label
+	case key == Agent:
+		e.Agent = label
+	case e.Labels == nil:
+		e.Labels = map[string]string{key: label}
+	default:
+		e.Labels[key] = label
+	}
+}

@@ -1,6 +1,6 @@
 package ledger
 
-import "strconv"
+import "fmt"
 
 // An Event is one step of an attempt through a scheduler. A started attempt
 // has Push, Pull, Async, Pop and then one of Complete, Error and Cancel. One
@@ -24,7 +24,7 @@ func (e Event) String() string {
 	if int(e) < len(eventNames) {
 		return eventNames[e]
 	}
-	return "event(" + strconv.Itoa(int(e)) + ")"
+	return fmt.Sprintf("event(%d)", uint8(e))
 }
 
 // Events counts each kind of [Event].

@@ -196,7 +196,7 @@ func (l *Ledger) updateHold(e *Entry, popped bool, budgets []*Budget) {
 		defer l.closeAccounts(h.accounts)
 	}
 	l.checkCounted(e, h.accounts, grew && !h.onEstimate)
-	l.serveAll(h.accounts)
+	l.serve(h.accounts...)
 }
 
 // endHold frees what h has not used.
@@ -228,6 +228,6 @@ func (l *Ledger) followUnreserved(e *Entry, budgets []*Budget) {
 	if e.Outcome != open {
 		l.noteCharge(e)
 	}
-	l.serveAll(accounts)
+	l.serve(accounts...)
 	l.closeAccounts(accounts)
 }

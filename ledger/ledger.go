@@ -50,11 +50,8 @@ func New(rates Rates) *Ledger {
 func NewTotalsOnly(rates Rates, keys ...string) *Ledger {
 	l := New(rates)
 	l.totalsOnly = true
-	if len(keys) > 0 {
-		l.groups = make(map[string]group, len(keys))
-	}
 	for _, key := range keys {
-		l.groups[key] = group{}
+		l.keepGroup(key)
 	}
 	return l
 }
@@ -93,7 +90,10 @@ func (l *Ledger) startPeriod() {
 	for _, g := range l.groups {
 		clear(g)
 	}
-	l.err = l.rates.checkFees()
+	l.err = nil
+	if r := &l.rates; min(r.PerAttempt, r.Push, r.Pull, r.Async, r.Pop) < 0 { // Price checks the other rates as it uses them
+		l.err = ErrNegative
+	}
 	l.opened = time.Now()
 	l.reconsiderCaps()
 }

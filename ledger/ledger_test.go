@@ -11,13 +11,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/flowbench/flowbench/ledger"
 )
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1") // the command line, parsed later, overrides it
-	m.Run()
+	goleak.VerifyTestMain(m)
 }
 
 func record(t *testing.T, l *ledger.Ledger, entries ...ledger.Entry) {

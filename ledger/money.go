@@ -18,21 +18,42 @@ const (
 	Dollar            = 100 * Cent
 )
 
-// The length of an amount and of its exponent are bounded, because big.Rat
-// would expand any size of either.
-const longestAmount = 100
+// The digits and the exponent of a number are bounded, because big.Rat would expand any size of either.
+const longestNumber = 100
 
-var decimal = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?$`)
+var (
+	// decimalSyntax is narrower than what big.Rat reads, which includes 1/3, 0x10 and 1_000.
+	decimalSyntax = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?$`)
+	tooManyDigits = regexp.MustCompile(`\d{41}\.|\.\d{41}|\d{81}`)
+)
+
+// ParseDecimal reads a number such as 12, 0.5, .5, 5. or 1.5e-3 exactly, and reports whether text is one.
+// A float64 would change counts above 2^53, and fractions such as 0.1.
+// It takes no sign, so the number is never negative. The caller may change the result.
+func ParseDecimal(text string) (*big.Rat, bool) {
+	if tooManyDigits.MatchString(text) {
+		return nil, false
+	}
+	return parseDecimal(text)
+}
+
+// parseDecimal bounds only the whole length, since an amount of money may have more digits.
+func parseDecimal(text string) (*big.Rat, bool) {
+	if len(text) > longestNumber || !decimalSyntax.MatchString(text) {
+		return nil, false
+	}
+	return new(big.Rat).SetString(text)
+}
 
 // ParseMoney reads dollars such as "0.002", "$0.002" or "2e-3" exactly.
 // It refuses what it would have to round.
 func ParseMoney(s string) (Money, error) {
-	number := withoutDollarSign(s)
-	if len(number) > longestAmount || !decimal.MatchString(number) {
+	number, sign := cutSigns(s)
+	dollars, ok := parseDecimal(number)
+	if !ok {
 		return 0, fmt.Errorf("%q is not an amount of dollars; write it like 0.002", s)
 	}
-	dollars, _ := new(big.Rat).SetString(number) // it reads all that decimal matches
-	nanos := new(big.Rat).Mul(dollars, big.NewRat(int64(Dollar), 1))
+	nanos := new(big.Rat).Mul(dollars, big.NewRat(sign*int64(Dollar), 1))
 	if !nanos.IsInt() {
 		return 0, fmt.Errorf("%q is finer than a nano-dollar; use at most 9 decimals", s)
 	}
@@ -42,14 +63,17 @@ func ParseMoney(s string) (Money, error) {
 	return Money(nanos.Num().Int64()), nil
 }
 
-// withoutDollarSign turns " -$ 1.50" into "-1.50".
-func withoutDollarSign(s string) string {
-	amount, negative := strings.CutPrefix(strings.TrimSpace(s), "-")
-	amount = strings.TrimSpace(strings.TrimPrefix(amount, "$"))
-	if negative {
-		return "-" + amount
+// cutSigns turns " -$ 1.50" or "$-1.50" into "1.50" and -1.
+func cutSigns(s string) (number string, sign int64) {
+	number, negative := strings.CutPrefix(strings.TrimSpace(s), "-")
+	number = strings.TrimSpace(strings.TrimPrefix(number, "$"))
+	if !negative {
+		number, negative = strings.CutPrefix(number, "-")
 	}
-	return amount
+	if negative {
+		return number, -1
+	}
+	return strings.TrimPrefix(number, "+"), 1
 }
 
 // String returns the exact amount in dollars, with at least two decimals.

@@ -1,6 +1,9 @@
 package ledger
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // An Outcome says how an attempt ended. The zero value means that it has not.
 type Outcome uint8
@@ -29,11 +32,10 @@ func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil 
 
 // UnmarshalText reads what MarshalText wrote.
 func (o *Outcome) UnmarshalText(text []byte) error {
-	for i, name := range outcomeNames {
-		if name == string(text) {
-			*o = Outcome(i)
-			return nil
-		}
+	i := slices.Index(outcomeNames[:], string(text))
+	if i < 0 {
+		return fmt.Errorf("unknown outcome %q; want completed, failed or cancelled", text)
 	}
-	return fmt.Errorf("unknown outcome %q; want completed, failed or cancelled", text)
+	*o = Outcome(i)
+	return nil
 }

@@ -2,7 +2,6 @@ package ledger_test
 
 import (
 	"encoding/json"
-	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -50,11 +49,12 @@ func TestARolloverRenewsTheCapsAndKeepsTheReservations(t *testing.T) {
 		begin(ann, book, 50).use(50)
 		running := begin(ann, book, 50)
 		waiting := begin(ann, book, 50)
-		book.Flag(errors.New("something was lost"))
+		_, lost := book.Record(ledger.Entry{Outcome: ledger.Completed, Value: -1})
+		require.ErrorIs(t, lost, ledger.ErrNegative)
 
 		ended := book.Rollover()
 		synctest.Wait()
-		require.Equal(t, "something was lost", ended.Err)
+		require.Equal(t, lost.Error(), ended.Err)
 		require.NoError(t, book.Err())
 		require.True(t, waiting.begun)
 		last := begin(ann, book, 1)

@@ -65,16 +65,15 @@ func (l *Ledger) groupEntries(key string) group {
 	return g
 }
 
-// Err says why the totals cannot be trusted, if so: it wraps [ErrNegative],
-// [ErrOverflow], [ErrUnpriced], [ErrCap] or [ErrBudget] for a limit that did not hold, or what was given to [Ledger.Flag]. A sum that
-// overflowed stays at its largest value.
+// Err says why the totals cannot be trusted, if so. It wraps [ErrNegative], [ErrOverflow] or [ErrUnpriced],
+// or [ErrCap] or [ErrBudget] for a limit that was passed. A sum that overflowed stays at its largest value.
 func (l *Ledger) Err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.err != nil {
 		return l.err
 	}
-	if totals := l.totalsWithFees(); totals.overflowed() {
+	if l.spent() == saturated || l.totals.Value == saturated || l.totals.Usage.overflowed() {
 		return fmt.Errorf("ledger: %w", ErrOverflow)
 	}
 	return nil

@@ -90,12 +90,3 @@ func (r *Rates) clone() Rates {
 	}
 	return c
 }
-
-// checkFees checks the rates that can be billed without a call of Price.
-// Price checks the others as it uses them.
-func (r *Rates) checkFees() error {
-	if min(r.PerAttempt, r.Push, r.Pull, r.Async, r.Pop) < 0 {
-		return ErrNegative
-	}
-	return nil
-}

@@ -23,6 +23,8 @@ type Terms struct {
 	// HoldsSlot says that it keeps something while it waits that running attempts may need.
 	HoldsSlot bool
 	Job       JobKind
+
+	call *Call // set by Begin, for a call and not an attempt
 }
 
 // Reserve is how a scheduler asks whether an attempt may start. It reserves the
@@ -31,10 +33,6 @@ type Terms struct {
 // If it returns a channel, the attempt has to wait: ask again once that is closed. An error
 // wraps [ErrCap] or [ErrBudget]. With no budget and no [Ledger.Capped], there is no need to ask.
 func (l *Ledger) Reserve(e *Entry, terms Terms) (wait <-chan struct{}, err error) {
-	return l.reserve(e, terms, nil)
-}
-
-func (l *Ledger) reserve(e *Entry, terms Terms, call *Call) (wait <-chan struct{}, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if e.openIn == 0 {
@@ -42,7 +40,7 @@ func (l *Ledger) reserve(e *Entry, terms Terms, call *Call) (wait <-chan struct{
 	}
 	h := l.holds[e.Serial]
 	if h == nil {
-		h = l.newHold(e, terms, call)
+		h = l.newHold(e, terms)
 		l.ask(h)
 	}
 	return h.decided, h.refusal
@@ -67,7 +65,7 @@ func (l *Ledger) Pause(serial int64) (resume func()) {
 		return func() {}
 	}
 	h.pause(+1)
-	l.serveAll(h.accounts)
+	l.serve(h.accounts...)
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -75,7 +73,8 @@ func (l *Ledger) Pause(serial int64) (resume func()) {
 	}
 }
 
-func (l *Ledger) newHold(e *Entry, terms Terms, call *Call) *hold {
+func (l *Ledger) newHold(e *Entry, terms Terms) *hold {
+	call := terms.call
 	h := &hold{entry: *e, most: e.Usage, call: call, budgets: terms.Budgets, parent: l.holds[terms.Within]}
 	h.accounts = l.openAccounts(e, h.budgets)
 	h.entry.openIn = 0
@@ -109,7 +108,7 @@ func (l *Ledger) ask(h *hold) {
 	switch h.state {
 	case waiting:
 		for p := h.parent; p != nil; p = p.parent { // it has borrowed from them, and paused them
-			l.serveAll(p.accounts)
+			l.serve(p.accounts...)
 		}
 	case refused:
 		h.giveBack()
@@ -183,7 +182,7 @@ func (l *Ledger) limitTime(h *hold) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		h.pause(+1)
-		l.serveAll(h.accounts)
+		l.serve(h.accounts...)
 	})
 }
 
@@ -257,21 +256,17 @@ func (l *Ledger) checkPriced(h *hold) error {
 	return l.rates.whyUncounted(model, h.call.ServiceTier, usage)
 }
 
-// serve judges a's lines from the front, until a hold has to go on waiting there.
-func (l *Ledger) serve(a *account) {
-	for _, q := range [...]*line{&a.boundedLine, &a.unboundedLine} {
-		for h := q.first(); h != nil; h = q.first() {
-			l.judge(h, true)
-			if h == q.first() {
-				break
+// serve is for when something has changed in those accounts. It judges each of their
+// queues from the front, until a hold has to go on waiting there.
+func (l *Ledger) serve(accounts ...*account) {
+	for _, a := range accounts {
+		for _, q := range [...]*line{&a.boundedLine, &a.unboundedLine} {
+			for h := q.first(); h != nil; h = q.first() {
+				l.judge(h, true)
+				if h == q.first() {
+					break
+				}
 			}
 		}
-	}
-}
-
-// serveAll is for when something has changed in those accounts.
-func (l *Ledger) serveAll(accounts []*account) {
-	for _, a := range accounts {
-		l.serve(a)
 	}
 }

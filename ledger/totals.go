@@ -102,10 +102,6 @@ func (t *Totals) addMarks(e *Entry) {
 
 func (t *Totals) hasEntries() bool { return t.Attempts > 0 || t.Calls > 0 || t.Cancelled > 0 }
 
-func (t *Totals) overflowed() bool {
-	return t.Cost == saturated || t.Value == saturated || t.Usage.overflowed()
-}
-
 // A group holds the totals for each label of one key.
 type group = map[string]Totals
 
@@ -114,4 +110,14 @@ func addToGroup(g group, key string, e *Entry) {
 	totals := g[label]
 	totals.Add(e)
 	g[label] = totals
+}
+
+// keepGroup makes the ledger total its entries by key from here on.
+func (l *Ledger) keepGroup(key string) {
+	if l.groups == nil {
+		l.groups = map[string]group{}
+	}
+	if l.groups[key] == nil {
+		l.groups[key] = l.groupEntries(key)
+	}
 }

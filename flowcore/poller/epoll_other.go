@@ -2,4 +2,11 @@
 
 package poller
 
-func openEpoll() (waiter, error) { return nil, unsupported(Epoll) }
+import (
+	"errors"
+	"fmt"
+)
+
+func openEpoll() (waiter, error) {
+	return nil, fmt.Errorf("poller: epoll on this system: %w", errors.ErrUnsupported)
+}

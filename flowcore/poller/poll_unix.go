@@ -19,16 +19,12 @@ func (w *pollWaiter) watch(fd int, was, want Ready) error {
 		return nil
 	}
 	if was == 0 {
-		w.add(fd)
+		w.index = growToIndex(w.index, fd)
+		w.index[fd] = len(w.fds)
+		w.fds = append(w.fds, unix.PollFd{Fd: int32(fd)})
 	}
 	w.fds[w.index[fd]].Events = toFlags[int16](want, unix.POLLIN, unix.POLLOUT)
 	return nil
-}
-
-func (w *pollWaiter) add(fd int) {
-	w.index = growToIndex(w.index, fd)
-	w.index[fd] = len(w.fds)
-	w.fds = append(w.fds, unix.PollFd{Fd: int32(fd)})
 }
 
 // remove moves the last descriptor into the gap.

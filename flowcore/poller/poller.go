@@ -80,3 +80,18 @@ func openFirst(open func(Backend) (Poller, error), backends ...Backend) (Poller,
 	}
 	return nil, errors.Join(errs...)
 }
+
+// shortWait is the longest whose 0.5% is within the 50 µs that Linux allows itself on any wait.
+const shortWait = 10 * time.Millisecond
+
+// ShortenWait returns how much of a wait to ask the system for, so that it ends on time.
+// That is all of a short or a negative one. After a longer one, wait again for what is left.
+//
+// Linux may end a wait in select, poll or epoll late by 0.1% of its length, and by 0.5% under
+// nice. Go's timers wait there too. A [Poller] shortens its own waits.
+func ShortenWait(wait time.Duration) time.Duration {
+	if wait <= shortWait {
+		return wait
+	}
+	return wait - wait/128
+}

@@ -2,4 +2,11 @@
 
 package poller
 
-func open(backend Backend) (Poller, error) { return nil, unsupported(backend) }
+import (
+	"errors"
+	"fmt"
+)
+
+func open(backend Backend) (Poller, error) {
+	return nil, fmt.Errorf("poller: %s on this system: %w", backend, errors.ErrUnsupported)
+}

@@ -11,8 +11,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 	"golang.org/x/sys/unix"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // onEveryBackEnd runs a test on each back end, with the two ends of a socketpair.
 func onEveryBackEnd(t *testing.T, test func(t *testing.T, p Poller, near, far int)) {

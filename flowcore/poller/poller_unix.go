@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/flowbench/flowbench/flowcore/internal/legs"
 )
 
 // A waiter is the part of a poller that differs between select, poll and epoll.
@@ -92,7 +90,7 @@ func (p *unixPoller) Wait(timeout time.Duration) ([]Event, error) {
 	return slices.Delete(events, wake, wake+1), nil
 }
 
-// waitInFull goes on with the time that remains after a leg of a long wait, or after a
+// waitInFull goes on with the time that remains after a shortened wait, or after a
 // signal. Those are common, because Go's scheduler preempts with them.
 func (p *unixPoller) waitInFull(timeout time.Duration) ([]Event, error) {
 	var start time.Time
@@ -101,10 +99,10 @@ func (p *unixPoller) waitInFull(timeout time.Duration) ([]Event, error) {
 	}
 	remaining := timeout
 	for {
-		leg := legs.First(remaining)
-		events, err := p.waiter.wait(leg, p.events[:0])
-		legEnded := err == nil && len(events) == 0 && leg < remaining
-		if !legEnded && !errors.Is(err, unix.EINTR) {
+		asked := ShortenWait(remaining)
+		events, err := p.waiter.wait(asked, p.events[:0])
+		endedEarly := err == nil && len(events) == 0 && asked < remaining
+		if !endedEarly && !errors.Is(err, unix.EINTR) {
 			return events, err
 		}
 		if timeout > 0 {

@@ -67,17 +67,14 @@ func (w *selectWaiter) wait(timeout time.Duration, events []Event) ([]Event, err
 // so that one of them cannot fail the wait for all.
 func (w *selectWaiter) appendClosed(events []Event) []Event {
 	for fd := range w.end {
-		watched := w.read.IsSet(fd) || w.write.IsSet(fd)
-		if watched && isClosed(fd) {
+		if !w.read.IsSet(fd) && !w.write.IsSet(fd) {
+			continue
+		}
+		if _, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil {
 			events = append(events, Event{FD: fd, Ready: Readable | Writable})
 		}
 	}
 	return events
-}
-
-func isClosed(fd int) bool {
-	_, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
-	return err != nil
 }
 
 func (w *selectWaiter) close() error { return nil }

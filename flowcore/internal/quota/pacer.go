@@ -1,12 +1,13 @@
 package quota
 
 import (
+	"cmp"
 	"container/list"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/flowbench/flowbench/flowcore/internal/legs"
+	"github.com/flowbench/flowbench/flowcore/poller"
 )
 
 // Tokens has a count for each bucket of tokens: all of them, the input and the output.
@@ -153,15 +154,11 @@ func (p *Pacer) refill() (now time.Time) {
 	return now
 }
 
-func (p *Pacer) first() *Turn {
-	first := p.urgent.Front()
-	if first == nil {
-		first = p.ordinary.Front()
+// first returns nil if nothing waits.
+func (p *Pacer) first() (t *Turn) {
+	if first := cmp.Or(p.urgent.Front(), p.ordinary.Front()); first != nil {
+		t, _ = first.Value.(*Turn)
 	}
-	if first == nil {
-		return nil
-	}
-	t, _ := first.Value.(*Turn)
 	return t
 }
 
@@ -176,7 +173,11 @@ func (p *Pacer) serve(now time.Time) {
 	for t := p.first(); t != nil; t = p.first() {
 		wait := p.waitFor(now, t.tokens)
 		if wait > 0 {
-			p.timer = time.AfterFunc(legs.First(wait), p.serveAgain)
+			p.timer = time.AfterFunc(poller.ShortenWait(wait), func() {
+				p.mu.Lock()
+				defer p.mu.Unlock()
+				p.serve(p.refill())
+			})
 			return
 		}
 		t.line.Remove(t.place)
@@ -189,10 +190,4 @@ func (p *Pacer) serve(now time.Time) {
 			t.wake()
 		}
 	}
-}
-
-func (p *Pacer) serveAgain() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.serve(p.refill())
 }

@@ -14,10 +14,9 @@ import (
 //
 // Its methods take the size, so that the zero value is ready to use.
 type Semaphore struct {
-	mu     sync.Mutex
-	taken  int
-	line   list.List // of *Claim; empty unless every slot is taken
-	misses int64
+	mu    sync.Mutex
+	taken int
+	line  list.List // of *Claim; empty unless every slot is taken
 }
 
 // A Claim is a slot, or a place in line for one.
@@ -57,7 +56,6 @@ func (s *Semaphore) Claim(size int, urgent bool, wake func()) (c *Claim, granted
 	if s.take(size) {
 		return c, true
 	}
-	s.misses++
 	c.place = s.line.PushBack(c)
 	if urgent {
 		s.line.MoveToFront(c.place)
@@ -85,13 +83,6 @@ func (s *Semaphore) release() bool {
 	c.place = nil
 	c.wake()
 	return true
-}
-
-// Misses returns how many claims have had to get in line.
-func (s *Semaphore) Misses() int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.misses
 }
 
 // Granted reports whether c has its slot.

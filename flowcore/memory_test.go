@@ -1,16 +1,14 @@
-package slab_test
+package flowcore
 
 import (
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/flowbench/flowbench/flowcore/internal/slab"
 )
 
 // use takes n values and puts them back, as a run does. It returns how many the slab keeps.
-func use(s *slab.Slab[int], n int64) (kept int) {
+func use(s *slab[int], n int64) (kept int) {
 	values := make([]*int, n)
 	for i := range values {
 		values[i] = s.Get()
@@ -23,7 +21,7 @@ func use(s *slab.Slab[int], n int64) (kept int) {
 }
 
 func TestASlabIsKeptOnlyForUsersOfAboutItsSize(t *testing.T) {
-	var s slab.Slab[int]
+	var s slab[int]
 	require.Zero(t, use(&s, 300_000))
 	require.GreaterOrEqual(t, use(&s, 100_000), 100_000)
 	require.GreaterOrEqual(t, use(&s, 50_000), 100_000)
