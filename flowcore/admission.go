@@ -90,11 +90,11 @@ func (a *attempt) admit() (bool, error) {
 		a.permit.wake = a.waker()
 	}
 	wake := a.permit.wake
-	if !a.permit.stoodAside && !a.permit.takeSlot(wake) {
+	if !a.permit.yielded && !a.permit.takeSlot(wake) {
 		return false, nil
 	}
 	if reserved, err := a.reserve(); !reserved {
-		a.permit.standAside()
+		a.permit.yieldSlot()
 		return false, err
 	}
 	return a.permit.takeSlot(wake) && a.permit.takeTurn(wake), nil
@@ -174,7 +174,7 @@ func (t *task[In, Out]) stopWaiting() {
 // nothing has run: a cancelled packet would leave no trace in the run's error.
 func (t *task[In, Out]) refuse(err error) {
 	t.stopWaiting()
-	if t.twin() != nil {
+	if t.rival() != nil {
 		t.dropOut()
 	}
 	t.endUnstarted(err)

@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
+	"time"
+
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // A cancellation goes down from whatever is cancelled to all that it holds:
@@ -107,4 +111,187 @@ func contextReason(ctx context.Context) error {
 		return cause
 	}
 	return fmt.Errorf("%w: %w", err, cause)
+}
+
+func (t *task[In, Out]) cancel() {
+	if rival := t.rival(); rival != nil { // only t has been told, as the packet's holder
+		if !rival.isRunning() {
+			rival.dropOut()
+		}
+		rival.cancelAttempt()
+	}
+	t.cancelAttempt()
+}
+
+func (t *task[In, Out]) cancelAttempt() {
+	cause := t.packet.cause
+	switch {
+	case t.isBackingOff():
+		t.extra.backoff.stop()
+		t.endBackoff() // its push finds the cause, and comes back here
+	case t.attempt == nil:
+		t.stage.queue.remove(t)
+		t.newAttempt() // so that the ledger counts the task under the names that Describe gives it
+		t.endUnstarted(cause)
+		t.leave(t.cancelledError())
+	case t.attempt.waiting:
+		t.stopWaiting()
+		t.endUnstarted(cause)
+		t.leave(t.cancelledError())
+	case cause.graceful: // the attempt and its review may finish
+	case t.isInReview():
+		if withdrawn := t.extra.withdraw(); withdrawn { // else a reviewer was first, and waits for the lock to end it
+			t.endReview(Undecided)
+		}
+	default:
+		t.attempt.interrupt(cause) // the task ends when its job returns
+	}
+}
+
+// endUnstarted settles and recycles an attempt that was never pulled.
+func (t *task[In, Out]) endUnstarted(err error) {
+	sched := t.stage.sched
+	a := t.attempt
+	a.entry.Outcome = ledger.Cancelled
+	a.entry.Unstarted = true
+	a.entry.Retried = t.hasDroppedOut()
+	a.entry.Metered = false // it made no call to meter
+	a.trace = sched.beginTrace(sched.ctx, &a.entry)
+	sched.postPushes() // its own may be among them
+	a.emit(err, ledger.Cancel)
+	t.attempt = nil
+	a.recycle(err)
+}
+
+func (t *task[In, Out]) cancelledError() error { return t.afterLastError(t.packet.cause) }
+
+// afterLastError adds the error of the attempt before, if there was one, to why t ends.
+func (t *task[In, Out]) afterLastError(err error) error {
+	if t.extra != nil && t.extra.lastErr != nil {
+		return fmt.Errorf("%w, after: %w", err, t.extra.lastErr)
+	}
+	return err
+}
+
+// A running job cannot be stopped, only interrupted: its waits return an error
+// and its context ends. The cause is its packet's cancellation, ErrTimeout or
+// a cap that it has passed, and lasts until the job returns.
+
+// interrupt ends the job's current wait and all later ones. The first cause stands.
+func (a *attempt) interrupt(cause error) {
+	if a.cause != nil {
+		return
+	}
+	a.cause = cause
+	a.interrupted.Store(true)
+	a.interruptContext()
+	a.wait.interrupt()
+}
+
+// A blocker is something that a job can be blocked in. Each driver has its own.
+type blocker interface {
+	// unblock makes the job go on, to find that it is interrupted. The run's lock is held.
+	unblock()
+}
+
+// currentWait is what a job is blocked in, if anything. It has a lock of its own,
+// so that a wait need not take the run's.
+type currentWait struct {
+	mu      sync.Mutex // taken inside the run's lock
+	blocker blocker
+}
+
+func (w *currentWait) set(b blocker) {
+	w.mu.Lock()
+	w.blocker = b
+	w.mu.Unlock()
+}
+
+func (w *currentWait) interrupt() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.blocker != nil {
+		w.blocker.unblock()
+	}
+}
+
+// interruption returns the cause, or nil. The job may call it without the lock.
+func (a *attempt) interruption() error {
+	if a.interrupted.Load() {
+		return a.cause
+	}
+	return nil
+}
+
+func (a *attempt) startTimeout() {
+	extra := a.ensureExtra()
+	extra.deadline = time.Now().Add(a.timeout)
+	extra.timer = a.sched.after(a.timeout, func() { a.interrupt(ErrTimeout) })
+}
+
+// isTimeout reports whether a cause is the attempt's own timeout. A cancellation
+// can wrap ErrTimeout too, as when the run is nested in a job that has timed out.
+func isTimeout(cause error) bool {
+	return cause == ErrTimeout //nolint:errorlint // see above
+}
+
+// endInterruption tidies up after a job that has returned. If the job timed out,
+// it makes the job's error say so.
+func (a *attempt) endInterruption() {
+	timedOut := a.err != nil && a.timedOut()
+	if timedOut {
+		a.explainTimeout()
+	}
+	if timedOut || a.err != nil && a.cause != nil {
+		a.allowForCutCall()
+	}
+	if a.cause != nil {
+		a.cause = nil
+		a.interrupted.Store(false)
+	}
+	if a.extra != nil && a.extra.timer != nil {
+		a.extra.timer.stop()
+	}
+	if a.hasContext() {
+		a.extra.cancelCtx(ErrClosed)
+	}
+	a.extra = nil // the error job gets a timer and a context of its own
+}
+
+// allowForCutCall is for a job that an interruption has ended. It may have been in the middle
+// of a call that it would have charged by hand, unless a metered call was what it waited for.
+func (a *attempt) allowForCutCall() {
+	switch calls := a.calls; {
+	case !a.charged && a.sched.reserves():
+		a.sched.config.Ledger.ExpectCharge(a.entry.Serial)
+	case !a.guessed, calls != nil && (calls.lastFailed || calls.gaveUpOn != ""):
+	case calls != nil || a.entry.Usage != ledger.Usage{}:
+		a.entry.Estimated = true // so it keeps the rest of its estimate under a cap
+	}
+}
+
+func (a *attempt) explainTimeout() {
+	switch {
+	case a.calls != nil && a.calls.gaveUpOn != "":
+		a.err = fmt.Errorf("%w while a call was waiting for %s: %w", ErrTimeout, a.calls.gaveUpOn, a.err)
+	case !errors.Is(a.err, ErrTimeout):
+		a.err = fmt.Errorf("%w: %w", ErrTimeout, a.err)
+	}
+}
+
+// timedOut asks the job's context too. That has a timer of its own, which can
+// fire before the driver's.
+func (a *attempt) timedOut() bool {
+	return isTimeout(a.cause) || a.hasContext() && isTimeout(context.Cause(a.extra.ctx))
+}
+
+// repeatsCancel reports whether the job's error only repeats the cause of its packet's
+// cancellation. Any other error is a real failure, and so is every panic.
+func (a *attempt) repeatsCancel(cause *cancellation) bool {
+	if !cause.interrupts() || isPanic(a.err) {
+		return false
+	}
+	return errors.Is(a.err, cause.reason) ||
+		errors.Is(a.err, context.Canceled) ||
+		errors.Is(a.err, context.DeadlineExceeded)
 }

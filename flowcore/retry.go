@@ -36,8 +36,8 @@ func (s *Stage[In, Out]) backoffAfter(round int) time.Duration {
 // mayRetry reports whether another attempt follows the one that has just failed.
 func (t *task[In, Out]) mayRetry() bool {
 	a := t.attempt
-	isHopeless := a.calls != nil && a.calls.hopeless
-	return t.round() <= a.retries && retryable(a.err) && !isHopeless
+	isPermanent := a.calls != nil && a.calls.permanent
+	return t.round() <= a.retries && retryable(a.err) && !isPermanent
 }
 
 // noteRefusal acts on a job's error from RetryAfter. The call has used nothing, unless
@@ -86,4 +86,103 @@ func (t *task[In, Out]) endBackoff() {
 	t.extra.backoff = nil
 	t.stage.backingOff--
 	t.stage.push(t)
+}
+
+// A hedge is a second task for the same packet and stage, made when an attempt has run
+// for Spec.Hedge. Each is the other's rival until one drops out. The one that is left has
+// the packet, and is an ordinary task again: only it can be retried, reviewed or given to
+// the error job. The original is running for as long as there are two.
+
+func (t *task[In, Out]) rival() *task[In, Out] {
+	if t.extra == nil {
+		return nil
+	}
+	return t.extra.rival
+}
+
+func (t *task[In, Out]) hasDroppedOut() bool { return t.extra != nil && t.extra.droppedOut }
+
+// pushHedge queues the hedge ahead of all others, since its task is the one that is late.
+func (t *task[In, Out]) pushHedge() {
+	if t.packet.cause != nil {
+		return
+	}
+	s := t.stage
+	t.attempts++
+	t.extra.hedges++
+
+	rival := s.tasks.Get()
+	rival.stage = s
+	rival.packet = t.packet
+	rival.in = t.in
+	rival.attempts = t.attempts
+	rival.extra = &taskExtra[In, Out]{rival: t, hedges: t.extra.hedges, lastErr: t.extra.lastErr}
+	t.extra.rival = rival
+	if s.Strategy.newestFirst {
+		s.queue.add(rival)
+	} else {
+		s.queue.addOldest(rival)
+	}
+	rival.emitPush()
+}
+
+// resolveHedge is the first step after a job has returned. It reports true if the
+// attempt's result is not the task's, and has then ended it.
+func (t *task[In, Out]) resolveHedge() (ended bool) {
+	if timer := t.extra.hedgeTimer; timer != nil {
+		timer.stop()
+		t.extra.hedgeTimer = nil
+	}
+	err := t.attempt.err
+	rival := t.rival()
+	switch {
+	case t.hasDroppedOut():
+		t.endLoser()
+	case rival == nil:
+		return false
+	case err == nil || isPanic(err) || !rival.isRunning(): // a rival must not hide a panic
+		rival.dropOut()
+		rival.cancel()
+		return false
+	default:
+		if !t.attempt.repeatsCancel(t.packet.cause) {
+			rival.extra.lastErr = err
+		}
+		t.endLoser()
+		t.dropOut()
+	}
+	t.leave(nil)
+	return true
+}
+
+// endLoser settles an attempt whose rival decides the task's result.
+func (t *task[In, Out]) endLoser() {
+	a := t.attempt
+	a.entry.Retried = true
+	switch {
+	case a.err == nil:
+		a.entry.Rejected = true
+		t.endAttempt(ledger.Completed, ledger.Complete, nil)
+	case a.repeatsCancel(t.packet.cause):
+		t.endAttempt(ledger.Cancelled, ledger.Cancel, t.packet.cause)
+	default:
+		t.endAttempt(ledger.Failed, ledger.Error, a.err)
+	}
+}
+
+// dropOut leaves the packet to t's rival. t gets a cancelled packet of its own, which
+// goes nowhere, and keeps the run open until t's job has returned.
+func (t *task[In, Out]) dropOut() {
+	rival := t.extra.rival
+	rival.extra.rival = nil
+	t.extra.rival = nil
+	t.extra.droppedOut = true
+	t.packet.holder = rival
+
+	sched := t.stage.sched
+	t.packet = sched.newBranch(t.packet, nil, 0)
+	if !t.packet.cause.interrupts() {
+		t.packet.cause = &cancellation{reason: errLost}
+	}
+	sched.live++
 }

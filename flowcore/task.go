@@ -7,6 +7,90 @@ import (
 	"github.com/flowbench/flowbench/ledger"
 )
 
+// A stageRun is a stage in one run: its queue and its slots. It is guarded by
+// the run's lock.
+type stageRun[In, Out any] struct {
+	*Stage[In, Out] // shared by all runs, and never written
+
+	sched *scheduler
+	next  port[Out]
+
+	queue      taskQueue[In, Out]
+	inFlight   int // tasks that hold a slot
+	waiting    int // tasks that wait for admission, and count against both the slots and the queue's bound
+	backingOff int // tasks that will come back to the queue, and count against its bound
+
+	supervisionWait *supervisionWait // the stage's place in line for a supervision slot, or nil
+
+	tasks      *slab[task[In, Out]]       // this run's, until releaseMemory
+	spareTasks *pool[slab[task[In, Out]]] // shared by the stage's runs
+}
+
+func (s *stageRun[In, Out]) full() bool {
+	return s.Queue > 0 && s.queue.len+s.waiting+s.backingOff >= s.Queue
+}
+
+func (s *stageRun[In, Out]) deliver(p *packet, in In, err error) {
+	if err != nil {
+		var none Out
+		s.next.deliver(p, none, err)
+		return
+	}
+	t := s.tasks.Get()
+	t.stage = s
+	t.packet = p
+	t.in = in
+	p.holder = t
+	s.push(t)
+}
+
+// push queues t's next attempt. The task of a cancelled packet is queued too,
+// and cancelled at once, so that every cancel event follows a push.
+func (s *stageRun[In, Out]) push(t *task[In, Out]) {
+	t.attempts++
+	s.queue.add(t)
+	t.emitPush()
+	if t.packet.cause != nil {
+		t.cancel()
+	}
+}
+
+// pull takes as many tasks from the queue as it may, and starts those that are admitted.
+func (s *stageRun[In, Out]) pull() {
+	for s.hasFreeSlot() && s.queue.len > 0 && !s.sched.holdsBack() && !s.next.full() {
+		if s.Review != nil && !s.takeSupervisionSlot() {
+			return
+		}
+		t := s.queue.oldest
+		if s.Strategy.newestFirst {
+			t = s.queue.newest
+		}
+		s.queue.remove(t)
+		t.newAttempt()
+		if t.attempt.needsAdmission() {
+			t.tryStart()
+		} else {
+			t.start()
+		}
+	}
+	if s.supervisionWait != nil { // the stage has no use for a slot just now
+		s.supervisionWait.claim.Drop()
+		s.endSupervisionWait()
+	}
+}
+
+func (s *scheduler) holdsBack() bool { return s.awaitingLedger > 0 || s.hookJustPanicked }
+
+func (s *stageRun[In, Out]) hasFreeSlot() bool {
+	return s.Strategy.limit == 0 || s.inFlight+s.waiting < s.Strategy.limit
+}
+
+func (s *stageRun[In, Out]) releaseMemory() {
+	s.tasks.Trim(s.sched.packets())
+	s.spareTasks.Put(s.tasks)
+	s.tasks = nil
+}
+
 // A task is one packet at one stage. It makes one or more attempts, and is
 // always in one of five states:
 //
@@ -37,7 +121,7 @@ type taskExtra[In, Out any] struct {
 
 	hedgeTimer timer
 	hedges     int // how many of the task's attempts were hedges
-	twin       *task[In, Out]
+	rival      *task[In, Out]
 	droppedOut bool
 }
 
@@ -111,7 +195,7 @@ func (t *task[In, Out]) start() {
 	if s.sched.config.Tracer != nil {
 		a.trace = s.sched.beginTrace(s.sched.ctx, &a.entry)
 	}
-	if a.hedge > 0 && t.twin() == nil { // a hedge has no hedge of its own
+	if a.hedge > 0 && t.rival() == nil { // a hedge has no hedge of its own
 		t.ensureExtra().hedgeTimer = s.sched.after(a.hedge, t.pushHedge)
 	}
 	if a.timeout > 0 {
@@ -152,7 +236,7 @@ func (t *task[In, Out]) jobReturned(a *attempt) (ended bool) {
 		a.entry.Rejected = cause.isLoss()
 		t.endAttempt(ledger.Completed, ledger.Complete, nil)
 		t.leave(nil)
-	case a.echoes(cause):
+	case a.repeatsCancel(cause):
 		t.endAttempt(ledger.Cancelled, ledger.Cancel, cause)
 		t.leave(t.cancelledError())
 	case cause.interrupts(): // a real error, but too late for a retry or the error job
@@ -171,7 +255,7 @@ func (t *task[In, Out]) jobReturned(a *attempt) (ended bool) {
 // job, which is nil if that mended the failure.
 func (t *task[In, Out]) errorJobResult() error {
 	a := t.attempt
-	if a.err != nil && !errors.Is(a.err, a.failure) && a.echoes(t.packet.cause) {
+	if a.err != nil && !errors.Is(a.err, a.failure) && a.repeatsCancel(t.packet.cause) {
 		return a.failure // the error job was cancelled, which must not hide why it ran
 	}
 	return a.err

@@ -3,15 +3,17 @@ package ledger
 import (
 	"cmp"
 	"container/list"
+	"fmt"
+	"slices"
 )
 
-// An account sums the holds under one cap or budget, and keeps those in line that wait
+// An account sums the reservations under one cap or budget, and keeps those in line that wait
 // for it. What is settled under a cap is not here but in the ledger's totals and groups,
 // so a rollover or a restore leaves accounts as they are.
 type account struct {
-	scope  scope
-	budget *Budget // nil for a cap's account
-	holds  int     // that name it, waiting or granted, if it is a label's
+	scope        scope
+	budget       *Budget // nil for a cap's account
+	reservations int     // that name it, waiting or granted, if it is a label's
 	exposure
 
 	// Work with no bound waits apart, so that it holds up no other work.
@@ -25,49 +27,50 @@ type account struct {
 	excess Money
 }
 
-// An exposure is what granted holds mean for an account.
+// An exposure is what granted reservations add to an account: what is billed, and what may yet be.
 type exposure struct {
 	billed    Money // so far, estimates included
 	spent     Money // the part of billed that is no estimate, and so will stay
-	held      Money // how much more the holds have reserved
-	pinned    Money // the part of held that is of paused jobs
+	reserved  Money // how much more the reservations have reserved
+	paused    Money // the part of reserved that paused jobs have
 	unbounded int   // how many are running with no bound
 }
 
 func (x *exposure) add(y exposure, sign Money) {
 	x.billed += sign * y.billed
 	x.spent += sign * y.spent
-	x.held += sign * y.held
-	x.pinned += sign * y.pinned
+	x.reserved += sign * y.reserved
+	x.paused += sign * y.paused
 	x.unbounded += int(sign) * y.unbounded
 }
 
-// A line serves work first come, first served, except that urgent work goes first. Behind
-// the rest, that could wait for the very reservation that it keeps from settling.
+// A line is a queue of work that waits for room. It is first come, first served, except that urgent
+// work goes first. A running job may be waiting for that work, and so could never free the room that
+// the others need.
 type line struct {
-	urgent, ordinary list.List // of *hold
+	urgent, ordinary list.List // of *reservation
 }
 
-func (q *line) listFor(h *hold) *list.List {
-	if h.urgent {
+func (q *line) listFor(r *reservation) *list.List {
+	if r.urgent {
 		return &q.urgent
 	}
 	return &q.ordinary
 }
 
-// hasAhead reports whether other work is waiting that would go before h.
-func (q *line) hasAhead(h *hold) bool { return q.urgent.Len() > 0 || q.listFor(h).Len() > 0 }
+// hasAhead reports whether other work is waiting that would go before r.
+func (q *line) hasAhead(r *reservation) bool { return q.urgent.Len() > 0 || q.listFor(r).Len() > 0 }
 
 // first returns nil if nothing waits.
-func (q *line) first() (h *hold) {
+func (q *line) first() (r *reservation) {
 	if first := cmp.Or(q.urgent.Front(), q.ordinary.Front()); first != nil {
-		h, _ = first.Value.(*hold)
+		r, _ = first.Value.(*reservation)
 	}
-	return h
+	return r
 }
 
-func (a *account) lineFor(h *hold) *line {
-	if h.unbounded {
+func (a *account) lineFor(r *reservation) *line {
+	if r.unbounded {
 		return &a.unboundedLine
 	}
 	return &a.boundedLine
@@ -96,7 +99,7 @@ func (l *Ledger) openAccount(key string, e *Entry) *account {
 		}
 		l.accounts[s] = a
 	}
-	a.holds++
+	a.reservations++
 	return a
 }
 
@@ -104,19 +107,19 @@ func (l *Ledger) openAccount(key string, e *Entry) *account {
 func (l *Ledger) closeAccounts(accounts []*account) {
 	for _, a := range accounts {
 		if a.scope.key != "" {
-			a.holds--
+			a.reservations--
 			l.dropIfIdle(a)
 		}
 	}
 }
 
 func (l *Ledger) dropIfIdle(a *account) {
-	if a.holds == 0 && a.closed == nil && a.overrun == 0 {
+	if a.reservations == 0 && a.closed == nil && a.overrun == 0 {
 		delete(l.accounts, a.scope)
 	}
 }
 
-// spentIn returns what is gone for good in a, whatever becomes of its holds.
+// spentIn returns what is gone for good in a, whatever becomes of its reservations.
 func (l *Ledger) spentIn(a *account) Money {
 	switch {
 	case a.budget != nil:
@@ -130,4 +133,107 @@ func (l *Ledger) spentIn(a *account) Money {
 		return saturated
 	}
 	return spent - a.billed + a.spent
+}
+
+// refuseUnpriced returns the error of work that a cannot count.
+func (a *account) refuseUnpriced(cause error) error {
+	if a.budget != nil {
+		return fmt.Errorf("%w, for all that is known: %w", ErrBudget, cause)
+	}
+	return fmt.Errorf("%w on %v: %w", ErrCap, a.scope, cause)
+}
+
+// refuseFull returns the error of work for which a has too little left.
+func (l *Ledger) refuseFull(a *account, left, limit, needs, paused Money) error {
+	if a.budget != nil {
+		return ErrBudget
+	}
+	notes := l.unreportedNote(a)
+	if paused > 0 {
+		notes += fmt.Sprintf("; %v is reserved by work that may be waiting for this "+
+			"(close a stream before the next call, and call Waive before a nested run)", paused)
+	}
+	return fmt.Errorf("%w: %v has %v left of %v, and this can cost %v%s", ErrCap, a.scope, max(0, left), limit, needs, notes)
+}
+
+// unreportedNote explains why a cap counts more than the bill shows, if it does.
+func (l *Ledger) unreportedNote(a *account) string {
+	unreported := l.totals.Unreported
+	if a != &l.whole {
+		unreported = l.groups[a.scope.key][a.scope.label].Unreported
+	}
+	if unreported == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; beyond the bill, it counts %v that calls with no final usage may have cost "+
+		"(set max_tokens, and ask for the usage of streams)", unreported)
+}
+
+// A passedError says that spending has gone over a cap.
+type passedError struct{ text string }
+
+func (e passedError) Error() string { return e.text }
+func (e passedError) Unwrap() error { return ErrCap }
+
+// Passed returns an error that wraps [ErrCap] if a cap on the running attempt with that serial has been passed.
+func (l *Ledger) Passed(serial int64) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if r := l.reservations[serial]; r != nil {
+		return l.passed(r.accounts)
+	}
+	return nil
+}
+
+func (l *Ledger) passed(accounts []*account) error {
+	for _, a := range accounts {
+		limit, limited := l.capOf(a)
+		if !limited || a.budget != nil {
+			continue
+		}
+		if spent := l.spentIn(a); spent > limit.Limit {
+			return passedError{fmt.Sprintf("ledger: %v has passed its cap of %v, and was then at %v%s", a.scope, limit.Limit, spent, l.unreportedNote(a))}
+		}
+	}
+	return nil
+}
+
+// flagSpentBudgets keeps an error for Err if an attempt that was taken to be free has charged
+// under a budget that was spent already. Many such attempts may have started together.
+func (l *Ledger) flagSpentBudgets(e *Entry, budgets []*Budget, charged Money) {
+	for _, b := range budgets {
+		if b.settled-charged >= b.cap.Limit {
+			_ = l.keepError(e, fmt.Errorf("%w, and jobs with no estimate went on to charge by hand; set Spec.Estimate", ErrBudget))
+		}
+	}
+}
+
+// checkCounted follows a post of e. It keeps an error for Err if e has passed a cap, or has usage
+// that its limits cannot count. grew says that e counts for more than it did.
+func (l *Ledger) checkCounted(e *Entry, accounts []*account, grew bool) {
+	if grew && l.err == nil {
+		l.err = l.passed(accounts)
+	}
+	if e.Stated || e.Usage.isZero() || !slices.ContainsFunc(accounts, l.needsPrices) {
+		return
+	}
+	if cause := l.rates.whyUncounted(e.Model, e.serviceTier(), e.Usage); cause != nil {
+		l.closeCaps(e, accounts, cause)
+	}
+}
+
+func (l *Ledger) needsPrices(a *account) bool {
+	limit, limited := l.capOf(a)
+	return limited && !limit.AllowUnpriced
+}
+
+// closeCaps refuses all further work in e's accounts, since nobody knows what e has left of them.
+func (l *Ledger) closeCaps(e *Entry, accounts []*account, cause error) {
+	// A tenant that has a cap answers for its own work, so that it cannot shut out the others.
+	hasTenant := slices.ContainsFunc(accounts, func(a *account) bool { return a.scope.key == Tenant && l.needsPrices(a) })
+	for _, a := range accounts {
+		if a.closed == nil && l.needsPrices(a) && (a.scope.key == Tenant || !hasTenant) {
+			a.closed = l.keepError(e, cause)
+		}
+	}
 }

@@ -72,19 +72,19 @@ func (l *Ledger) PostUnder(budgets []*Budget, e *Entry, events ...Event) {
 	}
 	if l.hasReserved || len(budgets) > 0 {
 		l.addToBudgets(budgets, e, events)
-		l.updateHold(e, popped, budgets)
+		l.updateReservation(e, popped, budgets)
 	}
 	l.mu.Unlock()
 }
 
 // keepReservation has an attempt that ends on a guess count for all that it still has reserved.
 func (l *Ledger) keepReservation(e *Entry) {
-	switch h := l.holds[e.Serial]; {
-	case h == nil || e.Unstarted:
-	case h.habit != nil:
-		e.Unreported = max(0, l.unseenCall(h)-e.Cost)
+	switch r := l.reservations[e.Serial]; {
+	case r == nil || e.Unstarted:
+	case r.history != nil:
+		e.Unreported = max(0, l.unseenCall(r)-e.Cost)
 	default:
-		e.Unreported = max(0, h.reserved-e.Cost)
+		e.Unreported = max(0, r.reserved-e.Cost)
 	}
 }
 

@@ -33,18 +33,18 @@ const ampleCalls = 5
 const shortCard = 50
 
 // mostUsage fills in what a call leaves open from the limits of its model. If the model lacks
-// one that is needed, the fallback's stands in, and isBound is false.
-func (r *Rates) mostUsage(call *Call, fallback ModelRates) (most Usage, isBound bool) {
+// one that is needed, that of defaults is used, and isBound is false.
+func (r *Rates) mostUsage(call *Call, defaults ModelRates) (most Usage, isBound bool) {
 	var model tariff
 	r.lookUp(&model, call.Model)
 	most = call.Most
 	isBound = !call.Unbounded
 	if call.OpenInput || call.Unbounded {
-		most.InputTokens = max(most.InputTokens, cmp.Or(model.Window, fallback.Window))
+		most.InputTokens = max(most.InputTokens, cmp.Or(model.Window, defaults.Window))
 		isBound = isBound && model.Window > 0
 	}
 	if call.OpenAnswers > 0 {
-		all := int64(times(call.OpenAnswers, Money(max(0, cmp.Or(model.MaxOutput, fallback.MaxOutput)))))
+		all := int64(times(call.OpenAnswers, Money(max(0, cmp.Or(model.MaxOutput, defaults.MaxOutput)))))
 		if model.MaxOutput > 0 {
 			most.OutputTokens = 0 // it was only a guess
 		}
@@ -82,19 +82,19 @@ func (l *Ledger) callBound(e *Entry, call *Call) bound {
 	fixed := l.rates.fixedPrice(e)
 	t := l.rates.tariff(call.Model, call.ServiceTier, most.InputTokens)
 	b := bound{needs: l.rates.mostPrice(t, most, fixed), unbounded: !isBound}
-	b.reserved = max(b.needs, l.standInPrice(call, most, fixed))
+	b.reserved = max(b.needs, l.substitutePrice(call, most, fixed))
 	if b.unbounded {
 		b.ample = times(ampleCalls, l.mostCharged(e, call, false)-fixed)
 	}
 	return b
 }
 
-// standInPrice returns the most that a call costs if another model or tier answers it, or 0 if none can.
-func (l *Ledger) standInPrice(call *Call, most Usage, fixed Money) Money {
+// substitutePrice returns the most that a call costs if another model or tier answers it, or 0 if none can.
+func (l *Ledger) substitutePrice(call *Call, most Usage, fixed Money) Money {
 	if !call.Rerouted {
 		return 0
 	}
-	return l.rates.mostPrice(tariff{ModelRates: l.rates.dearest(call.Model, l.standIn), listed: true}, most, fixed)
+	return l.rates.mostPrice(tariff{ModelRates: l.rates.dearest(call.Model, l.substitute), listed: true}, most, fixed)
 }
 
 // mostCharged returns what the provider may have charged for a call whose usage was not
@@ -106,7 +106,7 @@ func (l *Ledger) mostCharged(e *Entry, call *Call, named bool) Money {
 	fixed := r.fixedPrice(e)
 	asked := r.mostPrice(r.tariff(call.Model, call.ServiceTier, most.InputTokens), most, fixed)
 	if !named {
-		return max(asked, l.standInPrice(call, most, fixed))
+		return max(asked, l.substitutePrice(call, most, fixed))
 	}
 	return max(asked, r.mostPrice(r.tariff(e.Model, e.serviceTier(), most.InputTokens), most, fixed))
 }
@@ -130,15 +130,15 @@ func (r *Rates) dearest(model string, sofar ModelRates) ModelRates {
 	return sofar
 }
 
-// firstStandIn returns the prices of the dearest model that may answer in place of another, before
+// firstSubstitute returns the prices of the dearest model that may answer in place of another, before
 // any has. A public table says nothing of that: it lists models at a thousand times the usual price.
-func (r *Rates) firstStandIn() (standIn ModelRates) {
+func (r *Rates) firstSubstitute() (substitute ModelRates) {
 	if len(r.Models) <= shortCard {
 		for model := range r.Models {
-			standIn = r.dearest(model, standIn)
+			substitute = r.dearest(model, substitute)
 		}
 	}
-	return standIn
+	return substitute
 }
 
 // whyUncounted returns why a cap could not count that usage, or nil. Some prices may be missing

@@ -83,13 +83,13 @@ type Reply struct {
 //
 // Package meter does this for HTTP. Use Begin for a model that is reached otherwise.
 func (l *Ledger) Begin(ctx context.Context, call Call) (end func(Reply), err error) {
-	sponsor := sponsorOf(ctx)
+	job := jobOf(ctx)
 	if call.Most.isZero() {
 		call.OpenInput = true
 		call.OpenAnswers = max(call.OpenAnswers, 1)
 	}
-	c := &openCall{book: l, call: call, budgets: l.Budgets(ctx), entry: l.newCallEntry(ctx, sponsor, call)}
-	if err := c.admit(ctx, sponsor); err != nil {
+	c := &openCall{book: l, call: call, budgets: l.Budgets(ctx), entry: l.newCallEntry(ctx, job, call)}
+	if err := c.admit(ctx, job); err != nil {
 		c.entry.Outcome = Cancelled
 		c.entry.Unstarted = true
 		l.PostUnder(c.budgets, &c.entry)
@@ -98,17 +98,17 @@ func (l *Ledger) Begin(ctx context.Context, call Call) (end func(Reply), err err
 	return c.end, nil
 }
 
-func (l *Ledger) newCallEntry(ctx context.Context, sponsor Sponsor, call Call) Entry {
+func (l *Ledger) newCallEntry(ctx context.Context, job Job, call Call) Entry {
 	e := Entry{Call: true, Attempt: call.Retries + 1, Model: call.Model, Usage: call.Most}
-	if sponsor != nil {
-		attempt := sponsor.Attempt(l)
+	if job != nil {
+		attempt := job.Attempt(l)
 		e.Parent = attempt.Serial
 		e.ID = attempt.ID
 		e.Task = attempt.Task
 		e.Agent = attempt.Agent
 		e.Labels = maps.Clone(attempt.Labels)
 	}
-	innermostLabel(ctx).applyTo(&e, sponsor)
+	innermostLabel(ctx).applyTo(&e, job)
 	return e
 }
 
@@ -118,18 +118,18 @@ type openCall struct {
 	call    Call
 	budgets []*Budget
 	entry   Entry
-	ended   func(Entry, Reply) // the sponsor's; nil if there is none
+	ended   func(Entry, Reply) // the job's; nil if there is none
 	once    sync.Once
 }
 
-func (c *openCall) admit(ctx context.Context, sponsor Sponsor) error {
-	if err := c.reserve(ctx, sponsor); err != nil {
+func (c *openCall) admit(ctx context.Context, job Job) error {
+	if err := c.reserve(ctx, job); err != nil {
 		return err
 	}
-	if sponsor != nil {
+	if job != nil {
 		expected := c.entry
 		expected.Usage = c.call.Estimate
-		ended, err := sponsor.Admit(ctx, expected, &c.call)
+		ended, err := job.Admit(ctx, expected, &c.call)
 		if err != nil {
 			return err
 		}
@@ -139,16 +139,16 @@ func (c *openCall) admit(ctx context.Context, sponsor Sponsor) error {
 	return nil
 }
 
-// reserve makes a hold even where there is no cap, so that a snapshot and a later cap
+// reserve makes a reservation even where there is no cap, so that a snapshot and a later cap
 // see the call.
-func (c *openCall) reserve(ctx context.Context, sponsor Sponsor) error {
+func (c *openCall) reserve(ctx context.Context, job Job) error {
 	l := c.book
 	decided, refusal := l.Reserve(&c.entry, Terms{Budgets: c.budgets, Within: c.entry.Parent, call: &c.call})
 	if decided == nil {
 		return cmp.Or(refusal, ctx.Err())
 	}
-	if sponsor != nil {
-		sponsor.AwaitCap(ctx, decided)
+	if job != nil {
+		job.AwaitCap(ctx, decided)
 	}
 	select {
 	case <-decided:
@@ -162,7 +162,7 @@ func (c *openCall) reserve(ctx context.Context, sponsor Sponsor) error {
 func (l *Ledger) start(e *Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.holds[e.Serial].started = true
+	l.reservations[e.Serial].started = true
 	if !l.totalsOnly {
 		e.openIn = l.period + 1
 		e.Start = l.now()
@@ -189,10 +189,10 @@ func (c *openCall) post(reply *Reply) {
 	if e.Stated || e.Unpriced || e.Model != c.call.Model {
 		l.mu.Lock()
 		if e.Unpriced {
-			l.closeCaps(e, l.holds[e.Serial].accounts, fmt.Errorf("%w for some of a call to %q, such as audio, "+
+			l.closeCaps(e, l.reservations[e.Serial].accounts, fmt.Errorf("%w for some of a call to %q, such as audio, "+
 				"a hosted tool or another model that answered; price that model, or set AllowUnpriced", ErrUnpriced, e.Model))
 		}
-		l.standIn = l.rates.dearest(e.Model, l.standIn)
+		l.substitute = l.rates.dearest(e.Model, l.substitute)
 		if e.Stated {
 			l.setCost(e, sum(reply.Cost, l.rates.fixedPrice(e)))
 		}
@@ -260,4 +260,78 @@ func (c *openCall) chooseModel(answered string) {
 	case !strings.HasPrefix(path.Base(answered), strings.TrimSuffix(path.Base(e.Model), "latest")):
 		e.Unpriced = true
 	}
+}
+
+type labelKey struct{}
+
+// A contextLabel is one call of WithLabel.
+type contextLabel struct {
+	key, label string
+	job        Job // the job inside which it was set, if any
+	outer      *contextLabel
+}
+
+// WithLabel returns a context in which work is billed under the label: every
+// attempt of a flowcore run that is given it, and every call that is made with it.
+// The key is [Task], [Agent], [Tenant] or one of your own.
+func WithLabel(ctx context.Context, key, label string) context.Context {
+	return context.WithValue(ctx, labelKey{}, &contextLabel{
+		key:   key,
+		label: label,
+		job:   jobOf(ctx),
+		outer: innermostLabel(ctx),
+	})
+}
+
+// Labels returns what [WithLabel] has set in ctx, in a new map, or nil.
+func Labels(ctx context.Context) map[string]string {
+	var labels map[string]string
+	for l := innermostLabel(ctx); l != nil; l = l.outer {
+		if labels == nil {
+			labels = map[string]string{}
+		}
+		if _, isSet := labels[l.key]; !isSet {
+			labels[l.key] = l.label
+		}
+	}
+	return labels
+}
+
+func innermostLabel(ctx context.Context) *contextLabel {
+	l, _ := ctx.Value(labelKey{}).(*contextLabel)
+	return l
+}
+
+// applyTo names e by the labels that were set inside the job. Those
+// from further out are in the job's own names already, unless it changed them.
+// e must own its Labels.
+func (l *contextLabel) applyTo(e *Entry, job Job) {
+	if l == nil || l.job != job {
+		return
+	}
+	l.outer.applyTo(e, job) // first, so that the innermost stands
+	e.setLabel(l.key, l.label)
+}
+
+// JobKey is the key under which a scheduler puts a [Job] in a job's context.
+type JobKey struct{}
+
+// A Job is the running job that makes a call. It gives the call its names, and has it wait for
+// the job's limiter. A scheduler implements it, with a comparable type, and [Ledger.Begin] calls
+// it without the ledger's lock.
+type Job interface {
+	// Attempt returns the job's task, agent and labels. If the job is billed in book,
+	// it sets Serial too, and drops the job's estimate: its calls are billed instead.
+	Attempt(book *Ledger) Entry
+	// AwaitCap is called if a call has to wait for a cap, so that the job can let go of
+	// what others need meanwhile. It may wait until decided is closed or ctx ends.
+	AwaitCap(ctx context.Context, decided <-chan struct{})
+	// Admit waits until the job may make a call that the caps have let through. The
+	// entry's Usage is its estimate. ended then gets it as settled, with its reply.
+	Admit(ctx context.Context, begun Entry, call *Call) (ended func(Entry, Reply), err error)
+}
+
+func jobOf(ctx context.Context) Job {
+	job, _ := ctx.Value(JobKey{}).(Job)
+	return job
 }

@@ -7,8 +7,8 @@
 //
 // Call [Ledger.Record] for a finished attempt, or hand the ledger to flowcore,
 // which posts its events as they happen. [Ledger.Begin] bills one call to a model,
-// and package meter does that for every call of an HTTP client. An entry is settled once its outcome is
-// known: it is then counted and kept, and does not change again.
+// and package meter does that for every call of an HTTP client. An entry is settled
+// once its outcome is known: it is then counted and kept, and does not change again.
 //
 // A started attempt is billed however it ends. Value is earned only by one
 // that completed and was not rejected, and an outcome is useful if it earned
@@ -17,7 +17,7 @@
 // What is unknown does not pass for free. An attempt that reports no usage is
 // counted in [Totals.Unmetered], one with tokens that no rate covers in
 // [Totals.Unpriced], and one that is billed by a guess in [Totals.Estimated].
-// [Ledger.Err] reports negative figures, overflow and spending that is not billed.
+// [Ledger.Err] reports negative figures, overflow and limits that were passed.
 //
 // # Caps
 //

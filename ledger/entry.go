@@ -1,6 +1,10 @@
 package ledger
 
-import "time"
+import (
+	"fmt"
+	"slices"
+	"time"
+)
 
 // Keys for [Ledger.By]. The first three name fields of an [Entry]. The others
 // are customary keys of its Labels, where you may use any key of your own too.
@@ -108,5 +112,171 @@ func (e *Entry) setLabel(key, label string) {
 		e.Labels = map[string]string{key: label}
 	default:
 		e.Labels[key] = label
+	}
+}
+
+// An Outcome says how an attempt ended. The zero value means that it has not.
+type Outcome uint8
+
+// The ways an attempt ends.
+const (
+	Completed Outcome = iota + 1
+	Failed
+	Cancelled
+)
+
+// open is the outcome of an attempt that has not ended.
+const open Outcome = 0
+
+var outcomeNames = [...]string{"open", "completed", "failed", "cancelled"}
+
+func (o Outcome) String() string {
+	if int(o) < len(outcomeNames) {
+		return outcomeNames[o]
+	}
+	return fmt.Sprintf("outcome(%d)", uint8(o))
+}
+
+// MarshalText returns the outcome's name.
+func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (o *Outcome) UnmarshalText(text []byte) error {
+	i := slices.Index(outcomeNames[:], string(text))
+	if i < 0 {
+		return fmt.Errorf("unknown outcome %q; want completed, failed or cancelled", text)
+	}
+	*o = Outcome(i)
+	return nil
+}
+
+// Usage is what an attempt consumed.
+type Usage struct {
+	// Tokens are those not split into input and output.
+	Tokens   int64 `json:"tokens,omitempty"`
+	Messages int64 `json:"messages,omitempty"`
+	// InputTokens include the cached ones.
+	InputTokens      int64 `json:"input_tokens,omitempty"`
+	OutputTokens     int64 `json:"output_tokens,omitempty"`
+	CacheReadTokens  int64 `json:"cache_read_tokens,omitempty"`
+	CacheWriteTokens int64 `json:"cache_write_tokens,omitempty"`
+	// CacheWrite1hTokens are those of CacheWriteTokens that are kept for an hour.
+	CacheWrite1hTokens int64 `json:"cache_write_1h_tokens,omitempty"`
+	// Searches counts the web searches that the provider ran.
+	Searches int64 `json:"searches,omitempty"`
+}
+
+// TotalTokens counts each token once: cached ones are part of the input.
+func (u Usage) TotalTokens() int64 {
+	return sum(sum(u.Tokens, u.InputTokens), u.OutputTokens)
+}
+
+// Add returns u plus v. A count that would overflow stays at math.MaxInt64.
+func (u Usage) Add(v Usage) Usage {
+	return Usage{
+		Tokens:             sum(u.Tokens, v.Tokens),
+		Messages:           sum(u.Messages, v.Messages),
+		InputTokens:        sum(u.InputTokens, v.InputTokens),
+		OutputTokens:       sum(u.OutputTokens, v.OutputTokens),
+		CacheReadTokens:    sum(u.CacheReadTokens, v.CacheReadTokens),
+		CacheWriteTokens:   sum(u.CacheWriteTokens, v.CacheWriteTokens),
+		CacheWrite1hTokens: sum(u.CacheWrite1hTokens, v.CacheWrite1hTokens),
+		Searches:           sum(u.Searches, v.Searches),
+	}
+}
+
+// Max returns the larger of each count. It merges readings of a cumulative
+// counter, which must not be added.
+func (u Usage) Max(v Usage) Usage {
+	return Usage{
+		Tokens:             max(u.Tokens, v.Tokens),
+		Messages:           max(u.Messages, v.Messages),
+		InputTokens:        max(u.InputTokens, v.InputTokens),
+		OutputTokens:       max(u.OutputTokens, v.OutputTokens),
+		CacheReadTokens:    max(u.CacheReadTokens, v.CacheReadTokens),
+		CacheWriteTokens:   max(u.CacheWriteTokens, v.CacheWriteTokens),
+		CacheWrite1hTokens: max(u.CacheWrite1hTokens, v.CacheWrite1hTokens),
+		Searches:           max(u.Searches, v.Searches),
+	}
+}
+
+func (u *Usage) isZero() bool      { return u.union() == 0 }
+func (u *Usage) hasNegative() bool { return u.union() < 0 }
+
+// union returns the bitwise OR of the counts, which tests them all in one branch.
+func (u *Usage) union() int64 {
+	return u.Tokens | u.Messages | u.InputTokens | u.OutputTokens | u.CacheReadTokens | u.CacheWriteTokens |
+		u.CacheWrite1hTokens | u.Searches
+}
+
+func (u *Usage) overflowed() bool {
+	return max(u.TotalTokens(), u.Messages, u.CacheReadTokens, u.CacheWriteTokens, u.CacheWrite1hTokens, u.Searches) == saturated
+}
+
+// An Event is one step of an attempt through a scheduler. A started attempt
+// has Push, Pull, Async, Pop and then one of Complete, Error and Cancel. One
+// that never starts has Push and Cancel.
+type Event uint8
+
+// The events, in the order that an attempt has them.
+const (
+	Push     Event = iota // joined the queue
+	Pull                  // left the queue for a slot
+	Async                 // handed to the driver
+	Pop                   // gave its slot back
+	Complete              // succeeded
+	Error                 // failed or timed out
+	Cancel                // was given up
+)
+
+var eventNames = [...]string{"push", "pull", "async", "pop", "complete", "error", "cancel"}
+
+func (e Event) String() string {
+	if int(e) < len(eventNames) {
+		return eventNames[e]
+	}
+	return fmt.Sprintf("event(%d)", uint8(e))
+}
+
+// Events counts each kind of [Event].
+type Events struct {
+	Push     int64 `json:"push"`
+	Pull     int64 `json:"pull"`
+	Async    int64 `json:"async"`
+	Pop      int64 `json:"pop"`
+	Complete int64 `json:"complete"`
+	Error    int64 `json:"error"`
+	Cancel   int64 `json:"cancel"`
+}
+
+// Total returns the number of events of all kinds.
+func (e Events) Total() int64 {
+	return e.Push + e.Pull + e.Async + e.Pop + e.Complete + e.Error + e.Cancel
+}
+
+// eventCounts is Events in a form that an Event can index.
+type eventCounts [len(eventNames)]int64
+
+func (c *eventCounts) byName() Events {
+	return Events{
+		Push:     c[Push],
+		Pull:     c[Pull],
+		Async:    c[Async],
+		Pop:      c[Pop],
+		Complete: c[Complete],
+		Error:    c[Error],
+		Cancel:   c[Cancel],
+	}
+}
+
+func (e Events) counts() eventCounts {
+	return eventCounts{
+		Push:     e.Push,
+		Pull:     e.Pull,
+		Async:    e.Async,
+		Pop:      e.Pop,
+		Complete: e.Complete,
+		Error:    e.Error,
+		Cancel:   e.Cancel,
 	}
 }

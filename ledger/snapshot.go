@@ -15,7 +15,7 @@ type Snapshot struct {
 	Totals Totals    `json:"totals"`
 	// Entries are in the order they were settled.
 	Entries []Entry `json:"entries,omitempty"`
-	// Groups holds a totals-only ledger's totals, by key and label.
+	// Groups has a totals-only ledger's totals, by key and label.
 	Groups map[string]map[string]Totals `json:"groups,omitempty"`
 	// InFlight lists the work that has started with a reservation, oldest first. Usage is the
 	// most that it may use, and Cost is what Totals has of it so far.
@@ -31,11 +31,11 @@ func (l *Ledger) Snapshot() Snapshot {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := l.snapshot()
-	for _, h := range l.holds {
-		if h.started {
-			e := h.entry
-			e.Usage = e.Usage.Max(h.most)
-			e.Unreported = l.unreportedIfLost(h)
+	for _, r := range l.reservations {
+		if r.started {
+			e := r.entry
+			e.Usage = e.Usage.Max(r.most)
+			e.Unreported = l.unreportedIfLost(r)
 			s.InFlight = append(s.InFlight, e)
 		}
 	}
@@ -44,12 +44,12 @@ func (l *Ledger) Snapshot() Snapshot {
 }
 
 // unreportedIfLost returns what a call in flight could cost beyond the price of its Most.
-func (l *Ledger) unreportedIfLost(h *hold) Money {
-	if h.call == nil || !l.Capped() {
+func (l *Ledger) unreportedIfLost(r *reservation) Money {
+	if r.call == nil || !l.Capped() {
 		return 0
 	}
-	billed, _ := l.rates.price(new(l.rates.tariff(h.entry.Model, "", h.most.InputTokens)), &h.most, l.rates.fixedPrice(&h.entry))
-	return max(0, l.mostCharged(&h.entry, h.call, false)-billed)
+	billed, _ := l.rates.price(new(l.rates.tariff(r.entry.Model, "", r.most.InputTokens)), &r.most, l.rates.fixedPrice(&r.entry))
+	return max(0, l.mostCharged(&r.entry, r.call, false)-billed)
 }
 
 // snapshot leaves out InFlight.

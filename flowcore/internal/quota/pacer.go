@@ -3,6 +3,7 @@ package quota
 import (
 	"cmp"
 	"container/list"
+	"math/bits"
 	"slices"
 	"sync"
 	"time"
@@ -32,10 +33,10 @@ type Turn struct {
 	tokens Tokens
 	wake   func()
 
-	line        *list.List // nil once it is granted
-	place       *list.Element
-	requestLoan loan
-	tokenLoans  [len(Tokens{})]loan
+	line         *list.List // nil once it is granted
+	place        *list.Element
+	requestDebit debit
+	tokenDebits  [len(Tokens{})]debit
 }
 
 // Init sets the limits, before the first use. One that is not above zero is none.
@@ -47,8 +48,8 @@ func (p *Pacer) Init(requestsPerMinute int64, tokensPerMinute Tokens, burst time
 	p.limitsRates = max(requestsPerMinute, slices.Max(tokensPerMinute[:])) > 0
 }
 
-// Holds reports whether full buckets have that many tokens. A request for more waits until they are full.
-func (p *Pacer) Holds(tokens Tokens) bool {
+// Fits reports whether full buckets have that many tokens. A request for more waits until they are full.
+func (p *Pacer) Fits(tokens Tokens) bool {
 	for i := range p.tokens {
 		if b := &p.tokens[i]; b.cost(tokens[i]) > b.size {
 			return false
@@ -71,7 +72,7 @@ func (p *Pacer) IsIdle() bool {
 func (p *Pacer) HasRoom(tokens Tokens) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.Holds(tokens) && p.first() == nil && p.waitFor(p.refill(), tokens) <= 0
+	return p.Fits(tokens) && p.first() == nil && p.waitFor(p.refill(), tokens) <= 0
 }
 
 func (p *Pacer) waitFor(now time.Time, tokens Tokens) time.Duration {
@@ -115,9 +116,9 @@ func (t *Turn) Settle(requests int64, tokens Tokens) {
 	if t.line != nil {
 		t.line.Remove(t.place)
 	} else {
-		p.requests.settle(&t.requestLoan, requests)
+		p.requests.settle(&t.requestDebit, requests)
 		for i := range p.tokens {
-			p.tokens[i].settle(&t.tokenLoans[i], tokens[i])
+			p.tokens[i].settle(&t.tokenDebits[i], tokens[i])
 		}
 	}
 	p.serve(now)
@@ -182,12 +183,115 @@ func (p *Pacer) serve(now time.Time) {
 		}
 		t.line.Remove(t.place)
 		t.line = nil
-		p.requests.lend(&t.requestLoan, 1)
+		p.requests.take(&t.requestDebit, 1)
 		for i := range p.tokens {
-			p.tokens[i].lend(&t.tokenLoans[i], t.tokens[i])
+			p.tokens[i].take(&t.tokenDebits[i], t.tokens[i])
 		}
 		if t.wake != nil {
 			t.wake()
 		}
+	}
+}
+
+// A bucket is a token bucket that refills evenly and starts full. It counts in the
+// time that a token takes to come back, rounded up, so it is never ahead of an
+// exact one. The zero value has no limit.
+type bucket struct {
+	perMinute int64
+	size      time.Duration
+	used      time.Duration // above size, if calls have used more than they took
+	updated   time.Time
+
+	// A provider's bucket loses only what a call really uses, and stops refilling
+	// when it is full. So of an estimate that was too high, only as much may come back
+	// as this bucket has been short of full all along. That is why refundable, the sum
+	// over the open debits, is kept at or below used.
+	refundable time.Duration
+	debits     list.List // of the *debit that can still get something back, oldest first
+}
+
+// A debit is the estimate that was taken from a bucket for one call, until its real usage is known.
+type debit struct {
+	taken      time.Duration
+	refundable time.Duration
+	place      *list.Element
+}
+
+// init makes a bucket that holds burst of allowance, and at least one token.
+func (b *bucket) init(perMinute int64, burst time.Duration) {
+	b.perMinute = max(0, perMinute)
+	b.size = max(burst, b.cost(1))
+}
+
+// longestDebt bounds what one call can cost, so that an absurd count stalls nobody for good.
+const longestDebt = 24 * time.Hour
+
+func (b *bucket) cost(tokens int64) time.Duration {
+	if b.perMinute == 0 || tokens <= 0 {
+		return 0
+	}
+	if tokens/b.perMinute >= int64(longestDebt/time.Minute) {
+		return longestDebt
+	}
+	hi, lo := bits.Mul64(uint64(tokens), uint64(time.Minute))
+	cost, remainder := bits.Div64(hi, lo, uint64(b.perMinute))
+	if remainder > 0 {
+		cost++
+	}
+	return time.Duration(cost)
+}
+
+func (b *bucket) refill(now time.Time) {
+	if b.perMinute == 0 {
+		return
+	}
+	b.used -= min(b.used, now.Sub(b.updated))
+	b.updated = now
+	for b.refundable > b.used {
+		oldest, _ := b.debits.Front().Value.(*debit)
+		b.forfeit(oldest, min(oldest.refundable, b.refundable-b.used))
+	}
+}
+
+func (b *bucket) forfeit(d *debit, amount time.Duration) {
+	d.refundable -= amount
+	b.refundable -= amount
+	if d.refundable == 0 && d.place != nil {
+		b.debits.Remove(d.place)
+		d.place = nil
+	}
+}
+
+// waitFor returns how long it is until the bucket has the tokens, or is full.
+func (b *bucket) waitFor(tokens int64) time.Duration {
+	if b.perMinute == 0 {
+		return 0
+	}
+	return b.used + min(b.cost(tokens), b.size) - b.size
+}
+
+func (b *bucket) take(d *debit, tokens int64) {
+	d.taken = b.cost(tokens)
+	if d.taken == 0 {
+		return
+	}
+	d.refundable = d.taken
+	d.place = b.debits.PushBack(d)
+	b.used += d.taken
+	b.refundable += d.taken
+}
+
+// settle corrects a debit by the tokens that were really used.
+func (b *bucket) settle(d *debit, tokens int64) {
+	b.used -= min(d.refundable, d.taken-b.cost(tokens)) // negative after an overrun
+	b.forfeit(d, d.refundable)
+}
+
+// drain leaves nothing in the bucket, and nothing to come back to it.
+func (b *bucket) drain() {
+	b.used = max(b.used, b.size)
+	for b.debits.Len() > 0 {
+		oldest, _ := b.debits.Front().Value.(*debit)
+		b.forfeit(oldest, oldest.refundable)
 	}
 }

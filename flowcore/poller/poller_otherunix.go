@@ -3,6 +3,8 @@
 package poller
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"time"
 
@@ -20,4 +22,8 @@ func poll(fds []unix.PollFd, timeout time.Duration) (int, error) {
 	}
 	milliseconds := (timeout-1)/time.Millisecond + 1
 	return unix.Poll(fds, int(min(milliseconds, math.MaxInt32)))
+}
+
+func openEpoll() (waiter, error) {
+	return nil, fmt.Errorf("poller: epoll on this system: %w", errors.ErrUnsupported)
 }

@@ -2,10 +2,14 @@ package ledger
 
 import "time"
 
-// An attempt with no estimate may charge any amount by hand, and so has no bound. But most such
-// attempts charge nothing: their calls go through a meter and reserve for themselves, or they
-// call no model. Only running the job shows which. So a ledger suspects each kind of job of
-// charging by hand until it has seen otherwise.
+// A job "charges by hand" if it reports its own usage, and does not leave that to a meter. With no
+// estimate it may charge any amount, and so has no bound. But most such jobs charge nothing: their
+// calls go through a meter and reserve for themselves, or they call no model. Only running the job
+// shows which. So the ledger keeps a history for each kind of job:
+//
+//	nothing seen yet                    no bound, until the attempt makes a metered call or waives
+//	a metered call, or freeRunsAtFirst  taken to be free, so its attempts run side by side
+//	a charge by hand                    no bound again, until freeRunsAfterACharge
 
 // A JobKind is the same for all attempts that do the same work. A ledger learns for each kind,
 // and each model, whether those that have no estimate charge by hand.
@@ -16,8 +20,8 @@ type JobKind struct {
 	model string
 }
 
-// A habit is what has been seen of one kind of job.
-type habit struct {
+// A jobHistory is what the ledger has seen of one kind of job that has no estimate.
+type jobHistory struct {
 	metered  bool  // one has made a call that reserved for itself
 	dearest  Money // the most that one has charged by hand
 	freeRuns int   // how many have completed with no such charge since the last
@@ -35,33 +39,35 @@ const (
 	lateChargeTime = time.Minute
 )
 
-func (l *Ledger) habitOf(kind JobKind, model string) *habit {
+func (l *Ledger) historyOf(kind JobKind, model string) *jobHistory {
 	kind.model = model
-	known := l.habits[kind]
+	known := l.histories[kind]
 	if known == nil {
-		if l.habits == nil || len(l.habits) >= mostKinds {
-			l.habits = map[JobKind]*habit{}
+		if l.histories == nil || len(l.histories) >= mostKinds {
+			l.histories = map[JobKind]*jobHistory{}
 		}
-		known = new(habit)
-		l.habits[kind] = known
+		known = new(jobHistory)
+		l.histories[kind] = known
 	}
 	return known
 }
 
 // charges reports whether the kind is known to charge by hand.
-func (k *habit) charges() bool { return k.dearest > 0 && k.freeRuns < freeRunsAfterACharge }
+func (past *jobHistory) charges() bool {
+	return past.dearest > 0 && past.freeRuns < freeRunsAfterACharge
+}
 
-func (k *habit) noteCharge(cost Money) {
-	k.dearest = max(k.dearest, cost)
-	k.freeRuns = 0
+func (past *jobHistory) noteCharge(cost Money) {
+	past.dearest = max(past.dearest, cost)
+	past.freeRuns = 0
 }
 
 // attemptBound returns the bound of an attempt: its estimate, or else one whole call to its model.
-func (l *Ledger) attemptBound(h *hold) bound {
-	e := &h.entry
+func (l *Ledger) attemptBound(r *reservation) bound {
+	e := &r.entry
 	price := l.Quote(e.Model, e.Usage) // a bad figure shows when it is billed
-	k := h.habit
-	if k == nil || !k.charges() && (h.declaredFree || k.metered || k.freeRuns >= freeRunsAtFirst) {
+	past := r.history
+	if past == nil || !past.charges() && (r.declaredFree || past.metered || past.freeRuns >= freeRunsAtFirst) {
 		return bound{needs: price, reserved: price}
 	}
 	b := l.callBound(e, openCallTo(e.Model))
@@ -69,7 +75,7 @@ func (l *Ledger) attemptBound(h *hold) bound {
 	if b.unbounded {
 		b.reserved = price
 		if b.ample > 0 {
-			b.ample = max(b.ample, times(ampleCalls, k.dearest))
+			b.ample = max(b.ample, times(ampleCalls, past.dearest))
 		}
 	}
 	return b
@@ -80,48 +86,50 @@ func openCallTo(model string) *Call {
 	return &Call{Model: model, OpenInput: true, OpenAnswers: 1, Rerouted: model == ""}
 }
 
-// isSuspected reports whether room is kept for charges by hand that h has given no estimate of.
-func (h *hold) isSuspected() bool { return h.habit != nil && (h.unbounded || h.reserved > h.needs) }
+// keepsRoomForCharges reports whether room is kept for charges by hand that r has given no estimate of.
+func (r *reservation) keepsRoomForCharges() bool {
+	return r.history != nil && (r.unbounded || r.reserved > r.needs)
+}
 
-// trust stops keeping that room, unless h's kind is known to charge by hand.
-func (l *Ledger) trust(h *hold) {
-	if h.isSuspected() && h.chargedCalls == 0 && !h.habit.charges() {
-		h.change(func() { h.bound = bound{needs: h.needs, reserved: h.needs} })
-		l.serve(h.accounts...)
+// assumeFree stops keeping that room, unless r's kind is known to charge by hand.
+func (l *Ledger) assumeFree(r *reservation) {
+	if r.keepsRoomForCharges() && r.chargedCalls == 0 && !r.history.charges() {
+		r.change(func() { r.bound = bound{needs: r.needs, reserved: r.needs} })
+		l.serve(r.accounts...)
 	}
 }
 
-// noteCall is told that a call reserves for itself inside h. So h and the jobs around it need not.
-func (l *Ledger) noteCall(h *hold) {
-	for ; h != nil; h = h.parent {
-		if h.habit != nil {
-			h.habit.metered = true
-			l.trust(h)
+// noteCall is told that a call reserves for itself inside r. So r and the jobs around it need not.
+func (l *Ledger) noteCall(r *reservation) {
+	for ; r != nil; r = r.parent {
+		if r.history != nil {
+			r.history.metered = true
+			l.assumeFree(r)
 		}
 	}
 }
 
 // noteEnd learns from an attempt whose job has returned. A failure that charged
 // nothing proves nothing, as it may not have come as far as its call.
-func (l *Ledger) noteEnd(h *hold, e *Entry) {
-	switch charged := sum(h.chargedCalls, e.Cost-l.rates.PerAttempt); {
-	case h.habit == nil:
+func (l *Ledger) noteEnd(r *reservation, e *Entry) {
+	switch charged := sum(r.chargedCalls, e.Cost-l.rates.PerAttempt); {
+	case r.history == nil:
 	case charged > 0:
-		h.habit.noteCharge(charged)
-		if !h.isSuspected() {
-			l.flagSpentBudgets(e, h.budgets, charged)
+		r.history.noteCharge(charged)
+		if !r.keepsRoomForCharges() {
+			l.flagSpentBudgets(e, r.budgets, charged)
 		}
 	case e.Outcome != Failed && e.Outcome != Cancelled:
-		h.habit.freeRuns++
+		r.history.freeRuns++
 	}
 }
 
 // unseenCall returns what a call may have cost that an attempt with no estimate made and did not report.
-func (l *Ledger) unseenCall(h *hold) Money {
-	if !l.Lists(h.entry.Model) {
-		return h.habit.dearest
+func (l *Ledger) unseenCall(r *reservation) Money {
+	if !l.Lists(r.entry.Model) {
+		return r.history.dearest
 	}
-	return l.mostCharged(&Entry{Parent: h.entry.Serial, Model: h.entry.Model}, openCallTo(h.entry.Model), true)
+	return l.mostCharged(&Entry{Parent: r.entry.Serial, Model: r.entry.Model}, openCallTo(r.entry.Model), true)
 }
 
 // ExpectCharge says that the job of a running attempt has returned after an interruption, and has
@@ -131,52 +139,52 @@ func (l *Ledger) unseenCall(h *hold) Money {
 func (l *Ledger) ExpectCharge(serial int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	h := l.holds[serial]
-	if h == nil || !h.isSuspected() || l.expected[serial] != nil {
+	r := l.reservations[serial]
+	if r == nil || !r.keepsRoomForCharges() || l.expected[serial] != nil {
 		return
 	}
-	if h.habit.neverLate {
-		l.countUnseenCall(h)
+	if r.history.neverLate {
+		l.countUnseenCall(r)
 		return
 	}
-	kept := &hold{entry: h.entry, habit: h.habit, budgets: h.budgets, bound: h.bound}
+	kept := &reservation{entry: r.entry, history: r.history, budgets: r.budgets, bound: r.bound}
 	kept.entry.Cost = 0
 	kept.accounts = l.openAccounts(&kept.entry, kept.budgets)
 	kept.decide(granted)
-	kept.lapse = time.AfterFunc(lateChargeTime, func() {
+	kept.timer = time.AfterFunc(lateChargeTime, func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if l.expected[serial] == kept {
-			kept.habit.neverLate = !kept.habit.wasLate
+			kept.history.neverLate = !kept.history.wasLate
 			l.countUnseenCall(kept)
 			l.stopExpecting(kept)
 		}
 	})
 	if l.expected == nil {
-		l.expected = map[int64]*hold{}
+		l.expected = map[int64]*reservation{}
 	}
 	l.expected[serial] = kept
 }
 
-// countUnseenCall settles an entry that has no cost, but that h's limits count.
-func (l *Ledger) countUnseenCall(h *hold) {
-	of := &h.entry
+// countUnseenCall settles an entry that has no cost, but that r's limits count.
+func (l *Ledger) countUnseenCall(r *reservation) {
+	of := &r.entry
 	call := Entry{
 		Parent: of.Serial, ID: of.ID, Attempt: 1, Task: of.Task, Agent: of.Agent, Model: of.Model, Labels: of.Labels,
-		Outcome: Cancelled, Call: true, Estimated: true, Unreported: l.unseenCall(h),
+		Outcome: Cancelled, Call: true, Estimated: true, Unreported: l.unseenCall(r),
 	}
 	if call.Unreported == 0 {
 		return // it may have made none; its attempt counts as unmetered
 	}
 	l.openEntry(&call)
 	_ = l.settle(&call) // it has no figure that can be wrong
-	l.addToBudgets(h.budgets, &call, nil)
-	l.checkCounted(&call, h.accounts, true)
+	l.addToBudgets(r.budgets, &call, nil)
+	l.checkCounted(&call, r.accounts, true)
 }
 
-func (l *Ledger) stopExpecting(kept *hold) {
+func (l *Ledger) stopExpecting(kept *reservation) {
 	delete(l.expected, kept.entry.Serial)
-	kept.lapse.Stop()
+	kept.timer.Stop()
 	kept.decide(released)
 	l.serve(kept.accounts...)
 	l.closeAccounts(kept.accounts)
@@ -184,16 +192,16 @@ func (l *Ledger) stopExpecting(kept *hold) {
 
 // noteCharge learns from a call that was charged by hand, and takes it from its attempt's reservation.
 func (l *Ledger) noteCharge(call *Entry) {
-	if parent := l.holds[call.Parent]; parent != nil {
+	if parent := l.reservations[call.Parent]; parent != nil {
 		parent.chargedCalls = sum(parent.chargedCalls, call.Cost)
-		if parent.habit == nil {
+		if parent.history == nil {
 			left := parent.reserved - parent.exposure().spent // a billed estimate is about to be dropped
 			parent.change(func() { parent.reserved -= min(call.Cost, max(0, left)) })
 		}
 	}
 	if kept := l.expected[call.Parent]; kept != nil {
-		kept.habit.noteCharge(call.Cost)
-		kept.habit.wasLate = true
+		kept.history.noteCharge(call.Cost)
+		kept.history.wasLate = true
 		l.stopExpecting(kept)
 	}
 }

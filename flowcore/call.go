@@ -4,20 +4,21 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/flowbench/flowbench/flowcore/internal/quota"
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// A job's context is a ledger.Sponsor. That is how a call through package meter gets
+// A job's context implements ledger.Job. That is how a call through package meter gets
 // the job's names and its limiter. Each call has an entry of its own, so it is billed
 // in the same way whether or not the job has returned by then.
 //
 // The methods here are called without the run's lock.
 
-var _ ledger.Sponsor = (*jobContext)(nil)
+var _ ledger.Job = (*jobContext)(nil)
 
-// Attempt is for [ledger.Sponsor].
+// Attempt is for [ledger.Job].
 func (c *jobContext) Attempt(book *ledger.Ledger) ledger.Entry {
 	e := c.job.newCall()
 	if billed := c.billedIn(book); billed != nil {
@@ -27,7 +28,7 @@ func (c *jobContext) Attempt(book *ledger.Ledger) ledger.Entry {
 	return e
 }
 
-// AwaitCap is for [ledger.Sponsor], and for the attempts of a nested run.
+// AwaitCap is for [ledger.Job], and for the attempts of a nested run.
 func (c *jobContext) AwaitCap(ctx context.Context, decided <-chan struct{}) {
 	c.awaitWithoutSlots(ctx, decided, "a cap")
 }
@@ -38,7 +39,7 @@ func (c *jobContext) awaitWithoutSlots(ctx context.Context, ready <-chan struct{
 	for job := range c.andOuter {
 		job.changePermit(func(p *permit) {
 			p.capWaits++
-			p.standAsideIfIdle()
+			p.yieldSlotIfIdle()
 		})
 	}
 	_ = c.await(ctx, ready, what) // the caller asks ctx itself
@@ -54,7 +55,7 @@ func (c *jobContext) awaitWithoutSlots(ctx context.Context, ready <-chan struct{
 	}
 }
 
-// Admit is for [ledger.Sponsor].
+// Admit is for [ledger.Job].
 func (c *jobContext) Admit(ctx context.Context, begun ledger.Entry, call *ledger.Call) (func(ledger.Entry, ledger.Reply), error) {
 	var turn *quota.Turn
 	err := c.awaitSlot(ctx)
@@ -177,4 +178,101 @@ func (c *jobContext) await(ctx context.Context, ready <-chan struct{}, what stri
 		c.job.attempt.ensureCalls().gaveUpOn = what
 	}
 	return fmt.Errorf("flowcore: the call was still waiting for %s: %w", what, ctx.Err())
+}
+
+// A callTally is what an attempt has to know of the calls that it has made.
+type callTally struct {
+	cost       ledger.Money
+	model      string    // of the last one that completed, or else of the first
+	comeBack   time.Time // if the last one was refused with a time
+	metered    bool      // one has gone through a meter
+	lastFailed bool      // the last metered one
+	permanent  bool      // the last one failed in a way that no retry can mend
+	gaveUpOn   string    // what one was waiting for when its context ended, if any was
+	// unpaced is the usage of ChargeModel, which took no turn at the limiter.
+	unpaced ledger.Usage
+	charges *chargeTally
+}
+
+func (a *attempt) ensureCalls() *callTally {
+	if a.calls == nil {
+		a.calls = &callTally{charges: new(chargeTally)}
+	}
+	return a.calls
+}
+
+func (c *callTally) add(call *ledger.Entry) {
+	c.cost += call.Cost
+	if call.Outcome == ledger.Completed || c.model == "" {
+		c.model = call.Model
+	}
+}
+
+// callEnded takes a metered call. asked is the model of its request.
+func (a *attempt) callEnded(call *ledger.Entry, asked string, reply *ledger.Reply) {
+	calls := a.ensureCalls()
+	calls.metered = true
+	calls.lastFailed = reply.Err != nil
+	calls.permanent = reply.Permanent
+	calls.comeBack = time.Time{}
+	if reply.RetryAfter > 0 {
+		calls.comeBack = time.Now().Add(reply.RetryAfter)
+	}
+	if call.Parent == 0 {
+		return // it is billed in another ledger
+	}
+	calls.add(call)
+	calls.charges.addMetered(call, asked, reply.Model)
+	if rest, claimed := a.claim(a.entry.Usage); claimed { // the job charged it while it was still open
+		a.entry.Usage = rest
+		a.sched.post(&a.entry)
+	}
+}
+
+// claim is [chargeTally.claim] for usage at the attempt's own model.
+func (a *attempt) claim(usage ledger.Usage) (rest ledger.Usage, claimed bool) {
+	if a.calls == nil {
+		return usage, false
+	}
+	return a.calls.charges.claim(a.sched.pricedName(a.entry.Model), usage)
+}
+
+// closeTally is called as the job returns.
+func (a *attempt) closeTally() {
+	charges := a.calls.charges
+	if a.sched.config.Ledger != nil {
+		a.sched.late.keep(a.job(), charges)
+	}
+	// A counter that an error has cut off may not have come to its end.
+	if a.err != nil && charges.total != (ledger.Usage{}) && a.entry.Usage != (ledger.Usage{}) {
+		a.entry.Estimated = true
+	}
+}
+
+// cost returns what the attempt has been billed, with its calls.
+func (a *attempt) cost() ledger.Money {
+	if a.calls == nil {
+		return a.entry.Cost
+	}
+	return a.entry.Cost + a.calls.cost
+}
+
+// finishCalls is called when the attempt gives its slot back.
+func (a *attempt) finishCalls() {
+	if a.calls != nil || a.permit != nil { // apart from the rest, so that it is inlined
+		a.settleCalls()
+	}
+}
+
+func (a *attempt) settleCalls() {
+	usage := a.entry.Usage
+	if calls := a.calls; calls != nil {
+		if usage.TotalTokens() == 0 && calls.model != "" {
+			a.entry.Model = calls.model // so that its value counts for the model that answered
+		}
+		usage = usage.Add(calls.unpaced)
+	}
+	if a.permit != nil {
+		a.permit.release(tokensOf(usage))
+	}
 }
