@@ -62,9 +62,11 @@ func (s *scheduler) cancel(cause *cancellation) {
 // searches the run's memory, so that a run that is not cancelled keeps no list.
 func (s *scheduler) livePackets() []*packet {
 	var live []*packet
-	for p := range s.memory.packets.All() {
-		if p.pushed {
-			live = append(live, p)
+	for _, chunk := range s.memory.packets.chunks {
+		for i := range chunk {
+			if p := &chunk[i]; p.pushed {
+				live = append(live, p)
+			}
 		}
 	}
 	slices.SortFunc(live, func(a, b *packet) int { return cmp.Compare(a.id, b.id) })
@@ -194,8 +196,8 @@ type blocker interface {
 	unblock()
 }
 
-// currentWait is what a job is blocked in, if anything. It has a lock of its own,
-// so that a wait need not take the run's.
+// currentWait is what a job is blocked in, if anything. It is read with both the run's lock
+// and mu held, so either is enough to write it. A wait that does not have the run's calls set.
 type currentWait struct {
 	mu      sync.Mutex // taken inside the run's lock
 	blocker blocker

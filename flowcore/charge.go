@@ -12,17 +12,23 @@ import (
 // [Spec.Estimate]. An empty one changes nothing. A negative count is left out,
 // and shows in the ledger's Err. A charge that passes a cap ends the job's
 // waits and context, with [ledger.ErrCap].
+//
+//go:noinline
 func (j Job) Charge(usage ledger.Usage) { j.bill(&charge{model: j.model, usage: usage}) }
 
 // ChargeTotal charges from a cumulative counter, such as a streaming reply's
 // usage so far: only what it has grown by is added. If the job then fails, the
 // counter may have been cut off, so the attempt is marked as estimated.
+//
+//go:noinline
 func (j Job) ChargeTotal(total ledger.Usage) {
 	j.bill(&charge{model: j.model, usage: total, isTotal: true})
 }
 
 // ChargeModel is [Job.Charge] for one whole call to the named model, which need not be
 // [Spec.Model]. The call gets an entry of its own, at that model's prices.
+//
+//go:noinline
 func (j Job) ChargeModel(model string, usage ledger.Usage) {
 	j.bill(&charge{model: model, usage: usage, isCall: true})
 }
@@ -50,7 +56,8 @@ func (j Job) Earn(label string, value int64) {
 	j.sched.mu.Unlock()
 }
 
-// A charge is usage that a job reports "by hand": by a call of its own, and not through package meter.
+// A charge is usage that a job reports "by hand": itself, and not through package meter.
+// The methods that make one are not inlined, or it would stay in the stack frame of each waiting job.
 type charge struct {
 	model   string
 	usage   ledger.Usage

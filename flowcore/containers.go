@@ -1,7 +1,6 @@
 package flowcore
 
 import (
-	"iter"
 	"sync"
 )
 
@@ -24,8 +23,8 @@ const (
 // so a pointer stays safe to follow after Put. The zero value is empty. It is not safe
 // for concurrent use.
 type slab[T any] struct {
-	chunks [][]T
-	free   []*T // a stack, so that the value most likely to be in the cache is used next
+	chunks [][]T // every value, whether in use or not
+	free   []*T  // a stack, so that the value most likely to be in the cache is used next
 }
 
 // Get returns a new value, or one as it was when given to Put.
@@ -57,19 +56,6 @@ func (s *slab[T]) Trim(needed int64) {
 	size := int64(len(s.free))
 	if size > largestKept || size > max(smallSlab, 4*needed) {
 		*s = slab[T]{}
-	}
-}
-
-// All yields every value, whether in use or not.
-func (s *slab[T]) All() iter.Seq[*T] {
-	return func(yield func(*T) bool) {
-		for _, chunk := range s.chunks {
-			for i := range chunk {
-				if !yield(&chunk[i]) {
-					return
-				}
-			}
-		}
 	}
 }
 

@@ -54,7 +54,7 @@ func use(s *slab[int], n int64) (kept int) {
 		s.Put(v)
 	}
 	s.Trim(n)
-	return len(slices.Collect(s.All()))
+	return len(slices.Concat(s.chunks...))
 }
 
 func TestASlabIsKeptOnlyForUsersOfAboutItsSize(t *testing.T) {

@@ -43,8 +43,8 @@ type engine interface {
 	// the attempt's currentWait, or watch its context, so that it can be interrupted.
 
 	delay(j Job, d time.Duration) error
-	read(a *attempt, h *Handle, p []byte) (int, error)
-	write(a *attempt, h *Handle, p []byte) (int, error)
+	// transfer reads some bytes into p, or writes all of it. p is not empty.
+	transfer(a *attempt, h *Handle, dir direction, p []byte) (int, error)
 	tryUntilDone(a *attempt, h *Handle, dir direction, timeout time.Duration, try func(uintptr) bool) error
 	blocking(call func() error) error
 }

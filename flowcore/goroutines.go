@@ -193,17 +193,13 @@ var longAgo = time.Unix(1, 0)
 func (h *readSide) unblock()  { (*Handle)(h).setDeadline(reading, longAgo) }
 func (h *writeSide) unblock() { (*Handle)(h).setDeadline(writing, longAgo) }
 
-func (e *goroutineEngine) read(a *attempt, h *Handle, p []byte) (n int, err error) {
-	err = a.interruptibly(h, reading, 0, func() (err error) {
-		n, err = h.conn.Read(p)
-		return err
-	})
-	return n, err
-}
-
-func (e *goroutineEngine) write(a *attempt, h *Handle, p []byte) (n int, err error) {
-	err = a.interruptibly(h, writing, 0, func() (err error) {
-		n, err = h.conn.Write(p)
+func (e *goroutineEngine) transfer(a *attempt, h *Handle, dir direction, p []byte) (n int, err error) {
+	err = a.interruptibly(h, dir, 0, func() (err error) {
+		if dir == reading {
+			n, err = h.conn.Read(p)
+		} else {
+			n, err = h.conn.Write(p)
+		}
 		return err
 	})
 	return n, err
@@ -250,15 +246,6 @@ func (a *attempt) interruptibly(h *Handle, dir direction, timeout time.Duration,
 	return nil
 }
 
-// endIO leaves that side of h with no deadline, ready for the next job.
-func (a *attempt) endIO(h *Handle, dir direction, timeout time.Duration) {
-	a.wait.set(nil) // first, so that no interrupt sets a deadline afterwards
-	if timeout > 0 || a.interrupted.Load() {
-		h.setDeadline(dir, time.Time{})
-	}
-	h.busy[dir].Store(false)
-}
-
 // explainIOError turns the errors that flowcore itself provokes into their reasons.
 func (a *attempt) explainIOError(h *Handle, err error) error {
 	switch {
@@ -268,6 +255,15 @@ func (a *attempt) explainIOError(h *Handle, err error) error {
 		return cmp.Or(a.interruption(), ErrTimeout)
 	}
 	return err
+}
+
+// endIO leaves that side of h with no deadline, ready for the next job.
+func (a *attempt) endIO(h *Handle, dir direction, timeout time.Duration) {
+	a.wait.set(nil) // first, so that no interrupt sets a deadline afterwards
+	if timeout > 0 || a.interrupted.Load() {
+		h.setDeadline(dir, time.Time{})
+	}
+	h.busy[dir].Store(false)
 }
 
 // setDeadline fails only on a closed connection, whose waits have ended anyway.

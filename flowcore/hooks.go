@@ -192,7 +192,8 @@ func WatcherOf(ctx context.Context) Watcher {
 	return w.Watcher
 }
 
-// around returns a tracer that tells the watcher, and calls the run's own. outer is the job that started the run.
+// around returns a tracer that tells the watcher, and calls the run's own.
+// outer is the job that started the run, or nil.
 func (w watch) around(config Config, outer *jobContext) Tracer {
 	watched := func(e *ledger.Entry) WatchedEntry {
 		return WatchedEntry{Entry: e, Nested: w.from != outer, Billed: config.Ledger != nil}

@@ -92,7 +92,7 @@ func (j Job) Read(h *Handle, p []byte) (int, error) {
 	if err := j.checkWait(); err != nil || len(p) == 0 {
 		return 0, err
 	}
-	return j.sched.engine.read(j.attempt, h, p)
+	return j.sched.engine.transfer(j.attempt, h, reading, p)
 }
 
 // Write writes all of p, parking the job whenever the send buffer is full.
@@ -100,7 +100,7 @@ func (j Job) Write(h *Handle, p []byte) (int, error) {
 	if err := j.checkWait(); err != nil || len(p) == 0 {
 		return 0, err
 	}
-	return j.sched.engine.write(j.attempt, h, p)
+	return j.sched.engine.transfer(j.attempt, h, writing, p)
 }
 
 // Readable is for system calls of your own. It calls try, and until that

@@ -73,12 +73,8 @@ type joinEntry[In, Results any] struct {
 func (e *joinEntry[In, Results]) full() bool { return slices.ContainsFunc(e.branches, port[In].full) }
 
 func (e *joinEntry[In, Results]) deliver(p *packet, in In, err error) {
-	if err != nil {
-		e.join.skip(p, err)
-		return
-	}
 	var results Results
-	e.join.fork(p, results, len(e.branches), func(i int, branch *packet) {
+	e.join.fork(p, err, results, len(e.branches), func(i int, branch *packet) {
 		e.branches[i].deliver(branch, in, nil)
 	})
 }
@@ -93,12 +89,8 @@ type scatterEntry[In, Out any] struct {
 func (e *scatterEntry[In, Out]) full() bool { return e.each.full() || e.join.full() }
 
 func (e *scatterEntry[In, Out]) deliver(p *packet, in []In, err error) {
-	if err != nil {
-		e.join.skip(p, err)
-		return
-	}
 	results := make([]Result[Out], len(in))
-	e.join.fork(p, results, len(in), func(i int, branch *packet) {
+	e.join.fork(p, err, results, len(in), func(i int, branch *packet) {
 		e.each.deliver(branch, in[i], nil)
 	})
 }
@@ -180,15 +172,14 @@ type fork[Results any] struct {
 	won             bool // a branch of First has succeeded
 }
 
-// skip passes on a packet that has ended an earlier stage with err.
-func (j *joinRun[Results]) skip(p *packet, err error) {
-	var none Results
-	j.next.deliver(p, none, err)
-}
-
 // fork makes n branches of parent, which will fill in results, and calls send
-// with each.
-func (j *joinRun[Results]) fork(parent *packet, results Results, n int, send func(i int, branch *packet)) {
+// with each. A packet that has ended an earlier stage with err is only passed on.
+func (j *joinRun[Results]) fork(parent *packet, err error, results Results, n int, send func(i int, branch *packet)) {
+	if err != nil {
+		var none Results
+		j.next.deliver(parent, none, err)
+		return
+	}
 	f := &fork[Results]{
 		join:     j,
 		parent:   parent,

@@ -28,8 +28,8 @@ type Limits struct {
 //
 // An attempt takes a request and the tokens of its [Spec.Estimate] before it starts,
 // and the tokens are corrected when it ends. If its calls go through package meter,
-// each of them takes its own instead, and is counted as its provider counts it. When the provider refuses a call, nothing
-// starts until the time that it gave.
+// each of them takes its own instead, and is counted as its provider counts it.
+// When the provider refuses a call, nothing starts until the time that it gave.
 type Limiter struct {
 	inFlight int
 	slots    quota.Semaphore

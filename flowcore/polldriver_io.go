@@ -64,8 +64,15 @@ func (d *PollDriver) register(h *Handle) (*Handle, error) {
 	if err := setNonblock(h.fd); err != nil { // this also refuses a number that is no descriptor
 		return nil, fmt.Errorf("flowcore: descriptor %d: %w", h.fd, err)
 	}
-	if err := d.makeRoomFor(h.fd); err != nil {
-		return nil, err
+	if missing := h.fd + 1 - len(d.handles); missing > 0 {
+		d.handles = append(d.handles, make([]*Handle, missing)...)
+	}
+	if old := d.handles[h.fd]; old != nil {
+		// Of a bare descriptor it cannot be known whether it is closed.
+		if old.raw == nil || old.raw.Control(func(uintptr) {}) == nil {
+			return nil, fmt.Errorf("flowcore: descriptor %d is registered already; close its handle first", h.fd)
+		}
+		d.forget(old) // its connection was closed directly, and the system has reused the number
 	}
 	if err := d.watch(h, poller.Readable); err != nil {
 		return nil, err
@@ -73,23 +80,6 @@ func (d *PollDriver) register(h *Handle) (*Handle, error) {
 	h.driver = d
 	d.handles[h.fd] = h
 	return h, nil
-}
-
-// makeRoomFor sees to it that d.handles has an empty place for fd.
-func (d *PollDriver) makeRoomFor(fd int) error {
-	if missing := fd + 1 - len(d.handles); missing > 0 {
-		d.handles = append(d.handles, make([]*Handle, missing)...)
-	}
-	old := d.handles[fd]
-	if old == nil {
-		return nil
-	}
-	// Of a bare descriptor it cannot be known whether it is closed.
-	if old.raw == nil || old.raw.Control(func(uintptr) {}) == nil {
-		return fmt.Errorf("flowcore: descriptor %d is registered already; close its handle first", fd)
-	}
-	d.forget(old) // its connection was closed directly, and the system has reused the number
-	return nil
 }
 
 // closeHandle takes the lock itself. It forgets the descriptor before closing
@@ -159,65 +149,34 @@ func (d *PollDriver) dispatch(event poller.Event) {
 	}
 }
 
-// read and write make their system calls with the lock held. The calls do not
-// block, and so the handle cannot be closed, nor its number reused, during one.
-
-func (d *PollDriver) read(a *attempt, h *Handle, p []byte) (int, error) {
+// transfer makes its system calls with the lock held. The calls do not block,
+// and so the handle cannot be closed, nor its number reused, during one.
+func (d *PollDriver) transfer(a *attempt, h *Handle, dir direction, p []byte) (written int, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if err := d.checkIO(a, h, reading); err != nil {
-		return 0, err
+	err = d.checkIO(a, h, dir)
+	if err == nil && dir == reading && h.drained {
+		err = d.parkOn(a, h, dir)
 	}
-	if h.drained {
-		if err := d.parkOn(a, h, reading); err != nil {
-			return 0, err
-		}
-	}
-	for {
-		n, err := h.transferOnce(reading, p)
-		if err == nil {
+	for err == nil && written < len(p) {
+		var n int
+		n, err = h.transferOnce(dir, p[written:])
+		switch {
+		case err == nil && dir == writing:
+			written += n
+		case err == nil:
 			h.drained = n < len(p)
 			if n == 0 {
 				return 0, io.EOF
 			}
 			return n, nil
-		}
-		if err := d.waitToRepeat(a, h, reading, err); err != nil {
-			return 0, err
-		}
-	}
-}
-
-func (d *PollDriver) write(a *attempt, h *Handle, p []byte) (int, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if err := d.checkIO(a, h, writing); err != nil {
-		return 0, err
-	}
-	written := 0
-	for written < len(p) {
-		n, err := h.transferOnce(writing, p[written:])
-		if err == nil {
-			written += n
-			continue
-		}
-		if err := d.waitToRepeat(a, h, writing, err); err != nil {
-			return written, err
+		case errors.Is(err, syscall.EAGAIN):
+			err = d.parkOn(a, h, dir)
+		case errors.Is(err, syscall.EINTR):
+			err = nil
 		}
 	}
-	return written, nil
-}
-
-// waitToRepeat takes a system call's error. It returns nil once the call is worth
-// making again, and otherwise the error to give up with.
-func (d *PollDriver) waitToRepeat(a *attempt, h *Handle, dir direction, err error) error {
-	switch {
-	case errors.Is(err, syscall.EAGAIN):
-		return d.parkOn(a, h, dir)
-	case errors.Is(err, syscall.EINTR):
-		return nil
-	}
-	return err
+	return written, err
 }
 
 func (d *PollDriver) tryUntilDone(

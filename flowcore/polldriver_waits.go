@@ -83,9 +83,9 @@ func (c *coroutine) yieldAfterGoexit() {
 // that, so the caller must check what it was waiting for.
 func (c *coroutine) park() {
 	c.parked = true
-	c.attempt.wait.set(c)
+	c.attempt.wait.blocker = c
 	c.yield(false)
-	c.attempt.wait.set(nil)
+	c.attempt.wait.blocker = nil
 }
 
 // unblock queues c to go on. It does nothing if c is not parked.

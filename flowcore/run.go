@@ -187,11 +187,11 @@ func (s *scheduler) waitForRoom(ctx context.Context) error {
 		return nil
 	}
 	if pusher := jobOf(ctx); pusher != nil {
-		wait := blockedJobs.add(pusher, s)
-		if wait == nil {
+		heldUp := blockedJobs.add(pusher, s)
+		if heldUp == nil {
 			return nil
 		}
-		defer blockedJobs.remove(wait)
+		defer blockedJobs.remove(heldUp, s)
 	}
 	for !s.hasRoom() {
 		if err := ctx.Err(); err != nil {
@@ -209,12 +209,6 @@ func (s *scheduler) waitForRoom(ctx context.Context) error {
 	return nil
 }
 
-// A pushWait is a job that waits for room in a run. It holds up its own run, and the runs around that.
-type pushWait struct {
-	holdsUp []*scheduler
-	target  *scheduler
-}
-
 // blockedJobs spans all runs, since any of them can push to each other in a circle.
 var blockedJobs = waitGraph{waits: map[*scheduler]map[*scheduler]int{}}
 
@@ -224,30 +218,30 @@ type waitGraph struct {
 	waits map[*scheduler]map[*scheduler]int // how many pushes, by the run held up and the target
 }
 
-// add notes that pusher is about to wait for target. It returns nil if that might never end.
-func (g *waitGraph) add(pusher *jobContext, target *scheduler) *pushWait {
+// add notes that pusher is about to wait for room in target, and returns the runs that this
+// holds up: the pusher's own, and those around it. It returns nil if the wait might never end.
+func (g *waitGraph) add(pusher *jobContext, target *scheduler) (heldUp []*scheduler) {
 	if pusher.wouldStallDriver() {
 		return nil
 	}
-	w := &pushWait{target: target}
 	for c := range pusher.andOuter {
 		if c.mayHoldUp(target) {
 			return nil
 		}
-		w.holdsUp = append(w.holdsUp, c.job.sched)
+		heldUp = append(heldUp, c.job.sched)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.reaches(target, w.holdsUp) {
+	if g.reaches(target, heldUp) {
 		return nil
 	}
-	for _, run := range w.holdsUp {
+	for _, run := range heldUp {
 		if g.waits[run] == nil {
 			g.waits[run] = map[*scheduler]int{}
 		}
 		g.waits[run][target]++
 	}
-	return w
+	return heldUp
 }
 
 // reaches reports whether from is one of the runs, or waits for one. add lets no circle in.
@@ -263,14 +257,14 @@ func (g *waitGraph) reaches(from *scheduler, runs []*scheduler) bool {
 	return false
 }
 
-func (g *waitGraph) remove(w *pushWait) {
+func (g *waitGraph) remove(heldUp []*scheduler, target *scheduler) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for _, run := range w.holdsUp {
+	for _, run := range heldUp {
 		targets := g.waits[run]
-		targets[w.target]--
-		if targets[w.target] == 0 {
-			delete(targets, w.target)
+		targets[target]--
+		if targets[target] == 0 {
+			delete(targets, target)
 		}
 		if len(targets) == 0 {
 			delete(g.waits, run)

@@ -31,7 +31,7 @@ type account struct {
 type exposure struct {
 	billed    Money // so far, estimates included
 	spent     Money // the part of billed that is no estimate, and so will stay
-	reserved  Money // how much more the reservations have reserved
+	reserved  Money // how much more is set aside for them
 	paused    Money // the part of reserved that paused jobs have
 	unbounded int   // how many are running with no bound
 }

@@ -186,7 +186,7 @@ func (l *Ledger) limitTime(r *reservation) {
 	})
 }
 
-// allowForExcess raises the bound of a waiting call by the most by which any call under its limits has passed its bound.
+// allowForExcess raises the bound of a waiting call by the largest excess in its accounts.
 func (l *Ledger) allowForExcess(r *reservation) {
 	for _, a := range r.accounts {
 		if _, limited := l.capOf(a); a.excess > r.excess && limited {
@@ -257,7 +257,7 @@ func (l *Ledger) checkPriced(r *reservation) error {
 }
 
 // serve is for when something has changed in those accounts. It judges each of their
-// queues from the front, until a reservation has to go on waiting there.
+// lines from the front, until a reservation has to go on waiting there.
 func (l *Ledger) serve(accounts ...*account) {
 	for _, a := range accounts {
 		for _, q := range [...]*line{&a.boundedLine, &a.unboundedLine} {

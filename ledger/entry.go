@@ -257,26 +257,7 @@ func (e Events) Total() int64 {
 // eventCounts is Events in a form that an Event can index.
 type eventCounts [len(eventNames)]int64
 
-func (c *eventCounts) byName() Events {
-	return Events{
-		Push:     c[Push],
-		Pull:     c[Pull],
-		Async:    c[Async],
-		Pop:      c[Pop],
-		Complete: c[Complete],
-		Error:    c[Error],
-		Cancel:   c[Cancel],
-	}
-}
-
-func (e Events) counts() eventCounts {
-	return eventCounts{
-		Push:     e.Push,
-		Pull:     e.Pull,
-		Async:    e.Async,
-		Pop:      e.Pop,
-		Complete: e.Complete,
-		Error:    e.Error,
-		Cancel:   e.Cancel,
-	}
+// fields returns where e keeps each count, by Event.
+func (e *Events) fields() [len(eventNames)]*int64 {
+	return [...]*int64{&e.Push, &e.Pull, &e.Async, &e.Pop, &e.Complete, &e.Error, &e.Cancel}
 }

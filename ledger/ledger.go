@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -13,7 +12,7 @@ import (
 // The zero value keeps entries and prices everything at nothing.
 type Ledger struct {
 	// mu guards the fields below, and unexported methods expect it to be held.
-	// A scheduler posts with its own lock reserved, so the ledger must never call one.
+	// A scheduler posts with its own lock held, so the ledger must never call one.
 	mu sync.Mutex
 
 	totalsOnly  bool
@@ -95,7 +94,8 @@ func (l *Ledger) startPeriod() {
 		clear(g)
 	}
 	l.err = nil
-	if r := &l.rates; min(r.PerAttempt, r.Push, r.Pull, r.Async, r.Pop) < 0 { // Price checks the other rates as it uses them
+	// These can be billed without a call of Price, which checks the other rates as it uses them.
+	if r := &l.rates; min(r.PerAttempt, r.Push, r.Pull, r.Async, r.Pop) < 0 {
 		l.err = ErrNegative
 	}
 	l.opened = time.Now()
@@ -112,7 +112,9 @@ func (l *Ledger) Totals() Totals {
 
 func (l *Ledger) totalsWithFees() Totals {
 	t := l.totals
-	t.Events = l.events.byName()
+	for event, count := range t.Events.fields() {
+		*count = l.events[event]
+	}
 	t.Fees = l.fees()
 	t.Cost = sum(t.Cost, t.Fees)
 	return t
@@ -156,8 +158,10 @@ func (l *Ledger) By(key string) map[string]Totals {
 
 func (l *Ledger) groupEntries(key string) group {
 	g := group{}
-	for e := range l.entries.all() {
-		addToGroup(g, key, e)
+	for _, block := range l.entries.used() {
+		for i := range block {
+			addToGroup(g, key, &block[i])
+		}
 	}
 	return g
 }
@@ -196,20 +200,14 @@ type entryLog struct {
 }
 
 func (l *entryLog) add(e *Entry) {
-	if !l.hasRoom() {
+	if l.inUse == 0 || isFull(l.blocks[l.inUse-1]) {
 		l.startBlock()
 	}
 	last := &l.blocks[l.inUse-1]
 	*last = append(*last, *e)
 }
 
-func (l *entryLog) hasRoom() bool {
-	if l.inUse == 0 {
-		return false
-	}
-	last := l.blocks[l.inUse-1]
-	return len(last) < cap(last)
-}
+func isFull(block []Entry) bool { return len(block) == cap(block) }
 
 // startBlock puts one more block in use, and allocates only if none is spare.
 func (l *entryLog) startBlock() {
@@ -227,27 +225,16 @@ func (l *entryLog) startBlock() {
 // reset empties the log and keeps its blocks.
 func (l *entryLog) reset() { l.inUse = 0 }
 
-func (l *entryLog) all() iter.Seq[*Entry] {
-	return func(yield func(*Entry) bool) {
-		for _, block := range l.blocks[:l.inUse] {
-			for i := range block {
-				if !yield(&block[i]) {
-					return
-				}
-			}
-		}
-	}
-}
+func (l *entryLog) used() [][]Entry { return l.blocks[:l.inUse] }
 
 // appendTo copies the entries to the end of dst, which it grows at most once.
 func (l *entryLog) appendTo(dst []Entry) []Entry {
-	blocks := l.blocks[:l.inUse]
 	count := 0
-	for _, block := range blocks {
+	for _, block := range l.used() {
 		count += len(block)
 	}
 	dst = slices.Grow(dst, count)
-	for _, block := range blocks {
+	for _, block := range l.used() {
 		dst = append(dst, block...)
 	}
 	return dst

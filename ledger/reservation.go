@@ -93,8 +93,9 @@ func (r *reservation) change(apply func()) {
 
 func (r *reservation) unspent() Money { return max(0, r.reserved-r.entry.Cost) }
 
-// takeFromParents moves what r needs from the unspent reservations of the jobs around it, and reports whether
-// that was all. A nested call may use its parent's reservation only if both count against the same caps.
+// takeFromParents moves what r needs from the unspent reservations of the jobs around it,
+// and reports whether that was all. A nested call may use its parent's reservation only if
+// both count against the same caps.
 func (r *reservation) takeFromParents() (isCovered bool) {
 	needs := r.needs
 	isForeign := func(a *account) bool { return !slices.Contains(r.accounts, a) }
@@ -109,8 +110,8 @@ func (r *reservation) takeFromParents() (isCovered bool) {
 	return needs == 0
 }
 
-// returnToParents returns what r has taken from the jobs around it and has not spent. A paused job gets
-// nothing, since the work that it waits for needs the room.
+// returnToParents returns what r has taken from the jobs around it and has not spent.
+// A paused job gets nothing, since the work that it waits for needs the room.
 func (r *reservation) returnToParents() {
 	left := min(r.unspent(), r.needs-r.entry.Cost) - r.entry.Unreported
 	for _, taken := range r.shares {
@@ -220,7 +221,7 @@ func (l *Ledger) endReservation(r *reservation, e *Entry) {
 	r.change(func() { r.bound = bound{} })
 }
 
-// followUnreserved is updateReservation for an entry with no reservation, such as a call that was charged by hand.
+// followUnreserved follows a post of an entry with no reservation, such as a call that was charged by hand.
 func (l *Ledger) followUnreserved(e *Entry, budgets []*Budget) {
 	if e.Cost == 0 && e.Usage.isZero() {
 		return

@@ -98,7 +98,9 @@ func (l *Ledger) Restore(s Snapshot) error {
 		return fmt.Errorf("ledger: cannot restore: %w", err)
 	}
 	l.opened = s.Opened
-	l.events = s.Totals.Events.counts()
+	for event, count := range s.Totals.Events.fields() {
+		l.events[event] = *count
+	}
 	l.restoredFees = s.Totals.Fees - l.rates.fees(&l.events)
 	l.totals = s.Totals
 	l.totals.Cost -= s.Totals.Fees

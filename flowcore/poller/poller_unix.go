@@ -87,7 +87,8 @@ func (p *unixPoller) Wait(timeout time.Duration) ([]Event, error) {
 	if wake < 0 {
 		return events, nil
 	}
-	p.pipe.drain()
+	var buffer [256]byte
+	_, _ = unix.Read(p.pipe.readEnd, buffer[:]) // what is left only ends one more wait
 	return slices.Delete(events, wake, wake+1), nil
 }
 
@@ -112,14 +113,20 @@ func (p *unixPoller) waitInFull(timeout time.Duration) ([]Event, error) {
 	}
 }
 
-func (p *unixPoller) Wake() error { return p.pipe.wake() }
+func (p *unixPoller) Wake() error {
+	_, err := unix.Write(p.pipe.writeEnd, []byte{0})
+	if err != nil && !errors.Is(err, unix.EAGAIN) { // a full pipe wakes the poller as well
+		return fmt.Errorf("poller: wake: %w", err)
+	}
+	return nil
+}
 
 // Close does nothing the second time, when the numbers may be someone else's.
 func (p *unixPoller) Close() error {
 	if p.pipe == closedPipe {
 		return nil
 	}
-	err := errors.Join(p.pipe.close(), p.waiter.close())
+	err := errors.Join(unix.Close(p.pipe.readEnd), unix.Close(p.pipe.writeEnd), p.waiter.close())
 	p.pipe = closedPipe
 	return err
 }
@@ -153,21 +160,4 @@ func openWakePipe() (wakePipe, error) {
 		_ = unix.SetNonblock(fd, true) // cannot fail on a new pipe
 	}
 	return wakePipe{readEnd: fds[0], writeEnd: fds[1]}, nil
-}
-
-func (p wakePipe) wake() error {
-	_, err := unix.Write(p.writeEnd, []byte{0})
-	if err != nil && !errors.Is(err, unix.EAGAIN) { // a full pipe wakes the poller as well
-		return fmt.Errorf("poller: wake: %w", err)
-	}
-	return nil
-}
-
-func (p wakePipe) drain() {
-	var buffer [256]byte
-	_, _ = unix.Read(p.readEnd, buffer[:]) // what is left only ends one more wait
-}
-
-func (p wakePipe) close() error {
-	return errors.Join(unix.Close(p.readEnd), unix.Close(p.writeEnd))
 }

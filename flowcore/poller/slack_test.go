@@ -32,3 +32,14 @@ func TestALongWaitIsNoLaterThanAShortOne(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyALongWaitIsShortened(t *testing.T) {
+	for _, whole := range []time.Duration{-1, 0, time.Millisecond, shortWait} {
+		require.Equal(t, whole, ShortenWait(whole))
+	}
+	for wait := shortWait + 1; wait < time.Hour; wait *= 2 {
+		asked := ShortenWait(wait)
+		require.Less(t, asked+asked/200, wait)
+		require.Greater(t, asked, wait-wait/100)
+	}
+}
