@@ -2,12 +2,15 @@ package flowcore
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/flowbench/flowbench/flowcore/internal/legs"
+	"github.com/flowbench/flowbench/flowcore/poller"
 )
 
 // Goroutines is the driver that gives each running job a goroutine, and waits
@@ -90,7 +93,7 @@ func (e *goroutineEngine) work() {
 	}
 	for goesOn := true; goesOn && e.launched.len > 0; {
 		current = e.launched.pop()
-		goesOn = current.limited
+		goesOn = current.task.isLimited()
 		e.unlock()
 		current.execute(&self)
 		current = nil
@@ -99,7 +102,7 @@ func (e *goroutineEngine) work() {
 }
 
 // growStack sees to it that a new goroutine has 4 KiB of stack, which any job that waits needs.
-// Growing costs time for each frame that has to be moved, and now there are next to none.
+// Growing costs time for each frame that has to be moved, and at the start there are next to none.
 //
 //go:noinline
 func growStack() {
@@ -107,7 +110,8 @@ func growStack() {
 	runtime.KeepAlive(&frame)
 }
 
-// handOverAfterGoexit has another worker end an attempt whose job has cost it its own.
+// handOverAfterGoexit is for a job that called runtime.Goexit, which ends this goroutine.
+// Another worker finishes the attempt.
 func (e *goroutineEngine) handOverAfterGoexit(a *attempt) {
 	e.mu.Lock()
 	a.goexited = false
@@ -130,12 +134,12 @@ func (t *goroutineTimer) stop() {
 func (e *goroutineEngine) after(d time.Duration, fire func()) timer {
 	t := new(goroutineTimer)
 	start := time.Now()
-	t.timer = time.AfterFunc(legs.First(d), func() {
+	t.timer = time.AfterFunc(poller.ShortenWait(d), func() {
 		e.mu.Lock()
 		switch rest := d - time.Since(start); {
 		case t.stopped:
 		case rest > 0:
-			t.timer.Reset(legs.First(rest))
+			t.timer.Reset(poller.ShortenWait(rest))
 		default:
 			fire()
 		}
@@ -147,7 +151,7 @@ func (e *goroutineEngine) after(d time.Duration, fire func()) timer {
 func (e *goroutineEngine) delay(j Job, d time.Duration) error {
 	ctx := j.Context()
 	start := time.Now()
-	t := time.NewTimer(legs.First(d))
+	t := time.NewTimer(poller.ShortenWait(d))
 	defer t.Stop()
 	for ctx.Err() == nil {
 		select {
@@ -156,7 +160,7 @@ func (e *goroutineEngine) delay(j Job, d time.Duration) error {
 			if rest <= 0 {
 				return nil
 			}
-			t.Reset(legs.First(rest))
+			t.Reset(poller.ShortenWait(rest))
 		case <-ctx.Done():
 		}
 	}
@@ -166,4 +170,107 @@ func (e *goroutineEngine) delay(j Job, d time.Duration) error {
 	return cmp.Or(j.attempt.interruption(), ErrTimeout)
 }
 
-func (e *goroutineEngine) blocking(_ *attempt, call func() error) error { return call() }
+func (e *goroutineEngine) blocking(call func() error) error { return call() }
+
+// On goroutines a job simply blocks in its connection's Read or Write. To
+// interrupt it, the engine moves the connection's deadline into the past.
+
+// handleOnGoroutines is a handle's state on this driver. Jobs of any run may
+// use the handle, so no run's lock can guard it.
+type handleOnGoroutines struct {
+	busy    [2]atomic.Bool // by direction
+	closing atomic.Bool
+}
+
+// A Handle's two sides are the blockers of this driver.
+type (
+	readSide  Handle
+	writeSide Handle
+)
+
+var longAgo = time.Unix(1, 0)
+
+func (h *readSide) unblock()  { (*Handle)(h).setDeadline(reading, longAgo) }
+func (h *writeSide) unblock() { (*Handle)(h).setDeadline(writing, longAgo) }
+
+func (e *goroutineEngine) transfer(a *attempt, h *Handle, dir direction, p []byte) (n int, err error) {
+	err = a.interruptibly(h, dir, 0, func() (err error) {
+		if dir == reading {
+			n, err = h.conn.Read(p)
+		} else {
+			n, err = h.conn.Write(p)
+		}
+		return err
+	})
+	return n, err
+}
+
+func (e *goroutineEngine) tryUntilDone(
+	a *attempt, h *Handle, dir direction, timeout time.Duration, try func(uintptr) bool,
+) error {
+	return a.interruptibly(h, dir, timeout, func() error {
+		if dir == reading {
+			return h.raw.Read(try)
+		}
+		return h.raw.Write(try)
+	})
+}
+
+// interruptibly runs op on one side of h, where interrupt can reach it.
+func (a *attempt) interruptibly(h *Handle, dir direction, timeout time.Duration, op func() error) error {
+	if h.driver != nil {
+		return errOtherDriver
+	}
+	wasBusy := h.busy[dir].Swap(true)
+	if wasBusy {
+		return errBusy
+	}
+	// The order matters. The timeout comes first, so that it cannot overwrite the
+	// deadline of an interrupt. The cause is read last, so that an interrupt either
+	// finds the handle or is seen here.
+	if timeout > 0 {
+		h.setDeadline(dir, time.Now().Add(timeout))
+	}
+	if dir == reading {
+		a.wait.set((*readSide)(h))
+	} else {
+		a.wait.set((*writeSide)(h))
+	}
+	defer a.endIO(h, dir, timeout)
+	if cause := a.interruption(); cause != nil {
+		return cause
+	}
+	if err := op(); err != nil {
+		return a.explainIOError(h, err)
+	}
+	return nil
+}
+
+// explainIOError turns the errors that flowcore itself provokes into their reasons.
+func (a *attempt) explainIOError(h *Handle, err error) error {
+	switch {
+	case h.closing.Load():
+		return ErrClosed
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return cmp.Or(a.interruption(), ErrTimeout)
+	}
+	return err
+}
+
+// endIO leaves that side of h with no deadline, ready for the next job.
+func (a *attempt) endIO(h *Handle, dir direction, timeout time.Duration) {
+	a.wait.set(nil) // first, so that no interrupt sets a deadline afterwards
+	if timeout > 0 || a.interrupted.Load() {
+		h.setDeadline(dir, time.Time{})
+	}
+	h.busy[dir].Store(false)
+}
+
+// setDeadline fails only on a closed connection, whose waits have ended anyway.
+func (h *Handle) setDeadline(dir direction, t time.Time) {
+	if dir == reading {
+		_ = h.conn.SetReadDeadline(t)
+	} else {
+		_ = h.conn.SetWriteDeadline(t)
+	}
+}

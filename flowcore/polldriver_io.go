@@ -2,70 +2,181 @@ package flowcore
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"syscall"
 	"time"
+
+	"github.com/flowbench/flowbench/flowcore/poller"
 )
 
-// read and write make their system calls with the lock held. The calls do not
-// block, and so the handle cannot be closed, nor its number reused, during one.
+// handleOnPoller is a handle's state on a PollDriver, under the driver's lock.
+type handleOnPoller struct {
+	fd     int // does not change
+	closed bool
+	waiter [2]*coroutine // the job that is parked on each side, by direction
+	// watched outlasts a wait, and is only cut back when an event finds no
+	// waiter. So a busy connection costs no system call to watch.
+	watched poller.Ready
+	// drained is set when the last read emptied the socket. The next one then
+	// waits first, which saves a read that would only say EAGAIN.
+	drained  bool
+	transfer *connTransfer // nil for a bare descriptor
+}
 
-func (d *PollDriver) read(a *attempt, h *Handle, p []byte) (int, error) {
+// readiness returns what the poller calls that side's being ready.
+func (dir direction) readiness() poller.Ready {
+	if dir == reading {
+		return poller.Readable
+	}
+	return poller.Writable
+}
+
+// Register returns a handle for conn.
+func (d *PollDriver) Register(conn Conn) (*Handle, error) {
+	h, err := newHandle(conn)
+	if err != nil {
+		return nil, err
+	}
+	err = h.raw.Control(func(fd uintptr) { h.fd = int(fd) })
+	if err != nil {
+		return nil, err
+	}
+	h.transfer = new(connTransfer)
+	h.transfer.call = h.transfer.run
+	return d.register(h)
+}
+
+// RegisterFD returns a handle for a bare descriptor, and makes it non-blocking.
+// This is cheaper than a [Conn], which Go's netpoller goes on watching too.
+func (d *PollDriver) RegisterFD(fd int) (*Handle, error) {
+	return d.register(&Handle{handleOnPoller: handleOnPoller{fd: fd}})
+}
+
+// register takes the lock itself.
+func (d *PollDriver) register(h *Handle) (*Handle, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if err := d.checkIO(a, h, reading); err != nil {
-		return 0, err
+	d.leavePoller()
+	if d.err != nil {
+		return nil, d.err
 	}
-	if h.drained {
-		if err := d.parkOn(a, h, reading); err != nil {
-			return 0, err
+	if err := setNonblock(h.fd); err != nil { // this also refuses a number that is no descriptor
+		return nil, fmt.Errorf("flowcore: descriptor %d: %w", h.fd, err)
+	}
+	if missing := h.fd + 1 - len(d.handles); missing > 0 {
+		d.handles = append(d.handles, make([]*Handle, missing)...)
+	}
+	if old := d.handles[h.fd]; old != nil {
+		// Of a bare descriptor it cannot be known whether it is closed.
+		if old.raw == nil || old.raw.Control(func(uintptr) {}) == nil {
+			return nil, fmt.Errorf("flowcore: descriptor %d is registered already; close its handle first", h.fd)
+		}
+		d.forget(old) // its connection was closed directly, and the system has reused the number
+	}
+	if err := d.watch(h, poller.Readable); err != nil {
+		return nil, err
+	}
+	h.driver = d
+	d.handles[h.fd] = h
+	return h, nil
+}
+
+// closeHandle takes the lock itself. It forgets the descriptor before closing
+// it, because from then on the number can be reused.
+func (d *PollDriver) closeHandle(h *Handle) error {
+	d.mu.Lock()
+	d.leavePoller()
+	if h.closed {
+		d.mu.Unlock()
+		return ErrClosed
+	}
+	d.forget(h)
+	d.mu.Unlock()
+
+	if h.conn != nil {
+		return h.conn.Close()
+	}
+	return closeFD(h.fd)
+}
+
+// forget marks h closed, and wakes the jobs that wait on it to find that out.
+func (d *PollDriver) forget(h *Handle) {
+	h.closed = true
+	d.handles[h.fd] = nil
+	if !d.closing { // Close releases the poller without the lock
+		_ = d.watch(h, 0) // nobody will be woken for it in any case
+	}
+	for _, waiter := range h.waiter {
+		if waiter != nil {
+			waiter.unblock()
 		}
 	}
-	for {
-		n, err := h.transferOnce(reading, p)
-		if err == nil {
+}
+
+func (d *PollDriver) watch(h *Handle, want poller.Ready) error {
+	if err := d.poller.Watch(h.fd, want); err != nil {
+		return err
+	}
+	h.watched = want
+	return nil
+}
+
+// dispatch wakes the jobs that wait for event. A side that is ready with no job
+// waiting is no longer watched, or every poll would return at once.
+func (d *PollDriver) dispatch(event poller.Event) {
+	if event.FD >= len(d.handles) || d.handles[event.FD] == nil {
+		return
+	}
+	h := d.handles[event.FD]
+	want := h.watched
+	for dir, waiter := range h.waiter {
+		side := direction(dir).readiness()
+		if event.Ready&side == 0 {
+			continue
+		}
+		if waiter != nil {
+			waiter.unblock()
+		} else {
+			want &^= side
+		}
+	}
+	if want == h.watched {
+		return
+	}
+	if err := d.watch(h, want); err != nil {
+		d.abort(err)
+	}
+}
+
+// transfer makes its system calls with the lock held. The calls do not block,
+// and so the handle cannot be closed, nor its number reused, during one.
+func (d *PollDriver) transfer(a *attempt, h *Handle, dir direction, p []byte) (written int, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	err = d.checkIO(a, h, dir)
+	if err == nil && dir == reading && h.drained {
+		err = d.parkOn(a, h, dir)
+	}
+	for err == nil && written < len(p) {
+		var n int
+		n, err = h.transferOnce(dir, p[written:])
+		switch {
+		case err == nil && dir == writing:
+			written += n
+		case err == nil:
 			h.drained = n < len(p)
 			if n == 0 {
 				return 0, io.EOF
 			}
 			return n, nil
-		}
-		if err := d.waitToRepeat(a, h, reading, err); err != nil {
-			return 0, err
-		}
-	}
-}
-
-func (d *PollDriver) write(a *attempt, h *Handle, p []byte) (int, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if err := d.checkIO(a, h, writing); err != nil {
-		return 0, err
-	}
-	written := 0
-	for written < len(p) {
-		n, err := h.transferOnce(writing, p[written:])
-		if err == nil {
-			written += n
-			continue
-		}
-		if err := d.waitToRepeat(a, h, writing, err); err != nil {
-			return written, err
+		case errors.Is(err, syscall.EAGAIN):
+			err = d.parkOn(a, h, dir)
+		case errors.Is(err, syscall.EINTR):
+			err = nil
 		}
 	}
-	return written, nil
-}
-
-// waitToRepeat takes a system call's error. It returns nil once the call is worth
-// making again, and otherwise the error to give up with.
-func (d *PollDriver) waitToRepeat(a *attempt, h *Handle, dir direction, err error) error {
-	switch {
-	case errors.Is(err, syscall.EAGAIN):
-		return d.parkOn(a, h, dir)
-	case errors.Is(err, syscall.EINTR):
-		return nil
-	}
-	return err
+	return written, err
 }
 
 func (d *PollDriver) tryUntilDone(
@@ -75,7 +186,7 @@ func (d *PollDriver) tryUntilDone(
 	defer d.mu.Unlock()
 	expired := false
 	if timeout > 0 {
-		t := d.unparkAfter(a, timeout, &expired)
+		t := d.unblockAfter(timeout, &expired)
 		defer t.stop()
 	}
 	if err := d.checkIO(a, h, dir); err != nil {
@@ -135,9 +246,9 @@ func (d *PollDriver) parkOn(a *attempt, h *Handle, dir direction) error {
 			return err
 		}
 	}
-	h.waiter[dir] = a
+	h.waiter[dir] = d.running
 	d.ioWaiters++
-	d.park(a)
+	d.running.park()
 	d.ioWaiters--
 	h.waiter[dir] = nil
 	return d.checkIO(a, h, dir)
@@ -163,15 +274,11 @@ func (h *Handle) transferOnce(dir direction, p []byte) (int, error) {
 // A connTransfer carries the arguments and results of a system call through
 // RawConn.Control. A closure would be allocated for every call.
 type connTransfer struct {
-	call   func(fd uintptr)
+	call   func(fd uintptr) // the method value t.run
 	dir    direction
 	buffer []byte
 	n      int
 	err    error
 }
 
-func newConnTransfer() *connTransfer {
-	t := new(connTransfer)
-	t.call = func(fd uintptr) { t.n, t.err = transferFD(int(fd), t.dir, t.buffer) }
-	return t
-}
+func (t *connTransfer) run(fd uintptr) { t.n, t.err = transferFD(int(fd), t.dir, t.buffer) }

@@ -1,13 +1,10 @@
 package flowcore
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"time"
 
-	"github.com/flowbench/flowbench/flowcore/internal/slab"
-	"github.com/flowbench/flowbench/flowcore/internal/watch"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -23,7 +20,13 @@ import (
 // schedule before unlocking. So scheduling runs on the goroutine of the change.
 //
 // The locks of a Ledger, a Limiter, a Supervision and a Decisions are taken inside
-// mu, so none of them may be held while taking it.
+// mu, so none of them may be held while taking it. Jobs run without mu.
+//
+// To follow one packet, read run.go (the push), task.go (the queue, the pull and what follows the
+// job), admission.go (shared limits), attempt.go (the call of the job) and then one of the drivers.
+//
+// The simulator and the runners' tracker have the same scheduling rules. They share no code with
+// this on purpose, so that each checks the others.
 type scheduler struct {
 	// These do not change once the run has started.
 	config    Config
@@ -35,11 +38,11 @@ type scheduler struct {
 	budgets   []*ledger.Budget // its own, and those of the runs around it
 	owner     int64            // tells its jobs from those of another router, which share their code
 	engine    engine
-	mu        *sync.Mutex // the engine's
-	entry     anyPort
-	stages    []anyStage    // downstream first, so that room opens up before it is needed
-	room      chan struct{} // wakes one blocked Push, which in turn wakes the next
-	done      chan struct{} // closed when the run is
+	mu        *sync.Mutex              // the engine's
+	entry     interface{ full() bool } // the flow's first port, whatever its type
+	stages    []anyStage               // downstream first, so that room opens up before it is needed
+	room      chan struct{}            // wakes one blocked Push, which in turn wakes the next
+	done      chan struct{}            // closed when the run is
 
 	memory     *runMemory // nil once Await has given it back
 	readyNodes minHeap[*node]
@@ -67,9 +70,6 @@ type scheduler struct {
 	closed    bool // awaited with nothing left to do; no packet is taken any more
 }
 
-// anyPort is a port, whatever its type.
-type anyPort interface{ full() bool }
-
 // anyStage is a stageRun, whatever its types.
 type anyStage interface {
 	pull()
@@ -80,12 +80,12 @@ type anyStage interface {
 // runMemory holds a run's packets and attempts. One run owns it from Start to
 // Await and then leaves it to the next, so that a warm run allocates none.
 type runMemory struct {
-	packets  slab.Slab[packet]
-	attempts slab.Slab[attempt]
-	spec     Spec // lent to Describe, since a local one would escape to the heap
+	packets  slab[packet]
+	attempts slab[attempt]
+	spec     Spec // passed to Describe, since a local one would escape to the heap
 }
 
-var spareMemory slab.Pool[runMemory]
+var spareMemory pool[runMemory]
 
 // init readies s for its flow to be built. Nothing else can reach it yet, so
 // it needs no lock.
@@ -103,8 +103,8 @@ func (s *scheduler) init(ctx context.Context, config Config) {
 		}
 		s.budgets = book.Budgets(ctx)
 	}
-	if w := watch.In(ctx); w != nil {
-		config.Tracer = withWatch(ctx, config, w)
+	if w, isWatched := ctx.Value(watchKey{}).(watch); isWatched {
+		config.Tracer = w.around(config, s.outer)
 		s.owner = w.Owner()
 	}
 	s.config = config
@@ -118,35 +118,6 @@ func (s *scheduler) init(ctx context.Context, config Config) {
 	s.memory = spareMemory.Get()
 	s.room = make(chan struct{}, 1)
 	s.done = make(chan struct{})
-}
-
-// open starts the run of the flow that begins at entry. It takes the lock itself.
-func (s *scheduler) open(entry anyPort) {
-	s.mu.Lock()
-	defer s.scheduleAndUnlock()
-	s.entry = entry
-	if s.ctx.Done() != nil {
-		s.stopWatch = context.AfterFunc(s.ctx, s.reschedule)
-	}
-	driverErr := s.engine.attach(s)
-	if err := cmp.Or(driverErr, s.config.check()); err != nil {
-		s.cancel(&cancellation{reason: err})
-	}
-}
-
-// await takes the lock itself. It may be called more than once.
-func (s *scheduler) await() error {
-	s.mu.Lock()
-	s.awaited = true
-	s.scheduleAndUnlock()
-	<-s.done
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.memory != nil {
-		s.cleanUp()
-	}
-	return s.runError()
 }
 
 // cleanUp gives back what a closed run holds.
@@ -177,7 +148,8 @@ func (s *scheduler) schedule() {
 	s.checkContext()
 	for {
 		if s.hookJustPanicked {
-			s.failByHook()
+			s.hookJustPanicked = false
+			s.cancel(&cancellation{reason: s.hookErr})
 		}
 		for len(s.readyNodes) > 0 {
 			s.readyNodes.pop().push()
@@ -228,3 +200,83 @@ func (s *scheduler) after(d time.Duration, fire func()) timer {
 // hasRoom reports whether a Push may go ahead. A cancelled run always has room,
 // since it queues nothing.
 func (s *scheduler) hasRoom() bool { return s.cause != nil || !s.entry.full() }
+
+// A packet is one pushed value on its way through a flow, or one branch of it
+// inside a join. The value itself changes type from stage to stage, so it
+// travels beside the packet.
+//
+// Packets come from the run's memory, and are zeroed and put back as they end.
+type packet struct {
+	id     int64         // shared with its branches
+	pushed bool          // false for a branch, and for a packet that is not in use
+	cause  *cancellation // why it is cancelled, if it is
+	holder holder        // where it is now; nil while it is being handed on
+	node   *node         // its place in a graph, if PushGraph pushed it
+
+	// A branch returns to fork, where it has this index.
+	fork  holder
+	index int
+}
+
+// A holder is where a packet waits: in a task, a fork or a graph's node.
+type holder interface {
+	// cancel acts on the packet's cause, which has just been set. It is called a
+	// second time if an interrupting cause follows a graceful one.
+	cancel()
+}
+
+// newPacket returns the next pushed packet. In a cancelled run it is cancelled
+// from the start.
+func (s *scheduler) newPacket() *packet {
+	p := s.memory.packets.Get()
+	p.id = s.pushed
+	p.pushed = true
+	p.cause = s.cause
+	s.pushed++
+	s.live++
+	return p
+}
+
+func (s *scheduler) newBranch(parent *packet, fork holder, index int) *packet {
+	p := s.memory.packets.Get()
+	p.id = parent.id
+	p.cause = parent.cause
+	p.fork = fork
+	p.index = index
+	s.branches++
+	return p
+}
+
+// endPacket takes a pushed packet that has left the last stage.
+func (s *scheduler) endPacket(p *packet, err error) {
+	if p.node != nil {
+		p.node.ended(err)
+	}
+	s.recyclePacket(p)
+	s.live--
+	if err != nil {
+		s.noteError(err)
+	}
+}
+
+// noteError keeps what Await needs to know of a packet's error.
+func (s *scheduler) noteError(err error) {
+	if !isFailure(err) {
+		if s.cause != nil {
+			s.cutShort = true
+		}
+		return
+	}
+	if s.failure != nil {
+		return
+	}
+	s.failure = err
+	if s.config.FailFast {
+		s.cancel(&cancellation{reason: errPacketFailed})
+	}
+}
+
+func (s *scheduler) recyclePacket(p *packet) {
+	*p = packet{}
+	s.memory.packets.Put(p)
+}

@@ -6,11 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/flowbench/flowbench/flowcore/internal/legs"
 )
 
 // A waiter is the part of a poller that differs between select, poll and epoll.
@@ -88,11 +87,12 @@ func (p *unixPoller) Wait(timeout time.Duration) ([]Event, error) {
 	if wake < 0 {
 		return events, nil
 	}
-	p.pipe.drain()
+	var buffer [256]byte
+	_, _ = unix.Read(p.pipe.readEnd, buffer[:]) // what is left only ends one more wait
 	return slices.Delete(events, wake, wake+1), nil
 }
 
-// waitInFull goes on with the time that remains after a leg of a long wait, or after a
+// waitInFull goes on with the time that remains after a shortened wait, or after a
 // signal. Those are common, because Go's scheduler preempts with them.
 func (p *unixPoller) waitInFull(timeout time.Duration) ([]Event, error) {
 	var start time.Time
@@ -101,10 +101,10 @@ func (p *unixPoller) waitInFull(timeout time.Duration) ([]Event, error) {
 	}
 	remaining := timeout
 	for {
-		leg := legs.First(remaining)
-		events, err := p.waiter.wait(leg, p.events[:0])
-		legEnded := err == nil && len(events) == 0 && leg < remaining
-		if !legEnded && !errors.Is(err, unix.EINTR) {
+		asked := ShortenWait(remaining)
+		events, err := p.waiter.wait(asked, p.events[:0])
+		endedEarly := err == nil && len(events) == 0 && asked < remaining
+		if !endedEarly && !errors.Is(err, unix.EINTR) {
 			return events, err
 		}
 		if timeout > 0 {
@@ -113,14 +113,20 @@ func (p *unixPoller) waitInFull(timeout time.Duration) ([]Event, error) {
 	}
 }
 
-func (p *unixPoller) Wake() error { return p.pipe.wake() }
+func (p *unixPoller) Wake() error {
+	_, err := unix.Write(p.pipe.writeEnd, []byte{0})
+	if err != nil && !errors.Is(err, unix.EAGAIN) { // a full pipe wakes the poller as well
+		return fmt.Errorf("poller: wake: %w", err)
+	}
+	return nil
+}
 
 // Close does nothing the second time, when the numbers may be someone else's.
 func (p *unixPoller) Close() error {
 	if p.pipe == closedPipe {
 		return nil
 	}
-	err := errors.Join(p.pipe.close(), p.waiter.close())
+	err := errors.Join(unix.Close(p.pipe.readEnd), unix.Close(p.pipe.writeEnd), p.waiter.close())
 	p.pipe = closedPipe
 	return err
 }
@@ -131,4 +137,27 @@ func growToIndex[T any](s []T, i int) []T {
 		return s
 	}
 	return append(s, make([]T, i+1-len(s))...)
+}
+
+// A wakePipe ends a wait from another goroutine. The poller watches its read
+// end, so a byte that is written before the wait begins is not missed.
+type wakePipe struct {
+	readEnd, writeEnd int
+}
+
+var closedPipe = wakePipe{readEnd: -1, writeEnd: -1}
+
+func openWakePipe() (wakePipe, error) {
+	// Not every system can set close-on-exec atomically, so keep forks out meanwhile.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	var fds [2]int
+	if err := unix.Pipe(fds[:]); err != nil {
+		return closedPipe, fmt.Errorf("poller: pipe: %w", err)
+	}
+	for _, fd := range fds {
+		unix.CloseOnExec(fd)
+		_ = unix.SetNonblock(fd, true) // cannot fail on a new pipe
+	}
+	return wakePipe{readEnd: fds[0], writeEnd: fds[1]}, nil
 }

@@ -14,10 +14,9 @@ import (
 //
 // Its methods take the size, so that the zero value is ready to use.
 type Semaphore struct {
-	mu     sync.Mutex
-	taken  int
-	line   list.List // of *Claim; empty unless every slot is taken
-	misses int64
+	mu    sync.Mutex
+	taken int
+	line  list.List // of *Claim; empty unless every slot is taken
 }
 
 // A Claim is a slot, or a place in line for one.
@@ -57,7 +56,6 @@ func (s *Semaphore) Claim(size int, urgent bool, wake func()) (c *Claim, granted
 	if s.take(size) {
 		return c, true
 	}
-	s.misses++
 	c.place = s.line.PushBack(c)
 	if urgent {
 		s.line.MoveToFront(c.place)
@@ -87,13 +85,6 @@ func (s *Semaphore) release() bool {
 	return true
 }
 
-// Misses returns how many claims have had to get in line.
-func (s *Semaphore) Misses() int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.misses
-}
-
 // Granted reports whether c has its slot.
 func (c *Claim) Granted() bool {
 	c.semaphore.mu.Lock()
@@ -112,4 +103,41 @@ func (c *Claim) Drop() (hadSlot bool) {
 	}
 	s.line.Remove(c.place)
 	return false
+}
+
+// A Mailbox calls functions one after another, in the order they were posted, on a
+// goroutine that lasts only while there are some. So a wake function can have locks
+// taken for it, and those who are woken keep their order. The zero value is empty.
+type Mailbox struct {
+	mu         sync.Mutex
+	posted     []func()
+	delivering bool
+}
+
+// Post never blocks.
+func (m *Mailbox) Post(f func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.posted = append(m.posted, f)
+	if !m.delivering {
+		m.delivering = true
+		go m.deliver()
+	}
+}
+
+func (m *Mailbox) deliver() {
+	for batch := m.takeAll(); batch != nil; batch = m.takeAll() {
+		for _, f := range batch {
+			f()
+		}
+	}
+}
+
+func (m *Mailbox) takeAll() []func() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	batch := m.posted
+	m.posted = nil
+	m.delivering = batch != nil
+	return batch
 }

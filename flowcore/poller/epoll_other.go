@@ -1,5 +1,0 @@
-//go:build unix && !linux
-
-package poller
-
-func openEpoll() (waiter, error) { return nil, unsupported(Epoll) }
