@@ -69,7 +69,6 @@ linters:
             - $gostd
             - github.com/flowbench/flowbench/ledger$
             - github.com/flowbench/flowbench/flowcore$
-            - github.com/flowbench/flowbench/flowcore/internal/watch$
             - github.com/flowbench/flowbench/flowcore/route/
         otelflow:
           list-mode: strict

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/flowcore"
-	"github.com/flowbench/flowbench/flowcore/internal/watch"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -67,7 +66,7 @@ func (t *task[In, Out]) startAttempt(ctx context.Context, model int, choice Choi
 	if r.budget != nil {
 		ctx = r.budget.Cover(ctx)
 	}
-	a.run = flow.Start(watch.With(ctx, &a.bill), r.config.Run, func(_ int64, result flowcore.Result[Out]) {
+	a.run = flow.Start(flowcore.WithWatcher(ctx, &a.bill), r.config.Run, func(_ int64, result flowcore.Result[Out]) {
 		a.runErr = result.Err
 		end()
 	})
@@ -139,7 +138,7 @@ func (a *attempt[In, Out]) check(ctx context.Context) (accepted bool, err error)
 		},
 	})
 	checkBill := bill{prices: checker.Prices, router: t.router.id}
-	accepted, err = flow.Do(watch.With(ctx, &checkBill), t.router.config.Run, a.answer)
+	accepted, err = flow.Do(flowcore.WithWatcher(ctx, &checkBill), t.router.config.Run, a.answer)
 	total := checkBill.total()
 	if budget := t.router.budget; budget != nil { // it does not stop a check: an answer that has been paid for gets its verdict
 		budget.Spend(total.cost)
@@ -182,11 +181,11 @@ type billTotal struct {
 	mayLookFree bool
 }
 
-// Owner is for [watch.Watcher].
+// Owner is for [flowcore.Watcher].
 func (b *bill) Owner() int64 { return b.router }
 
-// Begin is for [watch.Watcher].
-func (b *bill) Begin(e watch.Entry) {
+// Begin is for [flowcore.Watcher].
+func (b *bill) Begin(e flowcore.WatchedEntry) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
@@ -202,8 +201,8 @@ func (b *bill) Begin(e watch.Entry) {
 	}
 }
 
-// End is for [watch.Watcher].
-func (b *bill) End(e watch.Entry) {
+// End is for [flowcore.Watcher].
+func (b *bill) End(e flowcore.WatchedEntry) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if e.Unstarted {
@@ -241,11 +240,10 @@ func priceAt(prices ledger.ModelRates, usage ledger.Usage) ledger.Money {
 
 // addToOuterBill is for a router that works inside another's try or check, and so hides its entries from that.
 func addToOuterBill[Out any](ctx context.Context, result *Result[Out]) {
-	w := watch.In(ctx)
-	if w == nil {
+	b, isWatched := flowcore.WatcherOf(ctx).(*bill)
+	if !isWatched {
 		return
 	}
-	b, _ := w.Watcher.(*bill)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.parts++

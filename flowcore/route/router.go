@@ -130,7 +130,7 @@ func (r *Router[In, Out]) Stage(name string) flowcore.Stage[In, Result[Out]] {
 // withJobLabels copies the task, agent and labels of the stage's attempt into ctx. The runs of the
 // tries would not see them otherwise, and a tenant's cap must.
 func withJobLabels(ctx context.Context, book *ledger.Ledger, stage string) context.Context {
-	job, inJob := ctx.Value(ledger.SponsorKey{}).(ledger.Sponsor)
+	job, inJob := ctx.Value(ledger.JobKey{}).(ledger.Job)
 	if !inJob {
 		return ctx
 	}

@@ -162,15 +162,15 @@ func awsChunk(event string) string {
 	return awsEvent("chunk", `{"bytes":"`+base64.StdEncoding.EncodeToString([]byte(event))+`","p":"abcd"}`)
 }
 
-// A job is a sponsor that records what the ledger is told.
+// A job is a ledger.Job that records what the ledger is told.
 type job struct {
 	reply ledger.Reply
 }
 
-var _ ledger.Sponsor = (*job)(nil)
+var _ ledger.Job = (*job)(nil)
 
 func (j *job) context(ctx context.Context) context.Context {
-	return context.WithValue(ctx, ledger.SponsorKey{}, j)
+	return context.WithValue(ctx, ledger.JobKey{}, j)
 }
 
 func (j *job) Attempt(*ledger.Ledger) ledger.Entry { return ledger.Entry{Task: "job"} }
