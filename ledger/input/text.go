@@ -1,3 +1,10 @@
+// Package input reads what people type and save: text, decimal numbers, YAML and the prices in it.
+// It also suggests the name that a misspelled one was meant to be.
+//
+// It takes YAML as people write it, with keys in any letter case, and numbers with units and
+// separators. What could mean two things is an error that gives the file, the line and the fix.
+//
+// Only flowbench's own packages are meant to use it, and any release may change it.
 package input
 
 import (
@@ -5,6 +12,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -32,4 +42,69 @@ func ReadText(r io.Reader, limit int64) ([]byte, error) {
 		return nil, tooLarge
 	}
 	return text, err
+}
+
+// Suggest returns the fix for an unknown word: the nearest known one if any is
+// near, else a list.
+func Suggest(word string, known []string) string {
+	const compared = 40 // characters, since the time grows with their square
+	cut := func(s string) []rune {
+		runes := []rune(fold(s))
+		return runes[:min(len(runes), compared)]
+	}
+	typed := cut(word)
+	best := -1
+	least := len(typed)/3 + 2 // anything as far as this is another word, not a slip
+	for i, candidate := range known {
+		if d := distance(typed, cut(candidate)); d < least {
+			best = i
+			least = d
+		}
+	}
+	if best >= 0 {
+		return fmt.Sprintf("did you mean %q?", known[best])
+	}
+	// A long name, such as a model's, is often typed only in part.
+	if i := slices.IndexFunc(known, func(name string) bool { return strings.Contains(fold(name), fold(word)) }); i >= 0 && len(typed) > 3 {
+		return fmt.Sprintf("did you mean %q?", known[i])
+	}
+	return OneOf(known)
+}
+
+// OneOf returns the fix that lists the known words.
+func OneOf(known []string) string { return "use one of " + List(known) }
+
+// List returns the words in quotes, with commas between them. It cuts a long list short.
+func List(known []string) string {
+	const listed = 24
+	var names []string
+	for _, name := range known[:min(len(known), listed)] {
+		names = append(names, strconv.Quote(name))
+	}
+	if len(known) > listed {
+		names = append(names, "...")
+	}
+	return strings.Join(names, ", ")
+}
+
+// distance counts the insertions, deletions and changes from a to b (Levenshtein's distance).
+// Of the usual table it keeps one row, and the cell that the row has just overwritten.
+func distance(a, b []rune) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range a {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range b {
+			change := diagonal
+			if a[i] != b[j] {
+				change++
+			}
+			diagonal = row[j+1]
+			row[j+1] = min(change, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
 }

@@ -50,7 +50,7 @@ const genAIPrices = `[
 
 func parse(t *testing.T, text string) *prices.Table {
 	t.Helper()
-	table, err := prices.ParsePublic(strings.NewReader(text))
+	table, err := prices.Parse("table", strings.NewReader(text))
 	require.NoError(t, err)
 	return table
 }
@@ -175,7 +175,7 @@ func TestReadTakesOnlyTheGivenProviders(t *testing.T) {
 	require.Equal(t, "unpriced", cost(t, rates, "llama-3", million))
 
 	_, err = prices.Read(strings.NewReader(liteLLM), "opnai")
-	require.ErrorContains(t, err, `no provider "opnai"; use one of anthropic, azure,`)
+	require.ErrorContains(t, err, `no provider "opnai"; did you mean "openai"?`)
 }
 
 func TestDatedPricesInVirtualTime(t *testing.T) {
@@ -231,13 +231,17 @@ func TestEachFormatHasTiersAndCachePrices(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                       "there are no prices",
+		"":                                       "the file is empty",
+		"m: {}":                                  "there are no prices",
+		"m: {input: 1, rpm: 5}":                  "a price file holds only prices",
+		"m: {input: 1, capacity: 5}":             `unknown key "capacity" in model "m"`,
+		"models: {m: {input: 1}}\nlimit: 1":      `prices:2: unknown key "limit"`,
 		"[1, 2]":                                 "no price table of LiteLLM",
 		"m: {input: 0.0000025}":                  "look like dollars for one token",
 		"m: {input: 0.0000000375}":               "dollars for a million tokens, not for one",
-		"m: {inptu: 3}":                          `line 1: unknown key "inptu"`,
+		"m: {inptu: 3}":                          `prices:1: unknown key "inptu"`,
 		"m: {input: -3}":                         "must not be negative",
-		"m: 3":                                   "line 1 has no prices",
+		"m: 3":                                   `prices:1: model "m" must have keys and values`,
 		"m: {input: 1, tiers: [{input: 2}]}":     "a threshold of its own",
 		"models: {m: {input: 1}}\nrates: {x: 1}": `unknown key "x" in rates`,
 		liteLLM[:400]:                            "looks like a table of LiteLLM, but line 6 is not valid JSON",
@@ -282,4 +286,18 @@ func ExampleRead() {
 	}
 	fmt.Println(book.Spent(), "and", book.Totals().Unpriced, "call with no price")
 	// Output: $0.0038 and 1 call with no price
+}
+
+func TestPriceFiles(t *testing.T) {
+	want := map[string]ledger.ModelRates{"GPT-x": {Input: 3e9, Output: 15e9, CacheRead: 3e8, CacheWrite: 3e9}}
+	for _, text := range []string{
+		"GPT-x: {input: 3, output: 15, cache_read: 0.30}",
+		"\ufeffModels:\r\n  GPT-x:\r\n    Input: $3\r\n    Output: '15'\r\n    cacheRead: $0.30\r\n",
+	} {
+		rates, err := prices.Read(strings.NewReader(text))
+		require.NoError(t, err)
+		require.Equal(t, want, rates.Models)
+	}
+	_, err := prices.Parse("p", strings.NewReader("m: {inptu: 3}"))
+	require.ErrorContains(t, err, `p:1: unknown key "inptu"`)
 }

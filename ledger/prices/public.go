@@ -37,7 +37,7 @@ func parsePublic(data []byte) (*Table, error) {
 		}
 		return t, nil
 	}
-	return nil, ErrUnknownFormat
+	return nil, errNotPublic
 }
 
 func containsAll(data []byte, keys []string) bool {
