@@ -54,9 +54,9 @@ func (r *loopRunner) Prepare(w *Work) (Instance, error) {
 	if err != nil {
 		return Instance{}, err
 	}
-	l, err := r.newLoop(t.inner())
+	l, err := r.newLoop(t)
 	if err != nil {
-		return Instance{}, exportSkip(err)
+		return Instance{}, err
 	}
 	instance := Instance{Run: func(context.Context) error { return l.Run() }}
 	if closer, ok := l.(io.Closer); ok {
@@ -80,7 +80,7 @@ func (r *flowRunner) Name() string { return r.name }
 func (r *flowRunner) Prepare(w *Work) (Instance, error) {
 	driver, err := r.newDriver()
 	if err != nil {
-		return Instance{}, exportSkip(err)
+		return Instance{}, err
 	}
 	w.flow, err = flow.New(driver, w.client, w.book)
 	if err != nil {
@@ -92,7 +92,7 @@ func (r *flowRunner) Prepare(w *Work) (Instance, error) {
 func (r *flowRunner) PrepareDispatch(d *Dispatch) (Instance, error) {
 	driver, err := r.newDriver()
 	if err != nil {
-		return Instance{}, exportSkip(err)
+		return Instance{}, err
 	}
 	run := flow.Dispatch(driver, d.openLedger(), d.Jobs, d.Limit, func(_ flowcore.Job, i int) (struct{}, error) {
 		d.Job(i)

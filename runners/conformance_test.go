@@ -152,7 +152,7 @@ func TestARunnerWithMoreSocketsThanTheLimitIsCaught(t *testing.T) {
 	plan, err := s.Plan()
 	require.NoError(t, err)
 	plan.Width = len(plan.Steps)
-	session, err := runners.OpenPlan(named(t, "netpoll"), plan)
+	session, err := runners.Open(named(t, "netpoll"), plan)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, session.Close()) }()
 
@@ -177,7 +177,7 @@ func (u unprepared) PrepareDispatch(*runners.Dispatch) (runners.Instance, error)
 
 func TestAnInstanceWithNoRunIsRefusedAndClosed(t *testing.T) {
 	r := unprepared{closed: new(int)}
-	_, err := runners.Open(r, builtin(t, "six"))
+	_, err := runners.Open(r, planOf(t, builtin(t, "six")))
 	require.ErrorContains(t, err, `"unprepared" prepared no Run function`)
 	_, err = runners.OpenDispatch(r, 1, 1)
 	require.ErrorContains(t, err, `"unprepared" prepared no Run function`)

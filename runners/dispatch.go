@@ -86,10 +86,7 @@ func OpenDispatch(r Runner, jobs, limit int) (*DispatchSession, error) {
 		s.dispatch.Jobs[i] = i
 	}
 	instance, err := dispatcher.PrepareDispatch(&s.dispatch)
-	if err != nil {
-		return nil, err
-	}
-	if err := instance.check(r); err != nil {
+	if err := instance.check(r, err); err != nil {
 		return nil, err
 	}
 	s.instance = instance

@@ -50,7 +50,7 @@ var expected = []struct {
 // openOrSkip closes the session with the test.
 func openOrSkip(t *testing.T, r runners.Runner, s *fixtures.Scenario) *runners.Session {
 	t.Helper()
-	session, err := runners.Open(r, s)
+	session, err := runners.Open(r, planOf(t, s))
 	return keepOrSkip(t, session, err)
 }
 
@@ -151,10 +151,17 @@ func TestOnlyFlowRunnersTakeReviewAndBudget(t *testing.T) {
 	for _, name := range []string{"review", "budget"} {
 		r, err := runners.Named("netpoll")
 		require.NoError(t, err)
-		_, err = runners.Open(r, builtin(t, name))
+		_, err = runners.Open(r, planOf(t, builtin(t, name)))
 		require.ErrorAs(t, err, new(*runners.SkipError))
 		require.ErrorContains(t, err, name)
 	}
 	_, err := runners.Named("kqueue")
 	require.ErrorContains(t, err, "use one of sequential, select")
+}
+
+func planOf(t *testing.T, s *fixtures.Scenario) *fixtures.Plan {
+	t.Helper()
+	plan, err := s.Plan()
+	require.NoError(t, err)
+	return plan
 }

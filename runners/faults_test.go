@@ -102,7 +102,7 @@ func TestSelectSkipsForOneHighDescriptor(t *testing.T) {
 		require.NoError(t, err)
 		defer unix.Close(fd)
 	}
-	_, err := runners.Open(named(t, "select"), builtin(t, "six"))
+	_, err := runners.Open(named(t, "select"), planOf(t, builtin(t, "six")))
 	require.ErrorAs(t, err, new(*runners.SkipError))
 	require.ErrorContains(t, err, "numbered 1024")
 }
@@ -119,13 +119,13 @@ func TestRunningOutOfDescriptorsSkipsWithTheLimitToSet(t *testing.T) {
 	}
 	s := parse(t, "tasks: [{name: a, value: 1}]")
 	for _, s.Copies = range []int{1000, 200} { // known to be too many; found to be
-		_, err := runners.Open(named(t, "poll"), s)
+		_, err := runners.Open(named(t, "poll"), planOf(t, s))
 		require.ErrorAs(t, err, new(*runners.SkipError))
 		require.ErrorContains(t, err, "ulimit -n")
 	}
 
 	s.Copies = 100
-	fits, err := runners.Open(named(t, "poll"), s)
+	fits, err := runners.Open(named(t, "poll"), planOf(t, s))
 	require.NoError(t, err, "only the near ends need room")
 	require.NoError(t, fits.Close())
 

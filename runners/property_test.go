@@ -41,7 +41,7 @@ func TestEveryRunnerAgreesWithTheSimulator(t *testing.T) {
 		require.Equal(t, events.Pull, events.Async)
 		require.Equal(t, events.Pull, events.Pop)
 		if !plan.TimingDependent {
-			require.NoError(t, audit.CheckIdeal(&plan.Ideal, record.Totals, record.Attempts))
+			require.NoError(t, audit.CheckIdeal(plan, record.Totals, record.Attempts))
 		}
 	})
 }

@@ -14,8 +14,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/fixtures/sockets"
+	"github.com/flowbench/flowbench/ledger"
 	"github.com/flowbench/flowbench/runners/internal/audit"
-	"github.com/flowbench/flowbench/runners/internal/skip"
+	"github.com/flowbench/flowbench/runners/internal/exchange"
+	"github.com/flowbench/flowbench/runners/internal/flow"
+	"github.com/flowbench/flowbench/runners/internal/tracker"
 )
 
 // A Runner is one way of waiting.
@@ -43,12 +48,12 @@ type Instance struct {
 	Close func() error
 }
 
-// check refuses an instance that cannot be run, and closes it.
-func (in Instance) check(r Runner) error {
-	if in.Run == nil {
+// check is given what a runner's Prepare returned. It refuses an instance that cannot be run, and closes it.
+func (in Instance) check(r Runner, prepareErr error) error {
+	if prepareErr == nil && in.Run == nil {
 		return errors.Join(fmt.Errorf("runner %q prepared no Run function", r.Name()), in.close())
 	}
-	return nil
+	return prepareErr
 }
 
 func (in Instance) close() error {
@@ -61,19 +66,66 @@ func (in Instance) close() error {
 // ErrWrongWork is wrapped by the error for a run that failed its audit.
 var ErrWrongWork = audit.ErrWrongWork
 
-// A SkipError says why a runner cannot take part.
-type SkipError struct{ Reason string }
-
-func (e *SkipError) Error() string { return "skipped: " + e.Reason }
+// A SkipError says why a runner cannot take part, in its field Reason.
+type SkipError = audit.SkipError
 
 // Skip returns a [SkipError] with the formatted reason.
-func Skip(format string, args ...any) error { return &SkipError{fmt.Sprintf(format, args...)} }
+func Skip(format string, args ...any) error { return audit.Skip(format, args...) }
 
-// exportSkip turns an internal package's reason to skip into a SkipError, and
-// leaves any other error alone.
-func exportSkip(err error) error {
-	if reason, ok := errors.AsType[skip.Reason](err); ok {
-		return &SkipError{string(reason)}
-	}
-	return err
+// Work is a scenario with its sockets, as a runner is given it.
+type Work struct {
+	client *exchange.Client
+	book   *ledger.Ledger
+
+	// The runner's Prepare chooses one of these to apply the scenario's rules.
+	tracker *tracker.Tracker
+	flow    *flow.Scheduler
 }
+
+// Plan returns the scenario, for a runner to see whether it can express it.
+func (w *Work) Plan() *fixtures.Plan { return w.client.Plan }
+
+// Sockets returns as many sockets as there can be attempts in flight.
+func (w *Work) Sockets() []*sockets.Socket { return w.client.Sockets }
+
+// Tracker returns the work's tracker. For a scenario with review, a budget,
+// a hedge or pace it returns a [SkipError], for Prepare to pass on.
+func (w *Work) Tracker() (*Tracker, error) {
+	if w.tracker == nil {
+		t, err := tracker.New(w.client, w.book)
+		if err != nil {
+			return nil, err
+		}
+		w.tracker = t
+	}
+	return w.tracker, nil
+}
+
+// PoolTracker is [Work.Tracker] for a runner that calls an attempt's Exchange. It
+// also registers the sockets with Go's netpoller, while that is not timed.
+func (w *Work) PoolTracker() (*Tracker, error) {
+	t, err := w.Tracker()
+	if err != nil {
+		return nil, err
+	}
+	tracker.UseNetpoller(t)
+	return t, nil
+}
+
+// A Tracker applies a scenario's rules for a runner that only waits. It does
+// not allocate, and is safe for concurrent use. There are two ways to use one.
+//
+// An event loop repeats while Running() is true. It writes the request of each attempt from Next(),
+// waits for at most Timeout() on the sockets for which Waiting(socket) is true, and passes what it
+// reads to Received(socket, data). Abandoning an attempt takes no action, since the tracker ignores
+// its late reply.
+//
+// A pool ranges over Attempts(), and has a worker call Exchange() on each.
+type Tracker = tracker.Tracker
+
+// An Attempt is one exchange that a runner is to make. An event loop writes its Request() to its
+// FD(), in one call. Socket() is the index of that socket in [Work.Sockets].
+type Attempt = tracker.Attempt
+
+// BufferSize is the size of a buffer to read replies into.
+const BufferSize = exchange.BufferSize

@@ -16,17 +16,16 @@ func memStats() *runtime.MemStats {
 	return stats
 }
 
-func TestAPlanNeedNotHoldItsIdealAttempts(t *testing.T) {
+func TestOnePlanServesEveryRunner(t *testing.T) {
 	t.Parallel()
-	plan, err := builtin(t, "routing").Simulate(nil)
+	plan, err := builtin(t, "routing").Plan()
 	require.NoError(t, err)
 	together(t, func(t *testing.T, r runners.Runner) {
-		session, err := runners.OpenPlan(r, plan)
+		session, err := runners.Open(r, plan)
 		session = keepOrSkip(t, session, err)
 		record, err := session.Run(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, plan.Ideal.Totals, record.Totals)
-		require.Empty(t, record.Plan.Ideal.Attempts)
 	})
 }
 

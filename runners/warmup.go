@@ -17,13 +17,13 @@ func (s *Session) WarmUp(ctx context.Context) error {
 		return nil
 	}
 	client := s.work.client
-	client.SetWarmUp(true)
-	defer client.SetWarmUp(false)
+	client.WarmingUp = true
+	defer func() { client.WarmingUp = false }()
 	if _, err := s.Run(ctx); err != nil {
 		return err
 	}
 	delay := client.WarmUpDelay()
-	if delay == 0 || len(client.Sockets()) < manyTasks {
+	if delay == 0 || len(client.Sockets) < manyTasks {
 		return nil
 	}
 	return s.runWithCollection(ctx, delay/2)
@@ -62,7 +62,7 @@ func pauses(plan *fixtures.Plan) time.Duration {
 		}
 	}
 	if plan.Summary != nil {
-		total -= plan.Summary.Delay
+		total -= plan.Summary.Delay.Fixed
 	}
 	return total
 }

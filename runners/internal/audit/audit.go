@@ -23,6 +23,14 @@ func Wrong(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrWrongWork, fmt.Sprintf(format, args...))
 }
 
+// A SkipError says why a runner cannot take part, so that it has no run to audit.
+type SkipError struct{ Reason string }
+
+func (e *SkipError) Error() string { return "skipped: " + e.Reason }
+
+// Skip returns a [SkipError] with the formatted reason.
+func Skip(format string, args ...any) error { return &SkipError{fmt.Sprintf(format, args...)} }
+
 // A Record is the runner's side of one run.
 type Record struct {
 	Totals ledger.Totals

@@ -457,15 +457,14 @@ func TestAnAuditNeedsLittleMemoryAndThenNoMore(t *testing.T) {
 func TestCheckIdeal(t *testing.T) {
 	r := honestRun(t, graph, 1)
 	ideal := r.plan.Ideal
-	ideal.Attempts = slices.Clone(r.record.Attempts)
 	slices.Reverse(r.record.Attempts)
 	r.entry("plain").End++
-	require.NoError(t, audit.CheckIdeal(&ideal, ideal.Totals, r.record.Attempts), "order and times may differ")
+	require.NoError(t, audit.CheckIdeal(r.plan, ideal.Totals, r.record.Attempts), "order and times may differ")
 
-	require.ErrorContains(t, audit.CheckIdeal(&ideal, ledger.Totals{}, r.record.Attempts), "attempts 0, not 9")
-	require.ErrorContains(t, audit.CheckIdeal(&ideal, ideal.Totals, nil), "it has 0 entries, and the simulator 10")
+	require.ErrorContains(t, audit.CheckIdeal(r.plan, ledger.Totals{}, r.record.Attempts), "attempts 0, not 9")
+	require.ErrorContains(t, audit.CheckIdeal(r.plan, ideal.Totals, nil), "it has 0 entries, and the simulator 10")
 	r.entry("poor").Rejected = false
-	require.ErrorContains(t, audit.CheckIdeal(&ideal, ideal.Totals, r.record.Attempts),
+	require.ErrorContains(t, audit.CheckIdeal(r.plan, ideal.Totals, r.record.Attempts),
 		`attempt 1 of task "poor" is not the simulator's: rejected false, not true`)
 }
 

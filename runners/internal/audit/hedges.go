@@ -6,8 +6,8 @@ import (
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// A task's attempts come in rounds. A round is one attempt, or else twins: an attempt and its
-// hedge, which has the next number. One twin decides the round, and is held to the same rules as
+// A task's attempts come in rounds. A round is one attempt, or two siblings: an attempt and its
+// hedge, which has the next number. One sibling decides the round, and is held to the same rules as
 // an attempt that has no hedge. The other is the loser, and may settle before or after it.
 
 // A role is an attempt's part in its task.
@@ -18,7 +18,7 @@ type role struct {
 	// The rest is set only for a task with a hedge.
 	entry     *ledger.Entry
 	settledAs int           // the entry's index in the record
-	twin      *ledger.Entry // or nil
+	sibling   *ledger.Entry // or nil
 	isHedge   bool
 	lost      bool
 }
@@ -84,7 +84,7 @@ func (a *auditor) checkRounds(id int) error {
 	due := 1
 	for round := 1; len(roles) > 0 && roles[0].entry != nil; round++ {
 		size := 1
-		if len(roles) > 1 && areTwins(&roles[0], &roles[1]) {
+		if len(roles) > 1 && areSiblings(&roles[0], &roles[1]) {
 			size = 2
 		}
 		for i := range size {
@@ -96,7 +96,7 @@ func (a *auditor) checkRounds(id int) error {
 		}
 		previous = roles[0].entry
 		if size == 2 {
-			decider, err := a.checkTwins(step, &roles[0], &roles[1])
+			decider, err := a.checkSiblings(step, &roles[0], &roles[1])
 			if err != nil {
 				return err
 			}
@@ -113,20 +113,20 @@ func (a *auditor) checkRounds(id int) error {
 	return nil
 }
 
-// areTwins tells a hedge from a retry, which neither starts nor settles before the attempt
+// areSiblings tells a hedge from a retry, which neither starts nor settles before the attempt
 // that it follows has settled.
-func areTwins(first, next *role) bool {
+func areSiblings(first, next *role) bool {
 	if next.entry == nil {
 		return false
 	}
 	return next.settledAs < first.settledAs || next.entry.Start < first.entry.Settled
 }
 
-// checkTwins returns the entry that decides the round.
-func (a *auditor) checkTwins(step *fixtures.Step, first, hedge *role) (*ledger.Entry, error) {
+// checkSiblings returns the entry that decides the round.
+func (a *auditor) checkSiblings(step *fixtures.Step, first, hedge *role) (*ledger.Entry, error) {
 	hedge.isHedge = true
-	hedge.twin = first.entry
-	first.twin = hedge.entry
+	hedge.sibling = first.entry
+	first.sibling = hedge.entry
 	// This bound can start from a measured time: flowcore notes the start, and then sets the timer.
 	if due := first.entry.Start + step.Hedge; first.entry.Unstarted || hedge.entry.Start < due {
 		return nil, Wrong("task %q was hedged at %v, before attempt %d had run for %v",
@@ -138,14 +138,14 @@ func (a *auditor) checkTwins(step *fixtures.Step, first, hedge *role) (*ledger.E
 
 	loser := loserOf(first, hedge)
 	loser.lost = true
-	if !a.hadCauseToLose(loser, loser.twin) {
+	if !a.hadCauseToLose(loser, loser.sibling) {
 		return nil, Wrong("attempt %d of task %q lost to attempt %d, which had not succeeded before it",
-			loser.entry.Attempt, step.Name, loser.twin.Attempt)
+			loser.entry.Attempt, step.Name, loser.sibling.Attempt)
 	}
-	return loser.twin, nil
+	return loser.sibling, nil
 }
 
-// loserOf is for twins of which at least one is marked as retried. If both are, then both
+// loserOf is for siblings of which at least one is marked as retried. If both are, then both
 // have failed and a retry follows, and the one that failed last decided that.
 func loserOf(first, hedge *role) *role {
 	switch {
@@ -166,7 +166,7 @@ func (a *auditor) hadCauseToLose(loser *role, decider *ledger.Entry) bool {
 	switch {
 	case decider.Unstarted:
 		return false
-	case beaten, e.Unstarted: // a hedge that has no slot yet is dropped however its twin ends
+	case beaten, e.Unstarted: // a hedge that has no slot yet is dropped however its sibling ends
 		return true
 	case e.Outcome == ledger.Failed:
 		return e.End <= decider.End

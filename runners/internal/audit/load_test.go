@@ -26,7 +26,7 @@ tasks:
 
 const paced = "pace: true\n" + limited
 
-// hedged has each way in which a round of twins can end. Its hedges start at 10ms.
+// hedged has each way in which a round of siblings can end. Its hedges start at 10ms.
 const hedged = rates + `models:
   slow: {input: 1, first_token: 50ms}
   quick: {input: 2, first_token: 5ms}
@@ -146,7 +146,7 @@ var loadRejections = []rejection{
 		},
 		want: `attempt 2 of task "in vain" has`,
 	}, {
-		name:     "cancelling a twin before the other has won",
+		name:     "cancelling a sibling before the other has won",
 		scenario: hedged,
 		spoil:    func(r *run) { r.entry("rescued").End-- },
 		want:     `attempt 1 of task "rescued" lost to attempt 2, which had not succeeded before it`,
@@ -162,7 +162,7 @@ var loadRejections = []rejection{
 		},
 		want: `attempt 2 of task "retried" has retried false, not true`,
 	}, {
-		name:     "leaving out the back-off after twins",
+		name:     "leaving out the back-off after siblings",
 		scenario: hedged,
 		spoil:    func(r *run) { r.attempt("retried", 3).Start-- },
 		want:     `attempt 3 of task "retried" started at 27.999999ms, but its waits and back-offs last until 28ms`,

@@ -37,11 +37,10 @@ func honestRun(t testing.TB, text string, copies int) *run {
 
 	r := &run{plan: plan, record: audit.Record{
 		Totals:   plan.Ideal.Totals,
-		Attempts: plan.Ideal.Attempts,
+		Attempts: plan.IdealAttempts(),
 		Traffic:  audit.NewTraffic(plan),
 		Opened:   opened,
 	}}
-	plan.Ideal.Attempts = nil
 	for i := range r.record.Attempts {
 		if e := &r.record.Attempts[i]; !e.Unstarted {
 			r.exchange(e)

@@ -18,17 +18,23 @@ import (
 // A Client holds the sockets for one plan. Begin and End are safe for
 // concurrent use.
 type Client struct {
-	plan    *fixtures.Plan
-	sockets []*sockets.Socket
-	traffic *audit.Traffic
-	warmUp  bool
+	Plan *fixtures.Plan
+	// Sockets are as many as there can be attempts in flight.
+	Sockets []*sockets.Socket
+	// Traffic is what has been sent and read since Reset.
+	Traffic *audit.Traffic
+	// Paced has the limits, by model, that the runner must hold its calls to. It is
+	// empty unless the scenario has pace, and a task calls a model with rate limits.
+	Paced map[string]sockets.Limits
+	// Hedged is set if any task has a hedge.
+	Hedged bool
+	// WarmingUp may be set between runs. Every request then asks for [Client.WarmUpDelay] in
+	// place of its task's delay.
+	WarmingUp bool
 
-	providers  map[string]provider           // by model
-	rateLimits map[string]sockets.RateLimits // by model
-	hedged     bool
-
-	exchanges []Exchange // by socket
-	summary   Exchange   // on a blocking socket that no runner sees
+	numbers   map[string]uint64 // by which the responder knows the models that have limits
+	exchanges []Exchange        // by socket
+	summary   Exchange          // on a blocking socket that no runner sees
 
 	// With fewer sockets than steps, or with hedges, attempts take turns at the
 	// idle ones. Otherwise each step has the socket with its own index.
@@ -50,36 +56,28 @@ func Connect(responder *sockets.Responder, plan *fixtures.Plan) (*Client, error)
 	}
 	hedged := slices.ContainsFunc(plan.Scenario.Tasks, func(task fixtures.Task) bool { return task.Hedge > 0 })
 	c := &Client{
-		plan:       plan,
-		sockets:    all[:width],
-		rateLimits: rateLimitsOf(plan.Scenario),
-		hedged:     hedged,
-		traffic:    audit.NewTraffic(plan),
-		exchanges:  make([]Exchange, width),
-		shared:     width < len(plan.Steps) || hedged,
+		Plan:      plan,
+		Sockets:   all[:width],
+		Paced:     map[string]sockets.Limits{},
+		numbers:   map[string]uint64{},
+		Hedged:    hedged,
+		Traffic:   audit.NewTraffic(plan),
+		exchanges: make([]Exchange, width),
+		shared:    width < len(plan.Steps) || hedged,
 	}
-	for i, socket := range c.sockets {
-		c.exchanges[i] = Exchange{client: c, socket: socket, index: i}
+	for i, socket := range c.Sockets {
+		c.exchanges[i] = Exchange{client: c, Socket: socket, Index: i}
 	}
-	c.summary = Exchange{client: c, socket: all[width], index: width}
-	if err := c.introduceProviders(responder); err != nil {
+	c.summary = Exchange{client: c, Socket: all[width], Index: width}
+	if err := c.setLimits(responder); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
-// Plan returns the plan that the client was made for.
-func (c *Client) Plan() *fixtures.Plan { return c.plan }
-
-// Sockets returns as many sockets as there can be attempts in flight.
-func (c *Client) Sockets() []*sockets.Socket { return c.sockets }
-
-// Traffic returns what has been sent and read since Reset.
-func (c *Client) Traffic() *audit.Traffic { return c.traffic }
-
 // Reset makes the client ready for a run.
 func (c *Client) Reset() {
-	c.traffic.Reset()
+	c.Traffic.Reset()
 	c.idle = c.idle[:0]
 	for i := len(c.exchanges) - 1; i >= 0; i-- { // so that the first socket is taken first
 		c.idle = append(c.idle, &c.exchanges[i])
@@ -117,18 +115,32 @@ func (c *Client) End(x *Exchange) {
 	}
 }
 
-// SetWarmUp turns warming up on or off, between runs. While it is on, every
-// request asks for [Client.WarmUpDelay] in place of its task's delay.
-func (c *Client) SetWarmUp(on bool) { c.warmUp = on }
-
-// WarmingUp reports whether warming up is on.
-func (c *Client) WarmingUp() bool { return c.warmUp }
-
 // WarmUpDelay is long enough for all the tasks to be in flight at once, so that
 // a runner's pools fill. It is 0 if they take turns at the sockets.
 func (c *Client) WarmUpDelay() time.Duration {
 	if c.shared {
 		return 0
 	}
-	return min(time.Duration(len(c.sockets))*30*time.Microsecond, 300*time.Millisecond)
+	return min(time.Duration(len(c.Sockets))*30*time.Microsecond, 300*time.Millisecond)
+}
+
+// setLimits numbers the models that can refuse a call, and gives the responder their limits, in
+// place of those of any earlier plan.
+func (c *Client) setLimits(responder *sockets.Responder) error {
+	s := c.Plan.Scenario
+	var all []sockets.Limits
+	for name, m := range s.Models {
+		if !m.CanRefuse() {
+			continue
+		}
+		limits := m.Limits()
+		calls := func(t fixtures.Task) bool { return t.Model == name || t.Fail != nil && t.Fail.Model == name }
+		if s.Pace && m.RateLimited() && slices.ContainsFunc(s.Tasks, calls) {
+			limits.Grace = audit.Grace
+			c.Paced[name] = limits
+		}
+		all = append(all, limits)
+		c.numbers[name] = uint64(len(all))
+	}
+	return responder.SetLimits(all...)
 }

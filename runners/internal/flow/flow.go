@@ -5,10 +5,14 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"sync"
 
 	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/fixtures/sockets"
 	"github.com/flowbench/flowbench/flowcore"
 	"github.com/flowbench/flowbench/ledger"
 	"github.com/flowbench/flowbench/runners/internal/exchange"
@@ -28,14 +32,17 @@ type Scheduler struct {
 	// Of the current run.
 	abort    func(cause error)
 	limiters map[string]*flowcore.Limiter // by model, under pace
-	cutShort bool
-	review   *flowcore.DecisionStats
+
+	// CutShort is set if a deadline, a budget or an interruption cancelled any task of the last run.
+	CutShort bool
+	// Review has the figures of the last run's decision queue. It is nil if the scenario has no review.
+	Review *flowcore.DecisionStats
 }
 
 // New registers the client's sockets with the driver, and returns a scheduler
 // that posts to book.
 func New(driver *Driver, client *exchange.Client, book *ledger.Ledger) (*Scheduler, error) {
-	plan := client.Plan()
+	plan := client.Plan
 	s := &Scheduler{
 		plan:   plan,
 		client: client,
@@ -48,7 +55,7 @@ func New(driver *Driver, client *exchange.Client, book *ledger.Ledger) (*Schedul
 		limiters: map[string]*flowcore.Limiter{},
 		nodes:    make([]flowcore.Node[int], len(plan.Steps)),
 	}
-	for _, socket := range client.Sockets() {
+	for _, socket := range client.Sockets {
 		handle, err := driver.register(socket)
 		if err != nil {
 			return nil, err
@@ -74,9 +81,9 @@ func New(driver *Driver, client *exchange.Client, book *ledger.Ledger) (*Schedul
 // which must end the run's context.
 func (s *Scheduler) Reset(abort func(cause error)) {
 	s.abort = abort
-	s.cutShort = false
-	s.review = nil
-	for model, limits := range s.client.Paced() { // new ones, since the responder's buckets are full again too
+	s.CutShort = false
+	s.Review = nil
+	for model, limits := range s.client.Paced { // new ones, since the responder's buckets are full again too
 		s.limiters[model] = flowcore.NewLimiter(flowcore.Limits{
 			RequestsPerMinute: limits.RPM,
 			TokensPerMinute:   limits.TPM,
@@ -106,7 +113,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	stopReviewers := startReviewers(ctx, s.plan, stage.Review)
 	err := s.runFlow(ctx, flowcore.New(stage))
 	stopReviewers()
-	s.review = new(stage.Review.Stats())
+	s.Review = new(stage.Review.Stats())
 	return err
 }
 
@@ -123,17 +130,126 @@ func (s *Scheduler) runFlow(ctx context.Context, flow flowcore.Flow[int, int]) e
 // noteResult is called with the run's lock held.
 func (s *Scheduler) noteResult(_ int64, result flowcore.Result[int]) {
 	if errors.Is(result.Err, flowcore.ErrCancelled) && !errors.Is(result.Err, flowcore.ErrNeedFailed) {
-		s.cutShort = true
+		s.CutShort = true
 	}
 }
 
-// CutShort reports whether a deadline, a budget or an interruption cancelled
-// any task of the last run.
-func (s *Scheduler) CutShort() bool { return s.cutShort }
-
-// Review returns the figures of the last run's decision queue, or nil if the
-// scenario has no review.
-func (s *Scheduler) Review() *flowcore.DecisionStats { return s.review }
-
 // Backend returns the name of what the driver waits with.
 func (s *Scheduler) Backend() string { return s.config.Driver.Name() }
+
+var (
+	errProvider    = errors.New("the provider failed the call")
+	errRateLimited = errors.New("the call was over the provider's rate limits")
+)
+
+// describe gives flowcore an attempt's attribution, usage and policy. The usage
+// goes in as the estimate, so that an abandoned call is billed in full.
+func (s *Scheduler) describe(index, attempt int, spec *flowcore.Spec) {
+	step := &s.plan.Steps[index]
+	drawn := step.Attempt(attempt)
+	spec.Task = step.Name
+	spec.Agent = step.AgentName()
+	spec.Labels = step.Labels
+	spec.Model = drawn.Model
+	spec.Estimate = drawn.Usage
+	spec.Metered = true // the scenario states its usage, even if that is none
+	spec.Retries = step.MaxAttempts - 1
+	spec.Backoff = drawn.Backoff
+	spec.Timeout = step.Timeout
+	if step.Hedge > 0 {
+		spec.Hedge = step.Hedge
+		spec.Retries = step.Retries // MaxAttempts counts the hedges, which use up no retry
+	}
+	if len(s.limiters) > 0 {
+		spec.Limiter = s.limiters[drawn.Model]
+	}
+}
+
+// job makes one attempt. It is the same on both drivers.
+func (s *Scheduler) job(j flowcore.Job, index int) (int, error) {
+	x := s.client.Begin(index, j.Attempt())
+	defer s.client.End(x)
+	handle := s.handles[x.Index]
+	status, err := x.RoundTrip(
+		func(p []byte) (int, error) { return j.Write(handle, p) },
+		func(p []byte) (int, error) { return j.Read(handle, p) },
+	)
+	switch {
+	case errors.Is(err, flowcore.ErrCancelled) || errors.Is(err, flowcore.ErrTimeout):
+		return index, err
+	case err != nil: // a broken socket fails the run, and not just the task
+		s.abort(err)
+		return index, context.Canceled
+	case status == sockets.Refused && x.RetryAfter() > 0:
+		return index, flowcore.RetryAfter(errRateLimited, x.RetryAfter())
+	case status == sockets.Refused: // for want of capacity
+		j.Waive()
+		return index, errProvider
+	case status == sockets.Failed:
+		return index, errProvider
+	}
+	j.Earn("", s.plan.Steps[index].Worth()) // the ledger zeroes it if rejected
+	return index, nil
+}
+
+// automaticReview applies the tasks' reject keys where no person does. flowcore
+// rejects a result only in review, so this is one whose gate decides everything
+// at once. It returns nil if the plan needs none.
+func automaticReview(plan *fixtures.Plan) *flowcore.Decisions[int] {
+	rejects := slices.ContainsFunc(plan.Scenario.Tasks, func(task fixtures.Task) bool { return task.Reject })
+	if !rejects || plan.Scenario.Review != nil {
+		return nil
+	}
+	return flowcore.NewDecisions(flowcore.NewSupervision(mostOpen(plan)), func(index int) flowcore.Verdict {
+		if plan.Steps[index].Reject {
+			return flowcore.Rejected
+		}
+		return flowcore.Accepted
+	})
+}
+
+// mostOpen is a number of supervision slots that holds nothing up: one for each step, and one for its hedge.
+func mostOpen(plan *fixtures.Plan) int { return 2 * len(plan.Steps) }
+
+// decisionQueue returns the queue for a scenario with review.
+func decisionQueue(plan *fixtures.Plan) *flowcore.Decisions[int] {
+	review := plan.Scenario.Review
+	open := cmp.Or(review.Open, mostOpen(plan))
+	return flowcore.NewDecisions(flowcore.NewSupervision(open), func(index int) flowcore.Verdict {
+		if step := &plan.Steps[index]; review.Auto && (step.Reject || step.NoWork) {
+			return flowcore.Rejected
+		}
+		return flowcore.Undecided
+	})
+}
+
+// startReviewers has simulated people serve the queue, until ctx ends or stop is called.
+func startReviewers(ctx context.Context, plan *fixtures.Plan, queue *flowcore.Decisions[int]) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var reviewers sync.WaitGroup
+	for range min(max(1, plan.Scenario.Review.Reviewers), len(plan.Steps)) {
+		reviewers.Go(func() { serve(ctx, plan, queue) })
+	}
+	return func() {
+		cancel()
+		reviewers.Wait()
+	}
+}
+
+// serve is one reviewer.
+func serve(ctx context.Context, plan *fixtures.Plan, queue *flowcore.Decisions[int]) {
+	for {
+		decision, err := queue.Next(ctx)
+		if err != nil {
+			return
+		}
+		if !legs.Sleep(ctx, plan.Scenario.Review.Delay) {
+			return
+		}
+		if plan.Steps[decision.Value()].Reject {
+			decision.Reject()
+		} else {
+			decision.Accept()
+		}
+	}
+}

@@ -80,7 +80,7 @@ func runWithMishaps(
 	book.Reset()
 	require.NoError(t, s.Run(ctx))
 	if plan.Summary != nil {
-		summary, err := client.Summarize(ctx, opened, s.CutShort())
+		summary, err := client.Summarize(ctx, opened, s.CutShort)
 		require.NoError(t, err)
 		_, err = book.Record(summary)
 		require.NoError(t, err)
@@ -92,7 +92,7 @@ func runWithMishaps(
 	return audit.Record{
 		Totals:      book.Totals(),
 		Attempts:    book.AppendEntries(nil),
-		Traffic:     client.Traffic(),
+		Traffic:     client.Traffic,
 		Opened:      opened,
 		Interrupted: ctx.Err() != nil,
 	}, report.Calls
@@ -138,7 +138,7 @@ func (m *mishaps) wrap(inner job, cancel func()) job {
 func (m *mishaps) pass(c crash, cancel func()) {
 	mishap := m.script[int(m.points.Add(1))%len(m.script)]
 	if mishap != cancelRun && m.plan.Steps[c.step].Hedge > 0 {
-		return // a crash also ends its twin, which no timeout does, so it cannot be restated as one
+		return // a crash also ends its sibling, which no timeout does, so it cannot be restated as one
 	}
 	switch mishap {
 	case cancelRun:

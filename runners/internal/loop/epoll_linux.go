@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/flowbench/flowbench/runners/internal/audit"
 	"github.com/flowbench/flowbench/runners/internal/exchange"
-	"github.com/flowbench/flowbench/runners/internal/skip"
 	"github.com/flowbench/flowbench/runners/internal/tracker"
 )
 
@@ -27,7 +27,7 @@ type epollLoop struct {
 func Epoll(t *tracker.Tracker) (Loop, error) {
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
-		return nil, skip.Because("epoll is not available: %v", err)
+		return nil, audit.Skip("epoll is not available: %v", err)
 	}
 	for i, socket := range t.Sockets() {
 		// The kernel hands Fd back unread, so it can carry the socket's index.

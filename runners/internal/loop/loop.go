@@ -3,7 +3,7 @@
 // no more than the textbook loop for its system call.
 //
 // A constructor does all that can be done before the timer starts. Its error is
-// a skip.Reason if the loop cannot do this work, or not on this system.
+// an audit.SkipError if the loop cannot do this work, or not on this system.
 package loop
 
 import (

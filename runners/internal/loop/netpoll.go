@@ -10,7 +10,7 @@ type netpollLoop struct{ tracker *tracker.Tracker }
 
 // Netpoll is plain Go: a goroutine for each attempt, parked on the netpoller.
 func Netpoll(t *tracker.Tracker) (Loop, error) {
-	t.UseNetpoller()
+	tracker.UseNetpoller(t)
 	return netpollLoop{t}, nil
 }
 

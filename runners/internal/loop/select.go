@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/flowbench/flowbench/runners/internal/audit"
 	"github.com/flowbench/flowbench/runners/internal/exchange"
-	"github.com/flowbench/flowbench/runners/internal/skip"
 	"github.com/flowbench/flowbench/runners/internal/tracker"
 )
 
@@ -26,7 +26,7 @@ func Select(t *tracker.Tracker) (Loop, error) {
 		l.highest = max(l.highest, socket.FD())
 	}
 	if l.highest >= fdSetSize {
-		return nil, skip.Because("select cannot watch a descriptor numbered %d or more, and %d sockets reach that; "+
+		return nil, audit.Skip("select cannot watch a descriptor numbered %d or more, and %d sockets reach that; "+
 			"use poll or epoll, or a lower limit", fdSetSize, len(t.Sockets()))
 	}
 	return l, nil

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/flowbench/flowbench/runners/internal/skip"
+	"github.com/flowbench/flowbench/runners/internal/audit"
 	"github.com/flowbench/flowbench/runners/internal/tracker"
 )
 
@@ -22,7 +22,7 @@ func poll(fds []unix.PollFd, timeout time.Duration) (ready int, err error) {
 	return ignoreSignal(unix.Poll(fds, milliseconds))
 }
 
-var errNeedsLinux = skip.Because("it needs Linux, and this is %s", runtime.GOOS)
+var errNeedsLinux = audit.Skip("it needs Linux, and this is %s", runtime.GOOS)
 
 // Epoll needs Linux.
 func Epoll(*tracker.Tracker) (Loop, error) { return nil, errNeedsLinux }

@@ -5,15 +5,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/flowbench/flowbench/runners/internal/audit"
 	"github.com/flowbench/flowbench/runners/internal/exchange"
-	"github.com/flowbench/flowbench/runners/internal/ring"
-	"github.com/flowbench/flowbench/runners/internal/skip"
 	"github.com/flowbench/flowbench/runners/internal/tracker"
 )
 
 type uringLoop struct {
 	tracker *tracker.Tracker
-	ring    *ring.Ring
+	ring    *ring
 	buffers [][exchange.BufferSize]byte // by socket
 }
 
@@ -28,9 +27,9 @@ func Uring(t *tracker.Tracker) (Loop, error) {
 		}
 		fds = append(fds, int32(socket.FD()))
 	}
-	r, err := ring.New(fds)
+	r, err := newRing(fds)
 	if err != nil {
-		return nil, skip.Because("io_uring is not available (%v); "+
+		return nil, audit.Skip("io_uring is not available (%v); "+
 			"it needs Linux 5.19, and containers often forbid it", err)
 	}
 	return &uringLoop{tracker: t, ring: r, buffers: make([][exchange.BufferSize]byte, len(fds))}, nil

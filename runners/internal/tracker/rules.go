@@ -108,7 +108,7 @@ func (t *Tracker) pull() *Attempt {
 
 func (t *Tracker) newAttempt(task *task) *Attempt {
 	x := t.client.Begin(task.index, task.attempts)
-	a := &t.attempts[x.Index()]
+	a := &t.attempts[x.Index]
 	a.task = task
 	a.exchange = x
 	a.waiting = true

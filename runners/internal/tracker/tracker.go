@@ -2,8 +2,11 @@
 // decides which attempt starts next and when to wake, and posts the events and
 // the bill. So all such runners follow the same rules at the same cost.
 //
-// An event loop uses the methods in loop.go, and a pool of goroutines those in
-// pool.go. Both drive the rules in rules.go.
+// runner.go has the methods for an event loop, and those for a pool of goroutines.
+// Both drive the rules in rules.go.
+//
+// Runners in other modules get the [Tracker] itself, so its methods are only those that a runner
+// may call. What the session does to it are functions, which they cannot reach.
 package tracker
 
 import (
@@ -17,7 +20,6 @@ import (
 	"github.com/flowbench/flowbench/ledger"
 	"github.com/flowbench/flowbench/runners/internal/audit"
 	"github.com/flowbench/flowbench/runners/internal/exchange"
-	"github.com/flowbench/flowbench/runners/internal/skip"
 )
 
 // A Tracker schedules the runs of one plan. After its first run it does not
@@ -52,27 +54,27 @@ type Tracker struct {
 }
 
 // New returns a tracker that posts to book. For a scenario with review, a
-// budget, a hedge or pace, the error is a [skip.Reason].
+// budget, a hedge or pace, the error is an [audit.SkipError].
 func New(client *exchange.Client, book *ledger.Ledger) (*Tracker, error) {
-	plan := client.Plan()
+	plan := client.Plan
 	if plan.Scenario.Review != nil {
-		return nil, skip.Because("review needs a scheduler with a decision queue; use flow-go or flow-poll")
+		return nil, audit.Skip("review needs a scheduler with a decision queue; use flow-go or flow-poll")
 	}
 	if plan.Scenario.Budget > 0 {
-		return nil, skip.Because("a budget needs a scheduler that knows the bill; use flow-go or flow-poll")
+		return nil, audit.Skip("a budget needs a scheduler that knows the bill; use flow-go or flow-poll")
 	}
-	if client.Hedged() {
-		return nil, skip.Because("a hedge needs a scheduler that races two attempts; use flow-go or flow-poll")
+	if client.Hedged {
+		return nil, audit.Skip("a hedge needs a scheduler that races two attempts; use flow-go or flow-poll")
 	}
-	if len(client.Paced()) > 0 {
-		return nil, skip.Because("pace needs a scheduler with a rate limiter; use flow-go or flow-poll")
+	if len(client.Paced) > 0 {
+		return nil, audit.Skip("pace needs a scheduler with a rate limiter; use flow-go or flow-poll")
 	}
 	t := &Tracker{
 		plan:     plan,
 		client:   client,
 		book:     book,
 		tasks:    make([]task, len(plan.Steps)),
-		attempts: make([]Attempt, len(client.Sockets())),
+		attempts: make([]Attempt, len(client.Sockets)),
 		changed:  make(chan struct{}, 1),
 		alarm:    time.NewTimer(time.Hour),
 	}
@@ -81,10 +83,10 @@ func New(client *exchange.Client, book *ledger.Ledger) (*Tracker, error) {
 }
 
 // Sockets returns as many sockets as there can be attempts in flight.
-func (t *Tracker) Sockets() []*sockets.Socket { return t.client.Sockets() }
+func (t *Tracker) Sockets() []*sockets.Socket { return t.client.Sockets }
 
 // Reset makes the tracker ready for a run. It is not timed.
-func (t *Tracker) Reset() {
+func Reset(t *Tracker) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for i := range t.tasks {
@@ -108,7 +110,7 @@ func (t *Tracker) Reset() {
 }
 
 // Begin starts a run, which is cancelled if ctx ends. It is timed.
-func (t *Tracker) Begin(ctx context.Context) {
+func Begin(ctx context.Context, t *Tracker) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.ctx = ctx
@@ -128,7 +130,7 @@ func (t *Tracker) Begin(ctx context.Context) {
 
 // Conclude ends a run once the runner has returned runnerErr. It returns the
 // run's error, and whether a deadline or an interruption cancelled any task.
-func (t *Tracker) Conclude(runnerErr error) (cutShort bool, err error) {
+func Conclude(t *Tracker, runnerErr error) (cutShort bool, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.ctx.Err() != nil {
