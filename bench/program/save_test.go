@@ -23,7 +23,7 @@ func saved(t *testing.T, load string, workflow body) (f figures, whole, slow *fi
 	plan := func(name string) *fixtures.Plan {
 		scenario, err := fixtures.Load(filepath.Join(dir, name))
 		require.NoError(t, err)
-		plan, err := scenario.Simulate(nil)
+		plan, err := scenario.Plan()
 		require.NoError(t, err)
 		return plan
 	}

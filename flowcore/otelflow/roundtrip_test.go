@@ -57,7 +57,7 @@ func (r *rig) replay(rates ledger.Rates) *fixtures.Plan {
 func (r *rig) checkImport() {
 	plan := r.replay(rates)
 	byAgent := map[string]ledger.Totals{}
-	for _, attempt := range plan.Ideal.Attempts {
+	for _, attempt := range plan.IdealAttempts() {
 		totals := byAgent[attempt.Agent]
 		totals.Add(&attempt)
 		byAgent[attempt.Agent] = totals

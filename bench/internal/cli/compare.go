@@ -54,7 +54,7 @@ func (f *compareFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	plan, err := scenario.Simulate(nil)
+	plan, err := scenario.Plan()
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -29,8 +28,6 @@ type importFlags struct {
 	prices     string   // the name of the file
 	values     []string // as AGENT=N
 	attributes []string // as MEANING=KEY
-	// own is flowbench's own price file, which may also have rates and capacities.
-	own fixtures.Scenario
 }
 
 func (a *app) importTrace() *cobra.Command {
@@ -95,7 +92,7 @@ func (f *importFlags) run(ctx context.Context, a *app, paths []string) error {
 		}
 	}
 	s.Name = scenarioName(paths[0])
-	f.addOwnSettings(s, account)
+	f.addFlatRates(s)
 	simulate, err := simulateCommand(f.scenarioPath(), s, 1)
 	if err != nil {
 		return err
@@ -224,7 +221,7 @@ func (f *importFlags) parseAttributes() error {
 	return nil
 }
 
-// readPrices reads a public table or, failing that, flowbench's own file.
+// readPrices reads a public table or flowbench's own file.
 func (f *importFlags) readPrices() error {
 	if f.prices == "" {
 		return nil
@@ -234,32 +231,17 @@ func (f *importFlags) readPrices() error {
 		return err
 	}
 	defer file.Close()
-	// The file may be a pipe, so what the first reading takes is kept for the second.
-	var read bytes.Buffer
-	f.Prices, err = prices.ParsePublic(io.TeeReader(file, &read))
-	if errors.Is(err, prices.ErrUnknownFormat) {
-		if err := f.own.ParsePrices(f.prices, &read); err != nil {
-			return fmt.Errorf("%w\n%w, so it was read as flowbench's own", err, prices.ErrUnknownFormat)
-		}
-		f.Prices, err = prices.FromRates(f.own.Rates)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", f.prices, err)
-	}
-	return nil
+	f.Prices, err = prices.Parse(f.prices, file)
+	return err
 }
 
-// addOwnSettings gives the scenario what flowbench's own price file has besides the prices of models.
-func (f *importFlags) addOwnSettings(s *fixtures.Scenario, account *trace.Account) {
-	rates := f.own.Rates
+// addFlatRates gives the scenario the price file's rates, which apply whatever the model.
+func (f *importFlags) addFlatRates(s *fixtures.Scenario) {
+	if f.Prices == nil {
+		return
+	}
+	rates := f.Prices.FlatRates()
 	rates.Models = s.Rates.Models
 	rates.Tiers = s.Rates.Tiers
 	s.Rates = rates
-	s.Capacity = map[string]int{}
-	for _, m := range account.Models {
-		capacity := cmp.Or(f.own.Capacity[m.Model], f.own.Capacity[m.ListedAs])
-		if capacity > 0 {
-			s.Capacity[m.Model] = capacity
-		}
-	}
 }

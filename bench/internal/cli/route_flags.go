@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flowbench/flowbench/bench/internal/route"
-	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger"
+	"github.com/flowbench/flowbench/ledger/input"
 )
 
 type routeFlags struct {
@@ -48,7 +48,7 @@ func (f *routeFlags) options(cmd *cobra.Command) (o route.Options, err error) {
 	if cmd.Flags().Changed("online") && (f.online < 1 || f.online > route.MaxDraws) {
 		return o, fmt.Errorf("--online is %d; use from 1 to %d draws", f.online, route.MaxDraws)
 	}
-	o.Floor, err = fixtures.ParseShare("--floor", f.floor)
+	o.Floor, err = input.Parse("--floor", f.floor, input.Field.Share)
 	if err != nil {
 		return o, err
 	}
@@ -79,11 +79,11 @@ func (f *routeFlags) mistakes(cmd *cobra.Command) ([]route.Mistakes, error) {
 	if !cmd.Flags().Changed("false-accept") && !cmd.Flags().Changed("false-reject") {
 		return route.UsualMistakes, nil
 	}
-	accept, err := fixtures.ParseShare("--false-accept", f.falseAccept)
+	accept, err := input.Parse("--false-accept", f.falseAccept, input.Field.Share)
 	if err != nil {
 		return nil, err
 	}
-	reject, err := fixtures.ParseShare("--false-reject", f.falseReject)
+	reject, err := input.Parse("--false-reject", f.falseReject, input.Field.Share)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/explore"
 	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/ledger/input"
 )
 
 type simulateFlags struct {
@@ -107,7 +108,7 @@ func (f *simulateFlags) targets(cmd *cobra.Command) (explore.Targets, error) {
 		targets.P95 = &p95
 	}
 	if cmd.Flags().Changed("success") {
-		success, err := fixtures.ParseShare("--success", f.success)
+		success, err := input.Parse("--success", f.success, input.Field.Share)
 		if err != nil {
 			return targets, err
 		}

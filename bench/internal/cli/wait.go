@@ -25,7 +25,7 @@ func (a *app) tellIfLong(ctx context.Context, engine explore.Engine, s *fixtures
 	for _, limit := range limits {
 		limited := *s
 		limited.Limit = limit
-		plan, err := limited.Simulate(nil)
+		plan, err := limited.Plan()
 		if err != nil || ctx.Err() != nil {
 			return // the run itself reports it
 		}

@@ -76,7 +76,7 @@ func (Simulator) Name() string { return SimulatorName }
 
 // Run implements [Engine].
 func (Simulator) Run(_ context.Context, s *fixtures.Scenario, visit func(*ledger.Entry)) (*Result, error) {
-	plan, err := s.Simulate(visit)
+	plan, err := s.Plan(visit)
 	if err != nil {
 		return nil, err
 	}
@@ -102,11 +102,11 @@ type Runner struct{ runners.Runner }
 
 // Run implements [Engine].
 func (r Runner) Run(ctx context.Context, s *fixtures.Scenario, visit func(*ledger.Entry)) (*Result, error) {
-	plan, err := s.Simulate(nil)
+	plan, err := s.Plan()
 	if err != nil {
 		return nil, err
 	}
-	session, err := runners.OpenPlan(r.Runner, plan)
+	session, err := runners.Open(r.Runner, plan)
 	if err != nil {
 		return nil, fmt.Errorf("runner %s: %w", r.Name(), err)
 	}

@@ -45,7 +45,7 @@ func TestAblateKeepsTheAgentsInOrderAndCountsThemOff(t *testing.T) {
 	const agents = 500
 	s := new(fixtures.Scenario)
 	for i := range agents {
-		s.Tasks = append(s.Tasks, fixtures.Task{Name: fmt.Sprint("t", i), Delay: time.Duration(i + 1), Value: new(int64(i))})
+		s.Tasks = append(s.Tasks, fixtures.Task{Name: fmt.Sprint("t", i), Delay: fixtures.Fixed(time.Duration(i + 1)), Value: new(int64(i))})
 	}
 	next := 0
 	ablation, err := explore.Ablate(t.Context(), explore.Simulator{}, s, func(done, total int) {

@@ -31,7 +31,7 @@ func Simulate(ctx context.Context, rows []*Row, seeds int, progress func(done, t
 			return fmt.Errorf("there is no room for %d seeds from %d on; use a smaller seed", seeds, row.FirstSeed())
 		}
 		row.Exact = !row.Scenario.HasChance()
-		row.CostUnsure = !row.Scenario.Priced() || row.Scenario.Coverage().PartlyPriced
+		row.CostUnsure = !row.Scenario.Priced() || row.Scenario.Coverage().LowerBound
 		row.Runs = make([]SeedRun, seeds)
 		if row.Exact {
 			row.Runs = make([]SeedRun, 1)

@@ -8,7 +8,7 @@ import (
 )
 
 // HasOwnDelay reports whether the task's time is its own, and not its model's.
-func HasOwnDelay(t *fixtures.Task) bool { return t.Delay > 0 || t.DrawnDelay != nil }
+func HasOwnDelay(t *fixtures.Task) bool { return !t.Delay.IsZero() }
 
 // priceOnly returns the settings that give a task another model while it keeps the delay in its file.
 func priceOnly(before, after *fixtures.Scenario, settings []fixtures.Setting) (found []fixtures.Setting) {
@@ -26,7 +26,7 @@ func priceOnly(before, after *fixtures.Scenario, settings []fixtures.Setting) (f
 }
 
 func keepsDelay(old, task *fixtures.Task) bool {
-	return HasOwnDelay(task) && task.Delay == old.Delay && reflect.DeepEqual(task.DrawnDelay, old.DrawnDelay)
+	return HasOwnDelay(task) && reflect.DeepEqual(task.Delay, old.Delay)
 }
 
 func setsModel(s fixtures.Setting, t *fixtures.Task) bool {

@@ -44,7 +44,7 @@ func costPlot(f *Forecast, rows []*Row) *chart.Chart {
 		mark(d, row, costPoint(row), standingColour(f, row))
 	}
 	d.Y.Label.Text = "simulated dollars for a run"
-	if slices.ContainsFunc(rows, func(r *Row) bool { return r.Scenario.Coverage().PartlyPriced }) {
+	if slices.ContainsFunc(rows, func(r *Row) bool { return r.Scenario.Coverage().LowerBound }) {
 		d.Y.Label.Text += ", at least"
 	}
 	chart.SetRange(&d.Y, 0, cmp.Or(1.15*d.Y.Max, 1))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/ledger/input"
 )
 
 // smaller reports whether a's settings are below b's. The first axis on which they differ in
@@ -53,7 +54,7 @@ func quantity(text string) (float64, bool) {
 	if n, err := strconv.ParseFloat(numberMarks.Replace(text), 64); err == nil {
 		return n, true
 	}
-	if share, err := fixtures.ParseShare("share", text); err == nil {
+	if share, err := input.Parse("share", text, input.Field.Share); err == nil {
 		return share, true
 	}
 	if d, ok := parseDuration(text); ok {
@@ -66,11 +67,8 @@ func quantity(text string) (float64, bool) {
 }
 
 func parseDuration(text string) (time.Duration, bool) {
-	s, ok := readAs("tasks.task.wait", text)
-	if !ok {
-		return 0, false
-	}
-	return s.Tasks[0].Wait, true
+	d, err := input.ParseDuration(text)
+	return d, err == nil
 }
 
 // readAs has a blank scenario read the text as one of its keys, so that a flag takes every

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/fixtures"
@@ -108,12 +107,12 @@ func (f *Forecast) fasterCalls(r *Row) string {
 	for i := range r.Scenario.Tasks {
 		t := &r.Scenario.Tasks[i]
 		if HasOwnDelay(t) {
-			byChance = byChance || varies(t.DrawnDelay)
+			byChance = byChance || t.Delay.Drawn.Varies()
 			continue
 		}
 		model := r.Scenario.Models[t.Model]
 		byModel = byModel || model.FirstToken != nil || model.PerToken != nil
-		byChance = byChance || varies(model.FirstToken) || varies(model.PerToken)
+		byChance = byChance || model.FirstToken.Varies() || model.PerToken.Varies()
 	}
 	var remedies []string
 	if byModel {
@@ -126,12 +125,6 @@ func (f *Forecast) fasterCalls(r *Row) string {
 		return ""
 	}
 	return "; try " + strings.Join(remedies, ", or ")
-}
-
-// varies reports whether a second attempt could draw a shorter time. The time may be nil.
-func varies(d *fixtures.Distribution[time.Duration]) bool {
-	s := fixtures.Scenario{Tasks: []fixtures.Task{{DrawnDelay: d}}}
-	return s.HasChance()
 }
 
 func refusals(r *Row) string {

@@ -14,7 +14,7 @@ func DefaultLimits(s *fixtures.Scenario) ([]int, error) {
 	// under pace, where a call holds its slot before it starts.
 	counts := s.Arrivals != nil && !s.Pace
 	var attempts overlap
-	plan, err := withLimit(s, 0).Simulate(func(e *ledger.Entry) {
+	plan, err := withLimit(s, 0).Plan(func(e *ledger.Entry) {
 		if counts {
 			attempts.add(e)
 		}
@@ -74,7 +74,7 @@ func LimitsToTry(s *fixtures.Scenario, perSecond float64) ([]int, error) {
 		return limits[max(0, len(limits)-most):], err
 	}
 	var busy float64 // in seconds
-	plan, err := withLimit(s, 0).Simulate(func(e *ledger.Entry) { busy += (e.End - e.Start).Seconds() })
+	plan, err := withLimit(s, 0).Plan(func(e *ledger.Entry) { busy += (e.End - e.Start).Seconds() })
 	if err != nil {
 		return nil, err
 	}

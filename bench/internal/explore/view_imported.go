@@ -35,7 +35,7 @@ type Imported struct {
 // it is shown only if there are several workflows.
 func NewImported(s *fixtures.Scenario, account *trace.Account, simulate string) (*Imported, error) {
 	tally := outcome.NewTally(s)
-	plan, err := s.Simulate(tally.Add)
+	plan, err := s.Plan(tally.Add)
 	if err != nil {
 		return nil, err
 	}
@@ -326,7 +326,7 @@ func ScenarioFile(s *fixtures.Scenario) []byte {
 		head.WriteString("#\n# Values are missing. Add \"value: N\" to each task that delivers something, and\n" +
 			"# \"did_work: false\" to each that does not; or import again with --value AGENT=N.\n")
 	}
-	models := s.Unpriced()
+	models := s.Coverage().UnpricedModels
 	if len(models) > 0 && len(s.Rates.Models) == 0 {
 		head.WriteString("#\n# Prices are missing. Fill in dollars per million tokens, or import again with --prices FILE.\n# models:\n")
 	} else if len(models) > 0 {

@@ -97,16 +97,24 @@ func complete(s, other *fixtures.Scenario) *fixtures.Scenario {
 			Models:      overlay(other.Rates.Models, s.Rates.Models),
 			Tiers:       overlay(other.Rates.Tiers, s.Rates.Tiers),
 		},
-		Models:   overlay(other.Models, s.Models),
-		Capacity: overlay(other.Capacity, s.Capacity),
-		Tools:    overlay(other.Tools, s.Tools),
+		Models: overlay(other.Models, s.Models),
+		Tools:  overlay(other.Tools, s.Tools),
 	}
 	for name, model := range load.Models {
-		if !model.Timed() {
-			model.FirstToken = other.Models[name].FirstToken
-			model.PerToken = other.Models[name].PerToken
-			load.Models[name] = model
+		others := other.Models[name]
+		if !model.Timed() && !model.RateLimited() && !model.FailsByChance() && model.Burst == 0 {
+			capacity := model.Capacity // all that it has, but for its prices
+			model = others
+			model.Capacity = capacity
 		}
+		if !model.Timed() {
+			model.FirstToken = others.FirstToken
+			model.PerToken = others.PerToken
+		}
+		model.Capacity = cmp.Or(model.Capacity, others.Capacity)
+		model.Prices = nil // the rates have those of both
+		model.Tiers = nil
+		load.Models[name] = model
 	}
 	return load
 }

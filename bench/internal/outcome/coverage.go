@@ -36,7 +36,7 @@ func CoverageOf(s *fixtures.Scenario) Coverage {
 	}
 	file := s.Coverage()
 	c := Coverage{
-		PartlyPriced:   file.PartlyPriced,
+		PartlyPriced:   file.LowerBound,
 		Estimated:      file.Estimated,
 		UnpricedModels: file.UnpricedModels,
 		file:           file,

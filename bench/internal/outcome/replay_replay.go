@@ -74,7 +74,6 @@ func (r *Recording) Whole() *fixtures.Scenario {
 func (r *Recording) One(n int) *fixtures.Scenario {
 	s := r.emptyScenario()
 	s.Models = nil
-	s.Capacity = nil
 	s.Tasks = r.tasks(n, "")
 	for i, step := range r.steps[n] {
 		s.Tasks[i].Wait += step.Sent - step.began
@@ -87,10 +86,9 @@ func (r *Recording) One(n int) *fixtures.Scenario {
 func (r *Recording) emptyScenario() *fixtures.Scenario {
 	rates := r.file.Rates
 	s := &fixtures.Scenario{
-		Seed:     r.file.Seed,
-		Rates:    ledger.Rates{Models: rates.Models, Tiers: rates.Tiers, Per1KTokens: rates.Per1KTokens},
-		Capacity: r.file.Capacity,
-		Models:   maps.Clone(r.file.Models),
+		Seed:   r.file.Seed,
+		Rates:  ledger.Rates{Models: rates.Models, Tiers: rates.Tiers, Per1KTokens: rates.Per1KTokens},
+		Models: maps.Clone(r.file.Models),
 	}
 	for name, model := range s.Models {
 		// The calls have their own times, and include what the program did about wrong answers.
@@ -108,13 +106,13 @@ func (r *Recording) tasks(n int, workflow string) []fixtures.Task {
 	names := nameSteps(steps, workflow)
 	var tasks []fixtures.Task
 	for _, s := range steps {
-		task := fixtures.Task{Name: names[s], Agent: s.agent(), Workflow: workflow, Wait: s.wait, Delay: s.Ended - s.Sent}
+		task := fixtures.Task{Name: names[s], Agent: s.agent(), Workflow: workflow, Wait: s.wait, Delay: fixtures.Fixed(s.Ended - s.Sent)}
 		for _, earlier := range s.after {
 			task.After = append(task.After, names[earlier])
 		}
 		if s.Model != "" {
 			task.Model = s.Model
-			task.Usage = s.Usage
+			task.Usage = fixtures.FixedUsage(s.Usage)
 			task.Retries = r.retries
 			task.Backoff = backoff
 		}

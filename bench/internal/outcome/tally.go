@@ -79,7 +79,7 @@ func (t *Tally) findSteps() {
 	if s.Arrivals == nil {
 		return
 	}
-	plan, err := s.Simulate(nil) // only a plan says which workflow each arrival draws
+	plan, err := s.Plan() // only a plan says which workflow each arrival draws
 	if err != nil {
 		return // the run will fail with the same error
 	}

@@ -120,7 +120,7 @@ func runsOf(s *snapshot.Stored, group Group) ([]talliedRun, error) {
 		}
 		var err error
 		if plan == nil || plan.Scenario != scenario {
-			plan, err = scenario.Simulate(nil)
+			plan, err = scenario.Plan()
 			if err != nil {
 				return nil, err
 			}

@@ -95,7 +95,7 @@ func (n *Note) Identity() samples.Workload {
 	return samples.Workload{
 		Hash:            n.Workload.Hash(),
 		TimingDependent: n.TimingDependent,
-		Certainty:       ledger.Certainty{LowerBound: coverage.PartlyPriced, Estimated: coverage.Estimated},
+		Certainty:       ledger.Certainty{LowerBound: coverage.LowerBound, Estimated: coverage.Estimated},
 	}
 }
 

@@ -116,7 +116,11 @@ func (s Spec) open(ctx context.Context, r runners.Runner) (session, error) {
 			return nil, err
 		}
 	}
-	return runners.Open(r, scenario)
+	plan, err := scenario.Plan()
+	if err != nil {
+		return nil, err
+	}
+	return runners.Open(r, plan)
 }
 
 func (s Spec) scenario() (*fixtures.Scenario, error) {
@@ -138,7 +142,7 @@ func (s Spec) repeatSix() (*fixtures.Scenario, error) {
 	}
 	if s.Generated == Exchange {
 		for i := range six.Tasks {
-			six.Tasks[i].Delay = 0
+			six.Tasks[i].Delay.Fixed = 0
 		}
 	}
 	return six.Repeated(s.Tasks)

@@ -10,13 +10,14 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/sockets"
 	"github.com/flowbench/flowbench/flowcore"
+	"github.com/flowbench/flowbench/flowcore/poller"
 	"github.com/flowbench/flowbench/ledger"
 	"github.com/flowbench/flowbench/runners/internal/exchange"
-	"github.com/flowbench/flowbench/runners/internal/legs"
 )
 
 // A Scheduler makes the runs of one plan on one driver.
@@ -101,7 +102,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 		defer cancel()
 		// All Go's timers share one wait in the kernel. This one ends that just before the
 		// deadline, so that the context's timer is on time.
-		go legs.Sleep(ctx, deadline)
+		go sleep(ctx, deadline)
 	}
 	if s.plan.Scenario.Review == nil {
 		return s.runFlow(ctx, s.flow)
@@ -243,7 +244,7 @@ func serve(ctx context.Context, plan *fixtures.Plan, queue *flowcore.Decisions[i
 		if err != nil {
 			return
 		}
-		if !legs.Sleep(ctx, plan.Scenario.Review.Delay) {
+		if !sleep(ctx, plan.Scenario.Review.Delay) {
 			return
 		}
 		if plan.Steps[decision.Value()].Reject {
@@ -252,4 +253,18 @@ func serve(ctx context.Context, plan *fixtures.Plan, queue *flowcore.Decisions[i
 			decision.Accept()
 		}
 	}
+}
+
+// sleep waits for d, and reports false if ctx ends first. It shortens each long wait as flowcore
+// does, so that the kernel's slack is nobody's overhead.
+func sleep(ctx context.Context, d time.Duration) bool {
+	start := time.Now()
+	for rest := d; rest > 0; rest = d - time.Since(start) {
+		select {
+		case <-time.After(poller.ShortenWait(rest)):
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
 }

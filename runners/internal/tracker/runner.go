@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/fixtures/sockets"
+	"github.com/flowbench/flowbench/flowcore/poller"
 	"github.com/flowbench/flowbench/ledger"
 	"github.com/flowbench/flowbench/runners/internal/audit"
 	"github.com/flowbench/flowbench/runners/internal/exchange"
-	"github.com/flowbench/flowbench/runners/internal/legs"
 )
 
 // longestIdleWait bounds a wait with no attempt in flight. An interruption
@@ -39,9 +39,9 @@ func (t *Tracker) Timeout() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.inFlight == 0 {
-		return legs.First(min(t.untilDue(), longestIdleWait))
+		return poller.ShortenWait(min(t.untilDue(), longestIdleWait))
 	}
-	return legs.First(t.untilDue())
+	return poller.ShortenWait(t.untilDue())
 }
 
 // Waiting reports whether a reply is expected on the socket with that index.
@@ -120,7 +120,7 @@ func (t *Tracker) Await() *Attempt {
 
 func (t *Tracker) setAlarm() {
 	if wait := t.untilDue(); wait >= 0 {
-		t.alarm.Reset(legs.First(wait))
+		t.alarm.Reset(poller.ShortenWait(wait))
 	}
 }
 
@@ -154,10 +154,10 @@ func readUntil(file *os.File, p []byte, giveUp time.Duration) (int, error) {
 	defer func() { _ = file.SetReadDeadline(time.Time{}) }()
 	for {
 		left := giveUp - sockets.Now() // first, so that a pause between the two clocks cannot make it early
-		leg := legs.First(left)
-		_ = file.SetReadDeadline(time.Now().Add(leg))
+		part := poller.ShortenWait(left)
+		_ = file.SetReadDeadline(time.Now().Add(part))
 		n, err := file.Read(p)
-		if leg == left || !errors.Is(err, os.ErrDeadlineExceeded) {
+		if part == left || !errors.Is(err, os.ErrDeadlineExceeded) {
 			return n, err
 		}
 	}
