@@ -2,9 +2,12 @@
 package chart
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"image/color"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -13,6 +16,7 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 )
@@ -32,6 +36,9 @@ var (
 	Black     = color.RGBA{0x22, 0x22, 0x22, 0xff}
 )
 
+// Dashed is the style of a line that marks a target or an ideal.
+var Dashed = draw.LineStyle{Color: Black, Width: 0.7, Dashes: []vg.Length{3, 2}}
+
 // A Chart is a plot under construction. It keeps its errors until it is rendered.
 type Chart struct {
 	*plot.Plot
@@ -43,6 +50,7 @@ func sans(size vg.Length) font.Font {
 	return font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
 }
 
+// New returns an empty chart. All charts have one width.
 func New(height vg.Length) *Chart {
 	p := plot.New()
 	p.Title.TextStyle.Font = sans(11)
@@ -56,17 +64,19 @@ func New(height vg.Length) *Chart {
 
 func (d *Chart) fail(err error) { d.err = errors.Join(d.err, err) }
 
-func (d *Chart) Dots(points plotter.XYs, colour color.Color, radius vg.Length) {
+// Dots draws a disc at each point, and returns them for a legend.
+func (d *Chart) Dots(points plotter.XYs, colour color.Color, radius vg.Length) *plotter.Scatter {
 	scatter, err := plotter.NewScatter(points)
 	if err != nil {
 		d.fail(err)
-		return
+		return nil
 	}
 	scatter.GlyphStyle = draw.GlyphStyle{Color: colour, Radius: radius, Shape: draw.CircleGlyph{}}
 	d.Add(scatter)
+	return scatter
 }
 
-// Line returns the line that it has added, for a legend.
+// Line joins the points, and returns the line for a legend.
 func (d *Chart) Line(points plotter.XYs, style draw.LineStyle) *plotter.Line {
 	line, err := plotter.NewLine(points)
 	if err != nil {
@@ -78,21 +88,9 @@ func (d *Chart) Line(points plotter.XYs, style draw.LineStyle) *plotter.Line {
 	return line
 }
 
-// Labels writes each name to the right of its point.
-func (d *Chart) Labels(names plotter.XYLabels) { d.LabelsAt(vg.Point{X: 6, Y: -2}, names) }
-
-// LabelsAt starts each name that far from its point.
-func (d *Chart) LabelsAt(offset vg.Point, names plotter.XYLabels) {
-	labels, err := plotter.NewLabels(names)
-	if err != nil {
-		d.fail(err)
-		return
-	}
-	labels.Offset = offset
-	for i := range labels.TextStyle {
-		labels.TextStyle[i].Font = sans(9)
-	}
-	d.Add(labels)
+// Level draws a target across the plot.
+func (d *Chart) Level(y float64) {
+	d.Line(plotter.XYs{{X: d.X.Min, Y: y}, {X: d.X.Max, Y: y}}, Dashed)
 }
 
 // RowY returns the height of a row. Rows go down from 0.
@@ -112,13 +110,7 @@ func (d *Chart) NameRows(names []string) {
 
 // MarkIdeal draws a dashed line at x, through that many rows.
 func (d *Chart) MarkIdeal(x float64, rows int) {
-	dashed := draw.LineStyle{Color: Black, Width: 0.7, Dashes: []vg.Length{3, 2}}
-	d.Line(plotter.XYs{{X: x, Y: 0.5}, {X: x, Y: RowY(rows) + 0.5}}, dashed)
-}
-
-func SetRange(axis *plot.Axis, low, high float64) {
-	axis.Min = low
-	axis.Max = high
+	d.Line(plotter.XYs{{X: x, Y: 0.5}, {X: x, Y: RowY(rows) + 0.5}}, Dashed)
 }
 
 // Label makes a user's text fit for a plot. It cuts a long one in the middle,
@@ -135,28 +127,40 @@ func Label(text string) string {
 	return strings.Join(chars[:most/2-1], "") + "…" + strings.Join(chars[len(chars)-most/2:], "")
 }
 
-// TimeTicks writes the labels of an axis in nanoseconds as durations.
-type TimeTicks struct{ plot.Ticker }
+// Labels writes each name to the right of its point.
+func (d *Chart) Labels(names plotter.XYLabels) { d.LabelsAt(vg.Point{X: 6, Y: -2}, names) }
 
-func (t TimeTicks) Ticks(low, high float64) []plot.Tick {
-	ticks := t.Ticker.Ticks(low, high)
-	for i, tick := range ticks {
-		switch {
-		case tick.IsMinor():
-		case tick.Value == 0:
-			ticks[i].Label = "0"
-		default:
-			ticks[i].Label = doc.Time(tick.Value)
-		}
+// LabelsAt starts each name that far from its point.
+func (d *Chart) LabelsAt(offset vg.Point, names plotter.XYLabels) {
+	labels, err := plotter.NewLabels(names)
+	if err != nil {
+		d.fail(err)
+		return
 	}
-	return ticks
+	labels.Offset = offset
+	for i := range labels.TextStyle {
+		labels.TextStyle[i].Font = sans(9)
+	}
+	d.Add(labels)
 }
 
-var Dashed = draw.LineStyle{Color: Black, Width: 0.7, Dashes: []vg.Length{3, 2}}
+// A Name is a user's text for a point.
+type Name struct {
+	Point plotter.XY
+	Text  string
+}
 
-// Level draws a target across the plot.
-func (d *Chart) Level(y float64) {
-	d.Line(plotter.XYs{{X: d.X.Min, Y: y}, {X: d.X.Max, Y: y}}, Dashed)
+// NamePoints starts each name that far from its point, and leaves out one that could overlap
+// an earlier one. The axes must have their ranges.
+func (d *Chart) NamePoints(offset vg.Point, names []Name) {
+	var kept plotter.XYLabels
+	for _, name := range names {
+		if !slices.ContainsFunc(kept.XYs, func(earlier plotter.XY) bool { return d.NamesCollide(earlier, name.Point) }) {
+			kept.XYs = append(kept.XYs, name.Point)
+			kept.Labels = append(kept.Labels, Label(name.Text))
+		}
+	}
+	d.LabelsAt(offset, kept)
 }
 
 // NamesCollide reports whether names at the two points could overlap. The axes must have their ranges.
@@ -169,5 +173,89 @@ func (d *Chart) NamesCollide(a, b plotter.XY) bool {
 	return across < nameWidth && up < nameHeight
 }
 
+// SetRange sets the ends of an axis. Whatever is drawn later may widen it.
+func SetRange(axis *plot.Axis, low, high float64) {
+	axis.Min = low
+	axis.Max = high
+}
+
+// FitAxis gives an axis its label, scale and range, once its points are drawn. It chooses a log
+// scale, and reports that, if they are so far apart that the small ones would be one blot.
+func FitAxis(axis *plot.Axis, label string) (logScale bool) {
+	axis.Label.Text = label
+	if axis.Min <= 0 || axis.Max < 20*axis.Min {
+		SetRange(axis, 0, cmp.Or(1.1*axis.Max, 1))
+		return false
+	}
+	axis.Label.Text += ", on a log scale"
+	axis.Scale = plot.LogScale{}
+	axis.Tick.Marker = plot.LogTicks{}
+	SetRange(axis, axis.Min/1.5, 1.5*axis.Max)
+	return true
+}
+
 // DecadeBelow returns the largest power of ten that is at most x.
 func DecadeBelow(x float64) float64 { return math.Pow(10, math.Floor(math.Log10(x))) }
+
+// Relabel returns the ticks of a ticker, with their labels written by format.
+func Relabel(ticker plot.Ticker, format func(value float64) string) plot.Ticker {
+	return plot.TickerFunc(func(low, high float64) []plot.Tick {
+		ticks := ticker.Ticks(low, high)
+		for i, tick := range ticks {
+			if !tick.IsMinor() {
+				ticks[i].Label = format(tick.Value)
+			}
+		}
+		return ticks
+	})
+}
+
+// TimeTicks writes the labels of an axis in nanoseconds as durations.
+type TimeTicks struct{ plot.Ticker }
+
+// Ticks implements [plot.Ticker].
+func (t TimeTicks) Ticks(low, high float64) []plot.Tick {
+	format := func(ns float64) string {
+		if ns == 0 {
+			return "0"
+		}
+		return doc.Time(ns)
+	}
+	return Relabel(t.Ticker, format).Ticks(low, high)
+}
+
+// plotWidth is small enough for the text to stay legible when a phone scales a plot down.
+const plotWidth = 360
+
+// SVG implements [doc.Image].
+func (d *Chart) SVG() ([]byte, error) { return SideBySide(d) }
+
+// SideBySide renders the charts as one SVG, at the height of the first.
+func SideBySide(drawings ...*Chart) ([]byte, error) {
+	const margin = 8
+	width := vg.Length(len(drawings)) * plotWidth
+	image := vgsvg.New(width, drawings[0].Height)
+	whole := draw.New(image)
+	whole.FillPolygon(color.White, []vg.Point{whole.Min, {X: whole.Max.X}, whole.Max, {Y: whole.Max.Y}})
+	for i, d := range drawings {
+		if d.err != nil {
+			return nil, d.err
+		}
+		left := vg.Length(i) * plotWidth
+		right := width - left - plotWidth
+		d.Draw(draw.Crop(whole, left+margin, -right-margin, margin/2, -margin/2))
+	}
+	var document bytes.Buffer
+	if _, err := image.WriteTo(&document); err != nil {
+		return nil, err
+	}
+	return embeddable(document.String()), nil
+}
+
+// embeddable drops the XML prolog, which HTML has no place for, and names fonts
+// to fall back on, since the page loads none.
+func embeddable(document string) []byte {
+	const font = `style="font-family:Liberation Sans`
+	_, element, _ := strings.Cut(document, "<svg")
+	return []byte("<svg" + strings.ReplaceAll(element, font, font+",Arial,Helvetica,sans-serif"))
+}

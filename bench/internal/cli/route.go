@@ -1,17 +1,30 @@
 package cli
 
 import (
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flowbench/flowbench/bench/internal/route"
+	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/ledger"
 )
+
+type routeFlags struct {
+	floor, checkCost         string
+	falseAccept, falseReject string
+	policy, by, columns      []string
+	depth, online            int
+	seed                     uint64
+	output                   string
+}
 
 func (a *app) route() *cobra.Command {
 	var f routeFlags
@@ -34,7 +47,18 @@ is which with --column. The file - is standard input.`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(a, cmd, args[0]) },
 	}
-	f.add(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.floor, "floor", "0", "the least `SHARE` of the tasks to solve, as in 95% or 0.95")
+	flags.IntVar(&f.depth, "depth", 3, fmt.Sprintf("search policies of up to `N` models, at most %d", route.MaxDepth))
+	flags.StringVar(&f.checkCost, "check-cost", "0", "what checking an answer costs in `DOLLARS`; paid on every try")
+	flags.StringArrayVar(&f.policy, "policy", nil, "report the policy `A,B,C` in place of the best; quote a name with a comma as in CSV")
+	flags.StringVar(&f.falseAccept, "false-accept", "0", "show a checker that accepts this `SHARE` of the wrong answers")
+	flags.StringVar(&f.falseReject, "false-reject", "0", "show a checker that rejects this `SHARE` of the right answers")
+	flags.IntVar(&f.online, "online", 0, fmt.Sprintf("also run the router from a cold start on `N` drawn tasks, at most %d", route.MaxDraws))
+	flags.Uint64Var(&f.seed, "seed", 1, "the seed `N` of the folds, the draws and the router")
+	flags.StringArrayVar(&f.by, "by", nil, "split the rows by `COLUMN`; to cross several, write A,B or repeat it")
+	flags.StringArrayVar(&f.columns, "column", nil, "`MEANING=NAME` reads the task, model, success, cost or seconds from the column NAME; may be repeated")
+	flags.StringVarP(&f.output, "output", "o", "", "also write a page to `FILE`.html, or its plot to FILE.svg")
 	a.formatFlag(cmd, formatHTML)
 	return cmd
 }
@@ -44,11 +68,11 @@ func (f *routeFlags) run(a *app, cmd *cobra.Command, file string) error {
 	if err != nil {
 		return err
 	}
-	by, err := nameList("--by", f.by)
+	pairs, err := nameList("--column", f.columns)
 	if err != nil {
 		return err
 	}
-	mapping, err := f.mapping()
+	mapping, err := route.ParseMapping(pairs)
 	if err != nil {
 		return err
 	}
@@ -59,27 +83,75 @@ func (f *routeFlags) run(a *app, cmd *cobra.Command, file string) error {
 	if err != nil {
 		return err
 	}
-	columns, err := table.Select(by)
-	if err != nil {
-		return fmt.Errorf("--by: %w", err)
-	}
-
-	result := &route.Routes{File: table.Name, Rounded: table.Rounded}
-	if len(columns) > 0 {
-		result.Split, err = route.By(table, columns)
-		if err != nil {
-			return err
-		}
-	}
-	matrix, err := route.NewMatrix(table, columns)
-	if err != nil {
-		return err
-	}
-	result.Replay, err = matrix.Replay(cmd.Context(), options)
+	result, err := route.Replay(cmd.Context(), table, options)
 	if err != nil {
 		return err
 	}
 	return f.write(a, result)
+}
+
+func (f *routeFlags) options(cmd *cobra.Command) (o route.Options, err error) {
+	o = route.Options{Depth: f.depth, Draws: f.online, Seed: f.seed}
+	if f.depth < 1 || f.depth > route.MaxDepth {
+		return o, fmt.Errorf("--depth is %d; use from 1 to %d", f.depth, route.MaxDepth)
+	}
+	if cmd.Flags().Changed("depth") { // the default only keeps the search small
+		o.Tries = f.depth
+	}
+	if cmd.Flags().Changed("online") && (f.online < 1 || f.online > route.MaxDraws) {
+		return o, fmt.Errorf("--online is %d; use from 1 to %d draws", f.online, route.MaxDraws)
+	}
+	o.Floor, err = fixtures.ParseShare("--floor", f.floor)
+	if err != nil {
+		return o, err
+	}
+	o.CheckCost, err = ledger.ParseMoney(f.checkCost)
+	if err != nil {
+		return o, fmt.Errorf("--check-cost: %w", err)
+	}
+	if o.CheckCost < 0 || o.CheckCost > route.MaxCheckCost {
+		return o, fmt.Errorf("--check-cost is %s; use from $0 to %s", o.CheckCost, route.MaxCheckCost)
+	}
+	o.Policy, err = nameList("--policy", f.policy)
+	if err != nil {
+		return o, err
+	}
+	o.By, err = nameList("--by", f.by)
+	if err != nil {
+		return o, err
+	}
+	o.ErrorRates, err = f.errorRates(cmd)
+	return o, err
+}
+
+func (f *routeFlags) errorRates(cmd *cobra.Command) ([]route.ErrorRates, error) {
+	if !cmd.Flags().Changed("false-accept") && !cmd.Flags().Changed("false-reject") {
+		return route.UsualErrorRates, nil
+	}
+	accept, err := fixtures.ParseShare("--false-accept", f.falseAccept)
+	if err != nil {
+		return nil, err
+	}
+	reject, err := fixtures.ParseShare("--false-reject", f.falseReject)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Compact([]route.ErrorRates{{}, {FalseAccept: accept, FalseReject: reject}}), nil
+}
+
+// nameList reads a flag's values as rows of CSV. pflag can too, but it takes an empty value for
+// none, and refuses a space before a quote.
+func nameList(flag string, values []string) (names []string, err error) {
+	for _, value := range values {
+		reader := csv.NewReader(strings.NewReader(value))
+		reader.TrimLeadingSpace = true
+		record, err := reader.Read()
+		if err != nil || slices.Contains(record, "") {
+			return nil, fmt.Errorf(`%s is %q; write names with commas between them, and quote one that holds a comma, as in '"a, b",c'`, flag, value)
+		}
+		names = append(names, record...)
+	}
+	return names, nil
 }
 
 func (a *app) readOutcomes(path string, mapping route.Mapping) (*route.Table, error) {
@@ -97,8 +169,6 @@ func (a *app) readOutcomes(path string, mapping route.Mapping) (*route.Table, er
 	return route.Read(path, file, mapping)
 }
 
-func (f *routeFlags) wantsSVG() bool { return strings.EqualFold(filepath.Ext(f.output), ".svg") }
-
 func (f *routeFlags) checkOutput(a *app, input string) error {
 	if f.output == "" {
 		return nil
@@ -114,26 +184,26 @@ func (f *routeFlags) checkOutput(a *app, input string) error {
 }
 
 // write prints before it saves, so that a file that cannot be written does not cost the result.
-func (f *routeFlags) write(a *app, result *route.Routes) error {
+func (f *routeFlags) write(a *app, result *route.Result) error {
 	if err := a.printRoutes(result); err != nil || f.output == "" {
 		return err
 	}
-	draw := route.Page
-	if f.wantsSVG() {
-		draw = route.Plot
+	draw := result.HTML
+	if strings.EqualFold(filepath.Ext(f.output), ".svg") {
+		draw = result.SVG
 	}
-	drawn, err := draw(result)
+	drawn, err := draw()
 	if err != nil {
 		return err
 	}
 	return a.writeFile(f.output, drawn)
 }
 
-func (a *app) printRoutes(result *route.Routes) error {
+func (a *app) printRoutes(result *route.Result) error {
 	if a.format != formatHTML {
 		return a.print(result)
 	}
-	page, err := route.Page(result)
+	page, err := result.HTML()
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/gate"
 	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
 	"github.com/flowbench/flowbench/bench/internal/trend"
 )
 
@@ -42,35 +43,55 @@ An argument may also be a folder that holds snapshots. Whatever it finds, it exi
 }
 
 func (f *trendFlags) run(a *app, paths []string) error {
-	options, err := f.options()
+	threshold, err := gate.ParseThreshold("--threshold", f.threshold)
 	if err != nil {
 		return err
 	}
-	dirs := a.findSnapshots(paths)
-	snapshots, err := a.loadInOrder(dirs)
+	bench, err := regexp.Compile(f.bench)
+	if err != nil {
+		return fmt.Errorf("--bench: %w", err)
+	}
+	snapshots, err := a.loadInOrder(a.findSnapshots(paths))
 	if err != nil {
 		return err
 	}
-	if len(snapshots) < 2 {
-		return fmt.Errorf("trend needs at least two different snapshots, and got only %s; "+
-			"save another with flowbench rounds PACKAGE --save DIR, and give both or the folder that holds them",
-			snapshots[0].Dir)
-	}
-	history, err := trend.Of(snapshots, options)
+	history, err := trend.Of(snapshots, trend.Options{Bench: bench, Unit: f.unit, Threshold: threshold})
 	if err != nil {
 		return err
 	}
 	return a.print(trend.View{History: history, All: f.all})
 }
 
-func (f *trendFlags) options() (trend.Options, error) {
-	threshold, err := gate.ParseThreshold("--threshold", f.threshold)
-	if err != nil {
-		return trend.Options{}, err
+// findSnapshots replaces each folder that holds snapshots with those. Any other path stays, to be loaded or refused.
+func (a *app) findSnapshots(paths []string) []string {
+	var dirs []string
+	for _, path := range paths {
+		snapshots, others := snapshot.Within(path)
+		if len(snapshots) == 0 {
+			dirs = append(dirs, path)
+			continue
+		}
+		dirs = append(dirs, snapshots...)
+		for _, other := range others {
+			a.warn(fmt.Sprintf("%s is left out, as it has no %s", other, snapshot.ManifestFile))
+		}
 	}
-	bench, err := regexp.Compile(f.bench)
-	if err != nil {
-		return trend.Options{}, fmt.Errorf("--bench: %w", err)
+	return dirs
+}
+
+// loadInOrder returns the distinct snapshots, the oldest first.
+func (a *app) loadInOrder(dirs []string) ([]*snapshot.Stored, error) {
+	var snapshots []*snapshot.Stored
+	for _, dir := range dirs {
+		s, err := a.loadSnapshot(dir)
+		if err != nil {
+			return nil, err
+		}
+		if len(dirs) > 1 && s.Manifest.Time.IsZero() {
+			return nil, fmt.Errorf("%s has no time in its %s, and so no place in a history; restore it, or leave it out",
+				dir, snapshot.ManifestFile)
+		}
+		snapshots = append(snapshots, s)
 	}
-	return trend.Options{Bench: bench, Unit: f.unit, Threshold: threshold}, nil
+	return snapshot.InOrder(snapshots), nil
 }

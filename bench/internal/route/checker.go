@@ -5,14 +5,14 @@ import (
 	"slices"
 )
 
-// Mistakes are the rates at which a checker errs. It errs on each answer independently.
-type Mistakes struct {
+// ErrorRates say how often a checker errs. It errs on each answer independently.
+type ErrorRates struct {
 	FalseAccept float64 `json:"false_accept"` // the share of wrong answers that it accepts
 	FalseReject float64 `json:"false_reject"` // the share of right answers that it rejects
 }
 
-// UsualMistakes show each kind of mistake alone, and both together.
-var UsualMistakes = []Mistakes{
+// UsualErrorRates show each kind of mistake alone, and both together.
+var UsualErrorRates = []ErrorRates{
 	{},
 	{FalseAccept: 0.05},
 	{FalseAccept: 0.2},
@@ -21,9 +21,9 @@ var UsualMistakes = []Mistakes{
 	{FalseAccept: 0.1, FalseReject: 0.1},
 }
 
-// Checked holds a policy's expected totals under a checker that errs.
-type Checked struct {
-	Mistakes
+// An expectation is a policy's expected totals under a checker that errs. It is worked out, not drawn.
+type expectation struct {
+	ErrorRates
 	Tasks          int      `json:"tasks"`
 	Estimated      bool     `json:"estimated,omitempty"` // some tries stand for missing ones
 	Solved         float64  `json:"solved"`              // a right answer was accepted
@@ -33,29 +33,27 @@ type Checked struct {
 	CostPerSuccess *float64 `json:"cost_per_success_nanousd"`
 }
 
-// checked leaves out the rates that too few trials can be played at. After a right answer is
-// rejected the next model is needed, and a router's ledger has no row for it.
-func (m *Matrix) checked(order []int, o Options) (rows []Checked) {
-	for _, mistakes := range o.Mistakes {
-		weights, known := m.checkedWeights(order, mistakes)
+// expectations leaves out the error rates for which too few tries are recorded. After a right
+// answer is rejected the next model is needed, and a router's ledger has no row for it.
+func (m *matrix) expectations(order []int, o Options) (all []expectation) {
+	for _, errs := range o.ErrorRates {
+		weights, known := m.checkedWeights(order, errs)
 		if !known {
 			continue
 		}
-		c := Checked{Mistakes: mistakes, Estimated: slices.Max(weights) > 1}
+		c := expectation{ErrorRates: errs, Tasks: len(m.trials), Estimated: slices.Max(weights) > 1}
 		for trial := range m.trials {
 			m.expect(&c, order, weights, trial, o)
 		}
-		if c.Solved > 0 {
-			c.CostPerSuccess = new(math.Round(c.Cost / c.Solved))
-		}
+		c.CostPerSuccess = roundedRatio(c.Cost, c.Solved)
 		c.Cost = math.Round(c.Cost)
-		rows = append(rows, c)
+		all = append(all, c)
 	}
-	return rows
+	return all
 }
 
 // checkedWeights says how many tries a recorded one stands for at each step, if the table can tell.
-func (m *Matrix) checkedWeights(order []int, mistakes Mistakes) (weights []float64, known bool) {
+func (m *matrix) checkedWeights(order []int, errs ErrorRates) (weights []float64, known bool) {
 	chances := slices.Repeat([]float64{1}, len(m.trials)) // of reaching the step with no try missing
 	rightBefore := newSet(len(m.trials))                  // the trials that reach it only by a false rejection
 	weight := 1.0
@@ -69,15 +67,15 @@ func (m *Matrix) checkedWeights(order []int, mistakes Mistakes) (weights []float
 				chances[trial] = 0
 				continue
 			case model.solved.has(trial):
-				chances[trial] *= mistakes.FalseReject
+				chances[trial] *= errs.FalseReject
 			default:
-				chances[trial] *= 1 - mistakes.FalseAccept
+				chances[trial] *= 1 - errs.FalseAccept
 			}
 			recorded += chance
 		}
 		if recorded < reached {
 			unfit := model.selected != nil || !enoughRecorded(rightBefore.shared(model.recorded), rightBefore.count())
-			if recorded == 0 || place > 0 && mistakes.FalseReject > 0 && unfit {
+			if recorded == 0 || place > 0 && errs.FalseReject > 0 && unfit {
 				return nil, false
 			}
 			weight *= reached / recorded
@@ -94,8 +92,7 @@ func (m *Matrix) checkedWeights(order []int, mistakes Mistakes) (weights []float
 }
 
 // expect adds one trial. If every answer is rejected, none is delivered.
-func (m *Matrix) expect(c *Checked, order []int, weights []float64, trial int, o Options) {
-	c.Tasks++
+func (m *matrix) expect(c *expectation, order []int, weights []float64, trial int, o Options) {
 	reached := 1.0 // the chance that all earlier answers were rejected
 	for place, at := range order {
 		row := m.models[at].rows[trial]
@@ -104,8 +101,8 @@ func (m *Matrix) expect(c *Checked, order []int, weights []float64, trial int, o
 		}
 		tries := reached * weights[place]
 		c.Attempts += tries
-		c.Cost += tries * float64(row.Cost+o.CheckCost)
-		if row.Success {
+		c.Cost += tries * float64(row.cost+o.CheckCost)
+		if row.success {
 			c.Solved += tries * (1 - c.FalseReject)
 			reached *= c.FalseReject
 		} else {

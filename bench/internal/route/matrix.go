@@ -1,44 +1,43 @@
-// Package cascade replays recorded outcomes under policies. A policy tries its models in order
-// until a checker accepts an answer.
-//
-// A try that was not recorded is never taken to be free or to have failed. A policy that needs
-// one is estimated step by step, as in a survival analysis: the trials that reach a step and have
-// its model recorded stand for all that reach it.
 package route
 
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
+	"math/bits"
 	"slices"
 
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// MaxPairs bounds the trials times the models, and so the memory.
-const MaxPairs = 20_000_000
+// maxPairs bounds the trials times the models, and so the memory.
+const maxPairs = 20_000_000
 
-// A Matrix has each model's result on each trial. A trial is one occasion of a task, and most
-// tables have one for each. Both are sorted, so the order of a file's rows leaves no trace.
-type Matrix struct {
-	models []model
-	trials []trial
-	all    set
-	tasks  int // the number of different ones
+// A matrix has each model's result on each trial. Both are sorted,
+// so the order of a file's rows leaves no trace.
+type matrix struct {
+	models     []model
+	modelNames []string
+	trials     []trial
+	all        set
+	tasks      int // the number of different ones
 
-	matchedBy []string
-	emptyRows int // the rows whose success or cost is empty
-	repeated  int // the trials that are not a first one
+	matchedBy []string // the columns that tell the trials of a task apart
+	emptyRows int      // the rows whose success or cost is empty
+	repeated  int      // the trials that are not a first one
 }
 
+// A model is one model's results, by trial.
 type model struct {
 	name             string
 	recorded, solved set
 	cost             []ledger.Money
-	rows             []*Row     // nil where the table has none
-	selected         *Selection // nil unless its rows look selected
+	rows             []*outcome // nil where the table has none
+	selected         *selection // nil unless its rows look selected
 }
 
+// A trial is one occasion of a task. Most tables have one for each task.
 type trial struct {
 	trialKey
 	taskNumber int
@@ -54,68 +53,64 @@ func compareKeys(a, b trialKey) int {
 	return cmp.Or(cmp.Compare(a.task, b.task), cmp.Compare(a.labels, b.labels), cmp.Compare(a.repeat, b.repeat))
 }
 
-// NewMatrix matches the rows of different models by their task, and by their values in the columns.
-func NewMatrix(table *Table, columns []Column) (*Matrix, error) {
-	m := &Matrix{}
-	columns = slices.DeleteFunc(slices.Clone(columns), func(c Column) bool {
-		return c.Name == TaskColumn || followsModel(table, c)
+// newMatrix matches the rows of different models by their task, and by their values in the columns.
+func newMatrix(table *Table, columns []keyColumn) (*matrix, error) {
+	m := &matrix{modelNames: slices.Sorted(maps.Keys(table.models))}
+	columns = slices.DeleteFunc(slices.Clone(columns), func(c keyColumn) bool {
+		return c.name == taskColumn || followsModel(table, c)
 	})
 	for _, column := range columns {
-		m.matchedBy = append(m.matchedBy, column.Name)
+		m.matchedBy = append(m.matchedBy, column.name)
 	}
 	keys := trialKeys(table, columns)
 	trialAt := m.listTrials(keys)
 
-	byModel := map[string][]int{}
-	for i, row := range table.Rows {
-		byModel[row.Model] = append(byModel[row.Model], i)
-		if !row.Recorded {
-			m.emptyRows++
-		}
-	}
-	if len(byModel)*len(m.trials) > MaxPairs {
+	n := len(m.trials)
+	if n*len(m.modelNames) > maxPairs {
 		return nil, fmt.Errorf("%s has %d tasks and %d models, which is over %d pairs; keep fewer of either",
-			table.Name, len(m.trials), len(byModel), MaxPairs)
+			table.name, n, len(m.modelNames), maxPairs)
 	}
-	for _, name := range slices.Sorted(maps.Keys(byModel)) {
-		results := newModel(name, len(m.trials))
-		for _, i := range byModel[name] {
-			results.record(trialAt[keys[i]], &table.Rows[i])
-		}
-		m.models = append(m.models, results)
+	for _, name := range m.modelNames {
+		m.models = append(m.models, model{
+			name:     name,
+			recorded: newSet(n),
+			solved:   newSet(n),
+			cost:     make([]ledger.Money, n),
+			rows:     make([]*outcome, n),
+		})
+	}
+	for i, key := range keys {
+		m.record(trialAt[key], &table.rows[i])
 	}
 	for i := range m.models {
-		m.models[i].selected = m.selection(&m.models[i], m.all)
+		m.models[i].selected = m.findSelection(&m.models[i], m.all)
 	}
 	return m, nil
 }
 
 // followsModel reports whether each model has one value in the column, as with its vendor.
 // Matching by such a column would only keep the models apart.
-func followsModel(table *Table, column Column) bool {
+func followsModel(table *Table, column keyColumn) bool {
 	values := map[string]string{}
-	for i := range table.Rows {
-		row := &table.Rows[i]
-		earlier, seen := values[row.Model]
-		if seen && earlier != column.Value(row) {
+	for i := range table.rows {
+		row := &table.rows[i]
+		earlier, seen := values[row.model]
+		if seen && earlier != column.value(row) {
 			return false
 		}
-		values[row.Model] = column.Value(row)
+		values[row.model] = column.value(row)
 	}
 	return true
 }
 
 // trialKeys returns each row's trial. The k-th row of a pair belongs to the k-th trial of its task.
-func trialKeys(table *Table, columns []Column) []trialKey {
+func trialKeys(table *Table, columns []keyColumn) []trialKey {
 	type pair struct{ task, labels, model string }
-	seen := make(map[pair]int, len(table.Rows))
-	keys := make([]trialKey, len(table.Rows))
-	for i := range table.Rows {
-		row := &table.Rows[i]
-		p := pair{task: row.Task, model: row.Model}
-		for _, column := range columns {
-			p.labels += column.Value(row) + "\x00" // no cell holds a zero byte
-		}
+	seen := make(map[pair]int, len(table.rows))
+	keys := make([]trialKey, len(table.rows))
+	for i := range table.rows {
+		row := &table.rows[i]
+		p := pair{task: row.task, labels: row.key(columns), model: row.model}
 		keys[i] = trialKey{task: p.task, labels: p.labels, repeat: seen[p]}
 		seen[p]++
 	}
@@ -123,7 +118,7 @@ func trialKeys(table *Table, columns []Column) []trialKey {
 }
 
 // listTrials returns the place that it has given to each key.
-func (m *Matrix) listTrials(keys []trialKey) map[trialKey]int {
+func (m *matrix) listTrials(keys []trialKey) map[trialKey]int {
 	places := map[trialKey]int{}
 	for _, key := range keys {
 		places[key] = 0
@@ -143,40 +138,25 @@ func (m *Matrix) listTrials(keys []trialKey) map[trialKey]int {
 	return places
 }
 
-func newModel(name string, trials int) model {
-	return model{
-		name:     name,
-		recorded: newSet(trials),
-		solved:   newSet(trials),
-		cost:     make([]ledger.Money, trials),
-		rows:     make([]*Row, trials),
-	}
-}
-
-func (m *model) record(trial int, row *Row) {
-	if !row.Recorded {
+func (m *matrix) record(trial int, row *outcome) {
+	if !row.recorded {
+		m.emptyRows++
 		return
 	}
-	m.rows[trial] = row
-	m.recorded.add(trial)
-	m.cost[trial] = row.Cost
-	if row.Success {
-		m.solved.add(trial)
+	at, _ := slices.BinarySearch(m.modelNames, row.model)
+	results := &m.models[at]
+	results.rows[trial] = row
+	results.recorded.add(trial)
+	results.cost[trial] = row.cost
+	if row.success {
+		results.solved.add(trial)
 	}
 }
 
 // names returns those of the models at these places.
-func (m *Matrix) names(order []int) []string {
-	names := make([]string, len(order))
-	for i, at := range order {
-		names[i] = m.models[at].name
-	}
-	return names
-}
-
-func (m *Matrix) modelNames() (names []string) {
-	for _, model := range m.models {
-		names = append(names, model.name)
+func (m *matrix) names(order []int) (names []string) {
+	for _, at := range order {
+		names = append(names, m.modelNames[at])
 	}
 	return names
 }
@@ -186,4 +166,56 @@ func (m *model) costOf(trials set) (sum ledger.Money) {
 		sum += m.cost[trial]
 	}
 	return sum
+}
+
+// A set holds trials, a bit for each. Sets that meet in an operation have the same length.
+type set []uint64
+
+func newSet(size int) set { return make(set, (size+63)/64) }
+
+func (s set) add(i int) { s[i/64] |= 1 << (i % 64) }
+
+func (s set) has(i int) bool { return s[i/64]&(1<<(i%64)) != 0 }
+
+// intersect makes s what is in both a and b. It may be one of them.
+func (s set) intersect(a, b set) {
+	for i := range s {
+		s[i] = a[i] & b[i]
+	}
+}
+
+// subtract makes s what is in a and not in b. It may be one of them.
+func (s set) subtract(a, b set) {
+	for i := range s {
+		s[i] = a[i] &^ b[i]
+	}
+}
+
+// and returns a new set of what is in both.
+func (s set) and(other set) set {
+	both := make(set, len(s))
+	both.intersect(s, other)
+	return both
+}
+
+func (s set) count() int { return s.shared(s) }
+
+// shared counts what is in both sets.
+func (s set) shared(other set) (n int) {
+	for i, word := range s {
+		n += bits.OnesCount64(word & other[i])
+	}
+	return n
+}
+
+func (s set) members() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, word := range s {
+			for ; word != 0; word &= word - 1 {
+				if !yield(64*i + bits.TrailingZeros64(word)) {
+					return
+				}
+			}
+		}
+	}
 }

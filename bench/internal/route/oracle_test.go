@@ -1,4 +1,4 @@
-package route_test
+package route
 
 import (
 	"cmp"
@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/flowbench/flowbench/bench/internal/route"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -20,7 +19,7 @@ type oracleTry struct {
 	cost             int
 }
 
-// A world has each model's try of each task. The oracle plays it with no sets and no shared work.
+// A world has each model's try of each task. The oracle works it out with no sets and no shared work.
 type world [][]oracleTry
 
 func drawWorld(t *rapid.T) (w world, rows []string) {
@@ -53,14 +52,14 @@ func drawWorld(t *rapid.T) (w world, rows []string) {
 
 // A verdict is the oracle's account of a policy, in exact fractions.
 type verdict struct {
-	models               []string
-	counted              route.Totals
-	success, perTask     *big.Rat
-	gaps, thin, selected bool
+	models                 []string
+	counted                totals
+	success, perTask       *big.Rat
+	gaps, tooFew, selected bool
 }
 
-// play takes the selected models as given, each with whether its rows flatter it.
-func (w world) play(order []int, checkCost int, flatters map[string]bool) *verdict {
+// follow takes the selected models as given, each with whether it lacks the harder tasks.
+func (w world) follow(order []int, checkCost int, lacksHarder map[string]bool) *verdict {
 	v := &verdict{success: new(big.Rat), perTask: new(big.Rat)}
 	open := w
 	for place, m := range order {
@@ -82,10 +81,10 @@ func (w world) play(order []int, checkCost int, flatters map[string]bool) *verdi
 			}
 		}
 		if reached := int64(len(open)); recorded < reached {
-			flattering, selected := flatters[name]
+			harder, selected := lacksHarder[name]
 			v.gaps = true
-			v.thin = v.thin || recorded < 20 && 5*recorded < 4*reached
-			v.selected = v.selected || flattering || selected && place == 0
+			v.tooFew = v.tooFew || recorded < 20 && 5*recorded < 4*reached
+			v.selected = v.selected || harder || selected && place == 0
 		}
 		if recorded > 0 {
 			reach := new(big.Rat).Sub(big.NewRat(1, 1), v.success)
@@ -102,27 +101,28 @@ func (v *verdict) count(tries []oracleTry, made []int, checkCost int) {
 	for _, m := range made {
 		cost += tries[m].cost + checkCost
 	}
-	v.counted.Add(tries[made[len(made)-1]].success, ledger.Money(cost))
-	v.counted.Attempts += len(made)
+	v.counted.add(run{solved: tries[made[len(made)-1]].success, attempts: len(made), cost: ledger.Money(cost)})
 }
 
-func (v *verdict) check(t *rapid.T, got *route.Policy) {
+func (v *verdict) check(t *rapid.T, got *policy) {
 	if v == nil {
 		require.Nil(t, got)
 		return
 	}
 	require.Equal(t, v.models, got.Models)
-	require.Equal(t, v.thin, got.Thin != nil)
-	v.checkTotals(t, got.Totals)
+	require.Equal(t, v.tooFew, got.TooFew != nil)
+	v.checkTotals(t, got.totals)
 }
 
-func (v *verdict) checkTotals(t *rapid.T, got route.Totals) {
-	require.Equal(t, v.counted.Tally, got.Tally)
+func (v *verdict) checkTotals(t *rapid.T, got totals) {
+	require.Equal(t, v.counted.Count, got.Count)
+	require.Equal(t, v.counted.Solved, got.Solved)
+	require.Equal(t, v.counted.Cost, got.Cost)
 	require.Equal(t, v.counted.Attempts, got.Attempts)
-	require.Equal(t, v.gaps && !v.thin, got.Estimate != nil)
-	if !v.thin {
-		require.InDelta(t, float(v.success), got.Rates().Solved, 1e-9)
-		require.InDelta(t, float(v.perTask), got.Rates().Cost, 1e-9)
+	require.Equal(t, v.gaps && !v.tooFew, got.Estimate != nil)
+	if !v.tooFew {
+		require.InDelta(t, float(v.success), got.rates().Solved, 1e-9)
+		require.InDelta(t, float(v.perTask), got.rates().Cost, 1e-9)
 	}
 }
 
@@ -142,9 +142,9 @@ func orders(prefix []int, models, depth int) (all [][]int) {
 	return all
 }
 
-func success(v *verdict) *big.Rat    { return v.success }
-func perTask(v *verdict) *big.Rat    { return v.perTask }
-func perSuccess(v *verdict) *big.Rat { return new(big.Rat).Quo(v.perTask, v.success) }
+func success(v *verdict) *big.Rat       { return v.success }
+func perTask(v *verdict) *big.Rat       { return v.perTask }
+func costOfSuccess(v *verdict) *big.Rat { return new(big.Rat).Quo(v.perTask, v.success) }
 
 func bestOf(policies []*verdict, floor *big.Rat) *verdict {
 	policies = slices.DeleteFunc(slices.Clone(policies), func(p *verdict) bool { return p.success.Sign() == 0 || success(p).Cmp(floor) < 0 })
@@ -152,7 +152,7 @@ func bestOf(policies []*verdict, floor *big.Rat) *verdict {
 		return nil
 	}
 	return slices.MinFunc(policies, func(a, b *verdict) int {
-		return cmp.Or(perSuccess(a).Cmp(perSuccess(b)), len(a.models)-len(b.models), success(b).Cmp(success(a)), slices.Compare(a.models, b.models))
+		return cmp.Or(costOfSuccess(a).Cmp(costOfSuccess(b)), len(a.models)-len(b.models), success(b).Cmp(success(a)), slices.Compare(a.models, b.models))
 	})
 }
 
@@ -176,23 +176,23 @@ func TestTheSearchAgreesWithBruteForce(t *testing.T) {
 		w, rows := drawWorld(t)
 		floor := rapid.IntRange(0, 20).Draw(t, "floor in twentieths")
 		checkCost := rapid.IntRange(0, 2).Draw(t, "check cost")
-		o := route.Options{
-			Floor:     float64(floor) / 20,
-			Depth:     rapid.IntRange(1, 5).Draw(t, "depth"),
-			CheckCost: ledger.Money(checkCost),
-			Mistakes:  route.UsualMistakes,
+		o := Options{
+			Floor:      float64(floor) / 20,
+			Depth:      rapid.IntRange(1, 5).Draw(t, "depth"),
+			CheckCost:  ledger.Money(checkCost),
+			ErrorRates: UsualErrorRates,
 		}
-		got := replay(t, cascadeHeader+strings.Join(rows, "\n"), o)
+		got := replayOf(t, header+strings.Join(rows, "\n"), o)
 
 		all := orders(nil, len(w[0]), o.Depth)
-		flatters := map[string]bool{}
+		lacksHarder := map[string]bool{}
 		for _, s := range got.Missing.Selected {
-			flatters[s.Model] = s.Flatters()
+			lacksHarder[s.Model] = s.lacksHarder()
 		}
 		var judged []*verdict
 		for _, order := range all {
-			v := w.play(order, checkCost, flatters)
-			if !v.thin && !v.selected {
+			v := w.follow(order, checkCost, lacksHarder)
+			if !v.tooFew && !v.selected {
 				judged = append(judged, v)
 			}
 		}
@@ -206,19 +206,19 @@ func TestTheSearchAgreesWithBruteForce(t *testing.T) {
 		}
 
 		shuffled := rapid.Permutation(rows).Draw(t, "rows")
-		require.Equal(t, got, replay(t, cascadeHeader+strings.Join(shuffled, "\n"), o), "the order of the rows")
+		require.Equal(t, got, replayOf(t, header+strings.Join(shuffled, "\n"), o), "the order of the rows")
 
-		given := w.play(rapid.SampledFrom(orders(nil, len(w[0]), 4)).Draw(t, "policy"), checkCost, flatters)
+		given := w.follow(rapid.SampledFrom(orders(nil, len(w[0]), 4)).Draw(t, "policy"), checkCost, lacksHarder)
 		o.Policy = given.models
-		got = replay(t, cascadeHeader+strings.Join(rows, "\n"), o)
+		got = replayOf(t, header+strings.Join(rows, "\n"), o)
 		given.check(t, got.Best)
-		if given.thin {
+		if given.tooFew {
 			require.Nil(t, got.Unseen)
 			return
 		}
 		require.InDelta(t, float(given.success), got.Checked[0].Solved/float64(len(w)), 1e-9)
-		if len(w) >= route.Folds {
-			given.checkTotals(t, got.Unseen.Totals)
+		if len(w) >= foldCount {
+			given.checkTotals(t, got.Unseen.totals)
 		}
 	})
 }

@@ -1,7 +1,11 @@
 package route
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"math"
+	"math/bits"
 	"slices"
 	"sort"
 
@@ -11,29 +15,45 @@ import (
 // A search walks all policies up to a depth, on some of the trials. It extends one prefix at a
 // time, so a policy costs only its last model's tries.
 type search struct {
-	*Matrix
+	*matrix
 	Options
-	order []int
-	steps []step // steps[n] follows the first n models of the order
+	order    []int
+	prefixes []prefix // prefixes[n] is of the first n models of the order
 
 	best     *candidate // nil if none meets the floor
 	frontier frontier
 	leftOut  int // the policies that cannot be estimated
 }
 
-// A step is the state of a prefix.
-type step struct {
+// A prefix is what the first models of an order achieve.
+type prefix struct {
 	open set // the trials on which all its tries are recorded and failed
-	Totals
-	rates Rates // what the estimate points to, so that a step allocates nothing
+	totals
+	estimate rates // what the estimate points to, so that a policy allocates nothing
 }
 
-func (m *Matrix) search(ctx context.Context, trials set, o Options) (*search, error) {
-	s := &search{Matrix: m, Options: o}
-	for range o.Depth + 1 {
-		s.steps = append(s.steps, step{open: slices.Clone(trials)})
+// checkSize refuses a search that would take more than some seconds.
+func (m *matrix) checkSize(depth int) error {
+	const maxSearch = 1_500_000_000 // policies times trials, which allows depth 5 for 21 models on 500 tasks
+	const leastTrials = 200         // stands for the work that a policy takes however few trials there are
+	most := maxSearch / max(len(m.trials), leastTrials)
+	fits := depth
+	for countPolicies(len(m.models), fits) > float64(most) {
+		fits--
 	}
-	s.steps[0].Count = trials.count()
+	if fits == depth {
+		return nil
+	}
+	return fmt.Errorf("%d models to depth %d make %.0f policies, and on %d tasks at most %d can be searched; use --depth %d, or keep fewer models",
+		len(m.models), depth, countPolicies(len(m.models), depth), len(m.trials), most, fits)
+}
+
+func (m *matrix) search(ctx context.Context, trials set, o Options) (*search, error) {
+	s := &search{matrix: m, Options: o}
+	for range o.Depth + 1 {
+		s.prefixes = append(s.prefixes, prefix{open: slices.Clone(trials)})
+	}
+	s.prefixes[0].Count = trials.count()
 	s.extend(ctx)
 	return s, ctx.Err()
 }
@@ -50,7 +70,7 @@ func (s *search) extend(ctx context.Context) {
 		}
 		s.order = append(s.order, at)
 		if s.advance() {
-			s.consider(&candidate{order: s.order, Totals: s.steps[length+1].Totals})
+			s.consider(&candidate{order: s.order, totals: s.prefixes[length+1].totals})
 			s.extend(ctx)
 		} else { // a longer policy has the same step
 			s.leftOut += 1 + int(countPolicies(len(s.models)-length-1, s.Depth-length-1))
@@ -59,45 +79,38 @@ func (s *search) extend(ctx context.Context) {
 	}
 }
 
-// advance works out the step of the order's last model. It reports whether the table can tell it.
+// advance works out the prefix that ends with the order's last model. It reports whether
+// enough of that model's tries are recorded. While none is missing, the totals stay exact.
 func (s *search) advance() bool {
 	length := len(s.order)
-	before := &s.steps[length-1]
-	after := &s.steps[length]
+	before := &s.prefixes[length-1]
+	after := &s.prefixes[length]
 	last := &s.models[s.order[length-1]]
 
-	if before.Estimate == nil && before.open.within(last.recorded) {
-		after.Totals = before.Totals
-		copy(after.open, before.open)
-		s.try(after, last)
-		return true
-	}
 	after.open.intersect(before.open, last.recorded)
 	reached := before.open.count()
 	tries := after.open.count()
-	if !enoughRecorded(tries, reached) || tries < reached && !last.standsIn(length == 1) {
+	if !enoughRecorded(tries, reached) || tries < reached && !last.canFillGaps(length == 1) {
 		return false
 	}
-	after.rates = before.Rates()
-	after.rates.add(tries, after.open.shared(last.solved), last.costOf(after.open)+s.CheckCost*ledger.Money(tries))
-	after.Totals = Totals{Estimate: &after.rates}
+	solved := after.open.shared(last.solved)
+	cost := last.costOf(after.open) + s.CheckCost*ledger.Money(tries)
 	after.open.subtract(after.open, last.solved)
-	return true
-}
 
-// try gives the model all the trials that are still open.
-func (s *search) try(st *step, m *model) {
-	tries := st.Count - st.Solved
-	st.Attempts += tries
-	st.Cost += m.costOf(st.open) + s.CheckCost*ledger.Money(tries)
-	st.Solved += st.open.shared(m.solved)
-	st.open.subtract(st.open, m.solved)
+	if before.Estimate == nil && tries == reached {
+		after.totals = totals{Count: before.Count, Solved: before.Solved + solved, Cost: before.Cost + cost}
+		return true
+	}
+	after.estimate = before.rates()
+	after.estimate.add(tries, solved, cost)
+	after.totals = totals{Estimate: &after.estimate}
+	return true
 }
 
 func (s *search) consider(c *candidate) {
 	s.frontier.offer(c)
 	solves := c.Solved > 0 || c.Estimate != nil && c.Estimate.Solved > 0
-	if solves && c.Meets(s.Floor) && (s.best == nil || preferable(c, s.best)) {
+	if solves && c.meets(s.Floor) && (s.best == nil || preferable(c, s.best)) {
 		s.best = new(c.clone())
 	}
 }
@@ -124,8 +137,8 @@ func (f *frontier) offer(c *candidate) {
 	if at < len(held) {
 		cost := compareCost(&held[at], c)
 		sameSuccess := compareSuccess(&held[at], c) == 0
-		shorterTwin := cost == 0 && sameSuccess && len(c.order) < len(held[at].order)
-		if cost <= 0 && !shorterTwin {
+		shorterEqual := cost == 0 && sameSuccess && len(c.order) < len(held[at].order)
+		if cost <= 0 && !shorterEqual {
 			return
 		}
 		if sameSuccess {
@@ -136,4 +149,69 @@ func (f *frontier) offer(c *candidate) {
 		at--
 	}
 	*f = slices.Replace(held, at, end, c.clone())
+}
+
+// A candidate is a policy as the search holds it. It has only the totals that it is compared by.
+type candidate struct {
+	order []int
+	totals
+}
+
+func (c candidate) clone() candidate {
+	c.order = slices.Clone(c.order)
+	if c.Estimate != nil {
+		c.Estimate = new(*c.Estimate)
+	}
+	return c
+}
+
+// compareRatios compares a/b with c/d exactly. None is negative.
+func compareRatios[T int | ledger.Money](a T, b int, c T, d int) int {
+	leftHigh, leftLow := bits.Mul64(uint64(a), uint64(d))
+	rightHigh, rightLow := bits.Mul64(uint64(c), uint64(b))
+	if leftHigh != rightHigh {
+		return cmp.Compare(leftHigh, rightHigh)
+	}
+	return cmp.Compare(leftLow, rightLow)
+}
+
+// compareEstimates takes two numbers to be equal if they differ only by rounding.
+func compareEstimates(a, b float64) int {
+	const rounding = 1e-12
+	if math.Abs(a-b) <= rounding*max(a, b) {
+		return 0
+	}
+	return cmp.Compare(a, b)
+}
+
+func bothCounted(a, b *candidate) bool { return a.Estimate == nil && b.Estimate == nil }
+
+func compareSuccess(a, b *candidate) int {
+	if bothCounted(a, b) {
+		return compareRatios(a.Solved, a.Count, b.Solved, b.Count)
+	}
+	return compareEstimates(a.rates().Solved, b.rates().Solved)
+}
+
+func compareCost(a, b *candidate) int {
+	if bothCounted(a, b) {
+		return compareRatios(a.Cost, a.Count, b.Cost, b.Count)
+	}
+	return compareEstimates(a.rates().Cost, b.rates().Cost)
+}
+
+func compareCostPerSuccess(a, b *candidate) int {
+	if bothCounted(a, b) {
+		return compareRatios(a.Cost, a.Solved, b.Cost, b.Solved)
+	}
+	return compareEstimates(a.rates().Cost*b.rates().Solved, b.rates().Cost*a.rates().Solved)
+}
+
+// preferable reports whether a costs less for a success. Ties go to the shorter, then to the one
+// that solves more, and then by name. Both must have solved something.
+func preferable(a, b *candidate) bool {
+	if order := compareCostPerSuccess(a, b); order != 0 {
+		return order < 0
+	}
+	return cmp.Or(cmp.Compare(len(a.order), len(b.order)), compareSuccess(b, a), slices.Compare(a.order, b.order)) < 0
 }

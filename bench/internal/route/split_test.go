@@ -1,4 +1,4 @@
-package route_test
+package route
 
 import (
 	"fmt"
@@ -8,17 +8,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/flowbench/flowbench/bench/internal/route"
 	"github.com/flowbench/flowbench/bench/internal/stats"
 )
 
-func split(t *testing.T, csv string, by ...string) *route.Split {
+func splitOf(t *testing.T, csv string, by ...string) *split {
 	t.Helper()
-	table, err := route.Read("t.csv", strings.NewReader("task,model,index,success,cost\n"+csv), nil)
+	table, err := Read("t.csv", strings.NewReader("task,model,index,success,cost\n"+csv), nil)
 	require.NoError(t, err)
-	columns, err := table.Select(by)
+	columns, err := table.selectColumns(by)
 	require.NoError(t, err)
-	s, err := route.By(table, columns)
+	s, err := splitBy(table, columns)
 	require.NoError(t, err)
 	return s
 }
@@ -42,17 +41,19 @@ func tries(staleForA, staleForB float64) string {
 }
 
 func TestGroupsAddUpTheRecordedRows(t *testing.T) {
-	s := split(t, "x,a,new,1,2\ny,a,new,0,3\nz,a,new,,9\nx,a,,0,1\n", "model", "index")
+	s := splitOf(t, "x,a,new,1,2\ny,a,new,0,3\nz,a,new,,9\nx,a,,0,1\n", "model", "index")
 	require.Len(t, s.Groups, 2)
-	require.Equal(t, []string{"a", "new"}, s.Groups[1].Labels)
-	require.Equal(t, route.Tally{Count: 2, Solved: 1, Cost: 5e9}, s.Groups[1].Tally)
+	require.Equal(t, map[string]string{"model": "a", "index": "new"}, s.Groups[1].Labels)
+	require.Equal(t, 2, s.Groups[1].Rows)
+	require.Equal(t, 1, s.Groups[1].Succeeded)
+	require.EqualValues(t, 5e9, s.Groups[1].Cost)
 	require.Nil(t, s.Cause)
 }
 
 func TestAModelIsNotBlamedForItsStaleIndex(t *testing.T) {
 	table := tries(0.2, 0.8)
-	require.Nil(t, split(t, table, "model").Cause, "alone, the model only looks guilty")
-	s := split(t, table, "model", "index")
+	require.Nil(t, splitOf(t, table, "model").Cause, "alone, the model only looks guilty")
+	s := splitOf(t, table, "model", "index")
 	require.Equal(t, "index", s.Cause.Key)
 	require.Equal(t, []string{"model"}, s.Cause.Cleared)
 	require.Empty(t, s.Confounded)
@@ -60,7 +61,7 @@ func TestAModelIsNotBlamedForItsStaleIndex(t *testing.T) {
 
 func TestConfoundedColumnsExplainNothing(t *testing.T) {
 	for _, by := range [][]string{{"model"}, {"model", "index"}} {
-		s := split(t, tries(0, 1), by...)
+		s := splitOf(t, tries(0, 1), by...)
 		require.Equal(t, [][2]string{{"model", "index"}}, s.Confounded)
 		require.Nil(t, s.Cause)
 	}
@@ -77,20 +78,20 @@ func rowsOf(index string, tasks, failing int) string {
 	return table.String()
 }
 
-func TestManyRowsOfOneTaskAreOneWitness(t *testing.T) {
-	require.Nil(t, split(t, rowsOf("stale", 8, 5)+rowsOf("current", 8, 1), "model", "index").Cause)
-	require.Equal(t, "index", split(t, rowsOf("stale", 40, 25)+rowsOf("current", 40, 5), "model", "index").Cause.Key,
+func TestManyRowsOfOneTaskCountAsOne(t *testing.T) {
+	require.Nil(t, splitOf(t, rowsOf("stale", 8, 5)+rowsOf("current", 8, 1), "model", "index").Cause)
+	require.Equal(t, "index", splitOf(t, rowsOf("stale", 40, 25)+rowsOf("current", 40, 5), "model", "index").Cause.Key,
 		"nor do more models hide what enough tasks show")
 }
 
 func TestALabelWithFewTasksIsNotQuoted(t *testing.T) {
-	table := rowsOf("stale", 40, 25) + rowsOf("current", 40, 2) + rowsOf("lucky", 1, 0) + rowsOf("unlucky", 4, 4)
-	cause := split(t, table, "model", "index").Cause
+	table := rowsOf("stale", 40, 25) + rowsOf("current", 40, 2) + rowsOf("rare", 1, 0) + rowsOf("broken", 4, 4)
+	cause := splitOf(t, table, "model", "index").Cause
 	require.Equal(t, stats.Failures{Label: "stale", Tries: 800, Failures: 500}, cause.Worst)
 	require.Equal(t, stats.Failures{Label: "current", Tries: 800, Failures: 40}, cause.Best)
 }
 
-func TestLuckIsSeldomTakenForACause(t *testing.T) {
+func TestChanceIsSeldomTakenForACause(t *testing.T) {
 	// Tasks are hard or easy, but no column matters. Each shape is the models, and the tries of each on a task.
 	for _, shape := range [][2]int{{2, 1}, {6, 1}, {2, 3}} {
 		named := 0
@@ -103,11 +104,11 @@ func TestLuckIsSeldomTakenForACause(t *testing.T) {
 					fmt.Fprintf(&table, "t%d,m%d,i%d,%t,1\n", task, try%shape[0], task%2, random.Float64() < share)
 				}
 			}
-			if split(t, table.String(), "model", "index").Cause != nil {
+			if splitOf(t, table.String(), "model", "index").Cause != nil {
 				named++
 			}
 		}
 		t.Log(shape, named)
-		require.LessOrEqual(t, named, 4, "1% for each of the two keys, and some luck")
+		require.LessOrEqual(t, named, 4, "1% for each of the two keys, and a margin for chance")
 	}
 }

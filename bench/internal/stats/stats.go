@@ -1,102 +1,172 @@
-// Package stats estimates a shift between two sets of timings, with an interval.
+// Package stats is the project's statistics: quantiles, intervals and tests of significance.
 //
-// [Grouped] is for samples that were taken in pairs, and [Unpaired] for stored ones.
-// benchmath has no paired test, and its U-test is wrong with ties and unequal counts.
+//   - [Quantile], [Median] and [MeanAndPercentile] sum up values.
+//   - [Unpaired] and [Grouped] estimate the shift between two sets of timings.
+//   - [Wilson] and [DeltaMethod] give the intervals of a share of successes, and of the cost for one.
+//   - [FindCause] says which of several keys explains the failures.
 package stats
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"slices"
+
+	morestats "github.com/aclements/go-moremath/stats"
 )
 
-// A Shift is an estimate of new minus old. Its bounds are infinite if there are
-// too few samples for the confidence that was asked for.
-type Shift struct {
-	Estimate, Low, High float64
-	StandardError       float64 // only from [Grouped]
+// Quantile sorts values in place and returns the one at q, by nearest rank.
+// There must be at least one.
+func Quantile[T cmp.Ordered](values []T, q float64) T {
+	slices.Sort(values)
+	rank := int(math.Ceil(q * float64(len(values))))
+	return values[max(rank, 1)-1]
 }
 
-// Beyond exactSamples a side, the normal approximation stands in for exact counts,
-// which would no longer fit in an int64.
-const exactSamples = 30
-
-// Unpaired estimates the shift between two independent sets of samples. The
-// interval misses the truth with a probability of at most alpha, whatever their
-// distribution. It is Hodges and Lehmann's: order statistics whose ranks come from
-// Wilcoxon's test. Ties only make it more cautious.
-func Unpaired(before, after []float64, alpha float64) Shift {
-	m := len(before)
-	n := len(after)
-	differences := make([]float64, 0, m*n)
-	for _, a := range before {
-		for _, b := range after {
-			differences = append(differences, b-a)
-		}
-	}
-	if max(m, n) > exactSamples {
-		variance := float64(m*n) * float64(m+n+1) / 12
-		return interval(differences, normalRank(m*n, variance, alpha))
-	}
-	return interval(differences, exactRank(rankSumCounts(m, n), alpha))
-}
-
-// rankSumCounts returns, for each U, how many orderings of m and n samples give it.
-// These are the coefficients of the product of (1-q^(n+i)) / (1-q^i), for i from
-// 1 to m. They are worked out in integers, as floats would not survive the subtraction.
-func rankSumCounts(m, n int) []float64 {
-	exact := make([]int64, m*n+1)
-	exact[0] = 1
-	for i := 1; i <= m; i++ {
-		for u := len(exact) - 1; u >= n+i; u-- {
-			exact[u] -= exact[u-n-i]
-		}
-		for u := i; u < len(exact); u++ {
-			exact[u] += exact[u-i]
-		}
-	}
-	counts := make([]float64, len(exact))
-	for u, count := range exact {
-		counts[u] = float64(count)
-	}
-	return counts
-}
-
-// exactRank returns how many of the statistic's lowest values together have a
-// probability of at most alpha/2.
-func exactRank(counts []float64, alpha float64) int {
-	total := 0.0
-	for _, count := range counts {
-		total += count
-	}
-	tail := 0.0
-	for rank, count := range counts {
-		tail += count
-		if tail > total*alpha/2 {
-			return rank
-		}
-	}
-	return len(counts)
-}
-
-// normalRank approximates exactRank, for a statistic that runs from 0 to largest.
-func normalRank(largest int, variance, alpha float64) int {
-	z := math.Sqrt2 * math.Erfcinv(alpha)
-	mean := float64(largest) / 2
-	return max(0, int(mean+0.5-z*math.Sqrt(variance)))
-}
-
-// interval sorts the values, and returns their median and the ones at that rank from each end.
-func interval(values []float64, rank int) Shift {
-	s := Shift{Low: math.Inf(-1), High: math.Inf(1)}
+// Median leaves values as they are. It returns 0 for none.
+func Median(values []float64) float64 {
 	n := len(values)
 	if n == 0 {
-		return s
+		return 0
 	}
-	slices.Sort(values)
-	s.Estimate = values[(n-1)/2]/2 + values[n/2]/2
-	if rank > 0 {
-		s.Low = values[rank-1]
-		s.High = values[n-rank]
+	sorted := slices.Sorted(slices.Values(values))
+	return sorted[(n-1)/2]/2 + sorted[n/2]/2 // halved first, so that the sum cannot overflow
+}
+
+// A Weighted is a value, and the number of values that it stands for.
+type Weighted struct{ Value, Weight float64 }
+
+// MeanAndPercentile sorts values in place, and returns their weighted mean and the percentile
+// by nearest rank. There must be at least one.
+func MeanAndPercentile(values []Weighted, percent float64) (mean, percentile float64) {
+	slices.SortFunc(values, func(a, b Weighted) int { return cmp.Compare(a.Value, b.Value) })
+	var sum, weight, below float64
+	for _, v := range values {
+		sum += v.Weight * v.Value
+		weight += v.Weight
 	}
-	return s
+	for _, v := range values {
+		percentile = v.Value
+		below += v.Weight
+		if 100*below >= percent*weight {
+			break
+		}
+	}
+	return sum / weight, percentile
+}
+
+// Gather puts together the items that have the same name. The parts are in the order of their
+// names, so that sums of floats round alike each time.
+func Gather[T any](items []T, nameOf func(T) string) (parts [][]T) {
+	named := map[string][]T{}
+	for _, item := range items {
+		name := nameOf(item)
+		named[name] = append(named[name], item)
+	}
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		parts = append(parts, named[name])
+	}
+	return parts
+}
+
+// An Interval holds a figure with 95% confidence.
+type Interval struct {
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+}
+
+// A Cluster is tries that tend to end alike, such as those of one task. The intervals
+// take only the clusters to be independent. Its figures may be estimates, and so not whole.
+type Cluster struct{ Count, Successes, Cost float64 }
+
+// Add counts one more try.
+func (c *Cluster) Add(success bool, cost float64) {
+	c.Count++
+	c.Cost += cost
+	if success {
+		c.Successes++
+	}
+}
+
+// Total adds clusters up. An estimate can be out of range, so the total is kept to what is possible.
+func Total(clusters []Cluster) (total Cluster) {
+	for _, c := range clusters {
+		total.Count += c.Count
+		total.Successes += c.Successes
+		total.Cost += c.Cost
+	}
+	total.Successes = min(max(total.Successes, 0), total.Count)
+	total.Cost = max(total.Cost, 0)
+	return total
+}
+
+// Wilson returns the score interval of the share of successes, which holds near 0% and 100% too.
+// The weight is the most tries that one recorded try stands for, and 1 if none is missing.
+func Wilson(clusters []Cluster, weight float64) *Interval {
+	const z = 1.959963984540054
+	total := Total(clusters)
+	share := total.Successes / total.Count
+	// Kish's design effect is how many tries are worth one independent try.
+	// If all ended alike, nothing shows that a cluster is worth more than one.
+	designEffect := weight * total.Count / float64(len(clusters))
+	if share*(1-share) > 1e-9 {
+		squares := 0.0
+		for _, c := range clusters {
+			excess := c.Successes - share*c.Count
+			squares += excess * excess
+		}
+		designEffect = max(1, squares/(total.Count*share*(1-share)))
+	}
+	n := total.Count / designEffect
+	centre := (n*share + z*z/2) / (n + z*z)
+	margin := z * math.Sqrt(n*share*(1-share)+z*z/4) / (n + z*z)
+	return &Interval{Low: max(0, min(share, centre-margin)), High: min(1, max(share, centre+margin))}
+}
+
+// DeltaMethod returns the interval of the cost for a success, widened to whole numbers, or nil with
+// under two successes. It works on the ratio's logarithm, since costs are skewed and never negative.
+// There must be at least two clusters.
+func DeltaMethod(clusters []Cluster) *Interval {
+	total := Total(clusters)
+	if total.Successes < 2 {
+		return nil
+	}
+	if total.Cost == 0 {
+		return &Interval{}
+	}
+	squares := 0.0
+	for _, c := range clusters {
+		influence := c.Cost/total.Cost - c.Successes/total.Successes
+		squares += influence * influence
+	}
+	n := float64(len(clusters))
+	ratio := total.Cost / total.Successes
+	factor := math.Exp(studentT(n-1, 0.05) * math.Sqrt(squares*n/(n-1)))
+	return &Interval{Low: math.Floor(ratio / factor), High: math.Ceil(ratio * factor)}
+}
+
+// studentT returns the half width of Student's interval, in standard errors.
+func studentT(freedom, alpha float64) float64 {
+	return -morestats.InvCDF(morestats.TDist{V: freedom})(alpha / 2)
+}
+
+// GStatistic is the evidence that two groups differ in their share of successes, by the G-test.
+// The normal approximation would give false alarms where one group is small and the other nearly sure.
+func GStatistic(successesA, countA, successesB, countB int) float64 {
+	a := float64(countA)
+	b := float64(countB)
+	expected := float64(successesA+successesB) / (a + b)
+	return gTerm(a, float64(successesA)/a, expected) + gTerm(b, float64(successesB)/b, expected)
+}
+
+// gTerm is one group's part of the G statistic: twice the logarithm of the ratio of likelihoods.
+func gTerm(count, seen, expected float64) float64 {
+	sum := 0.0
+	if seen > 0 {
+		sum += seen * math.Log(seen/expected)
+	}
+	if seen < 1 {
+		sum += (1 - seen) * math.Log((1-seen)/(1-expected))
+	}
+	return 2 * count * sum
 }

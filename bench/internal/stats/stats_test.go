@@ -55,3 +55,41 @@ func TestAGroupWithFewPairsCountsForLittle(t *testing.T) {
 	s := Grouped([]Group{{Shift: 1, Pairs: 49}, {Shift: 1, Pairs: 50}, {Shift: 101, Pairs: 1}}, 0.05)
 	require.InDelta(t, 2, s.Estimate, 1e-9)
 }
+
+func TestIntervalsHoldTheTruthNineteenTimesInTwenty(t *testing.T) {
+	const samples = 2000
+	const share = 0.8
+	perSuccess := 1e6 * math.Exp(0.5*0.5/2) / share
+	random := rand.New(rand.NewPCG(1, 1))
+	holds := func(i *Interval, truth float64) float64 {
+		if i.Low <= truth && truth <= i.High {
+			return 1.0 / samples
+		}
+		return 0
+	}
+	var shares, costs float64
+	for range samples {
+		sample := make([]Cluster, 100)
+		for i := range sample {
+			solved := random.Float64() < share
+			for range 3 { // a task's rows agree, so they are worth only one
+				sample[i].Add(solved, 1e6*math.Exp(0.5*random.NormFloat64()))
+			}
+		}
+		shares += holds(Wilson(sample, 1), share)
+		costs += holds(DeltaMethod(sample), perSuccess)
+	}
+	require.InDelta(t, 0.95, shares, 0.02)
+	require.InDelta(t, 0.95, costs, 0.02)
+}
+
+func TestAHeavyValueStandsForMany(t *testing.T) {
+	mean, p95 := MeanAndPercentile([]Weighted{{Value: 21, Weight: 1}, {Value: 1, Weight: 19}}, 95)
+	require.Equal(t, 2.0, mean)
+	require.Equal(t, 1.0, p95)
+}
+
+func TestTheGStatisticByHand(t *testing.T) {
+	require.InDelta(t, 2*20*math.Ln2, GStatistic(10, 10, 0, 10), 1e-9)
+	require.Zero(t, GStatistic(5, 5, 7, 7))
+}

@@ -21,21 +21,26 @@ type Options struct {
 	Threshold float64        // the smallest change in a measured figure that counts
 }
 
-// Of returns the history of snapshots, which must be distinct and in order of time.
+// Of returns the history of snapshots, which must be distinct and in order of time, and not none.
 // It is an error if the options choose no figure, since that must never look like a steady one.
 func Of(snapshots []*snapshot.Stored, options Options) (*History, error) {
+	if len(snapshots) < 2 {
+		return nil, fmt.Errorf("trend needs at least two different snapshots, and got only %s; "+
+			"save another with flowbench rounds PACKAGE --save DIR, and give both or the folder that holds them",
+			snapshots[0].Dir)
+	}
 	var sets []*samples.Set
 	for _, s := range snapshots {
 		sets = append(sets, s.Samples)
 	}
 	c := collector{
 		Options:   options,
-		history:   &History{Threshold: options.Threshold, Handovers: []Handover{}},
+		history:   &History{Threshold: options.Threshold, Handovers: []handover{}},
 		units:     samples.KnownUnits(sets...),
 		unitsSeen: map[string]bool{},
-		figures:   map[figureKey]*Figure{},
+		figures:   map[figureKey]*figure{},
 		lastWork:  map[benchmarkKey]work{},
-		lastExact: map[Name]Point{},
+		lastExact: map[figureName]point{},
 	}
 	for _, s := range snapshots {
 		c.addSnapshot(s)
@@ -49,7 +54,7 @@ func Of(snapshots []*snapshot.Stored, options Options) (*History, error) {
 		}
 		slices.SortStableFunc(machine.Figures, worstFirst)
 	}
-	slices.SortFunc(c.history.Machines, func(a, b *Machine) int {
+	slices.SortFunc(c.history.Machines, func(a, b *machine) int {
 		return cmp.Compare(slices.Max(b.Snapshots), slices.Max(a.Snapshots))
 	})
 	return c.history, nil
@@ -61,26 +66,27 @@ type collector struct {
 	history   *History
 	units     map[string]samples.UnitInfo
 	unitsSeen map[string]bool // of the chosen benchmarks
-	figures   map[figureKey]*Figure
+	figures   map[figureKey]*figure
 	lastWork  map[benchmarkKey]work
-	lastExact map[Name]Point // on any machine
+	lastExact map[figureName]point // on any machine
 
 	// The snapshot that is being added, and its machine.
 	index   int
-	machine *Machine
+	machine *machine
 }
 
 type benchmarkKey struct {
-	machine   *Machine
+	machine   *machine
 	pkg, name string
 }
 
 type figureKey struct {
-	machine  *Machine
-	name     Name
+	machine  *machine
+	name     figureName
 	workload string
 }
 
+// work is the hash of what a benchmark did in a snapshot.
 type work struct {
 	snapshot int
 	hash     string
@@ -89,10 +95,10 @@ type work struct {
 func (c *collector) addSnapshot(s *snapshot.Stored) {
 	m := s.Manifest
 	c.index = len(c.history.Snapshots)
-	c.history.Snapshots = append(c.history.Snapshots, Snapshot{
+	c.history.Snapshots = append(c.history.Snapshots, snapshotInfo{
 		Dir: s.Dir, Time: m.Time, Source: m.Source, GoVersion: m.GoVersion, Kernel: m.Kernel, Warnings: m.Warnings,
 	})
-	c.machine = c.machineWith(Hardware{OS: m.OS, Arch: m.Arch, CPU: m.CPU, GOMAXPROCS: m.GOMAXPROCS})
+	c.machine = c.machineWith(hardware{OS: m.OS, Arch: m.Arch, CPU: m.CPU, GOMAXPROCS: m.GOMAXPROCS})
 	c.machine.Snapshots = append(c.machine.Snapshots, c.index)
 
 	for _, b := range s.Samples.Benchmarks {
@@ -104,15 +110,15 @@ func (c *collector) addSnapshot(s *snapshot.Stored) {
 	}
 }
 
-func (c *collector) machineWith(hardware Hardware) *Machine {
-	for _, machine := range c.history.Machines {
-		if machine.Hardware == hardware {
-			return machine
+func (c *collector) machineWith(h hardware) *machine {
+	for _, m := range c.history.Machines {
+		if m.hardware == h {
+			return m
 		}
 	}
-	machine := &Machine{Hardware: hardware, Figures: []*Figure{}, WorkloadChanges: []WorkloadChange{}}
-	c.history.Machines = append(c.history.Machines, machine)
-	return machine
+	m := &machine{hardware: h, Figures: []*figure{}, WorkloadChanges: []workloadChange{}}
+	c.history.Machines = append(c.history.Machines, m)
+	return m
 }
 
 // choosesBenchmark tries the name's parents too, so that ^BenchmarkSix$ chooses what it does for go test.
@@ -134,7 +140,7 @@ func (o Options) choosesUnit(unit string) bool {
 func (c *collector) addBenchmark(name string, b *samples.Benchmark) {
 	key := benchmarkKey{c.machine, b.Package, name}
 	if last, seen := c.lastWork[key]; seen && last.hash != b.Hash {
-		change := WorkloadChange{Span: Span{last.snapshot, c.index}, Package: b.Package, Benchmark: name}
+		change := workloadChange{span: span{last.snapshot, c.index}, Package: b.Package, Benchmark: name}
 		c.machine.WorkloadChanges = append(c.machine.WorkloadChanges, change)
 	}
 	c.lastWork[key] = work{c.index, b.Hash}
@@ -142,43 +148,43 @@ func (c *collector) addBenchmark(name string, b *samples.Benchmark) {
 	for _, unit := range b.Units {
 		c.unitsSeen[unit] = true
 		if c.choosesUnit(unit) {
-			c.addPoint(Name{b.Package, name, unit}, b)
+			c.addPoint(figureName{b.Package, name, unit}, b)
 		}
 	}
 }
 
-func (c *collector) addPoint(name Name, b *samples.Benchmark) {
+func (c *collector) addPoint(name figureName, b *samples.Benchmark) {
 	values := b.Values[name.Unit]
-	isCost := name.Unit == samples.Cost || name.Unit == samples.CostPerUseful
-	point := Point{
-		Snapshot: c.index, Value: stats.Median(values), Samples: values, Approximate: isCost && !b.Certainty.IsExact(),
+	p := point{Snapshot: c.index, Value: stats.Median(values), Samples: values}
+	if name.Unit == samples.Cost || name.Unit == samples.CostPerUseful {
+		p.Certainty = certainty{b.Certainty}
 	}
 	info := c.units[name.Unit]
 	exact := info.Exact() && !b.TimingDependent && !b.Unrepeatable
 	key := figureKey{machine: c.machine, name: name}
 	if exact {
-		c.checkHandover(name, point)
+		c.checkHandover(name, p)
 	} else {
 		key.workload = b.Hash
 	}
 
 	f := c.figures[key]
 	if f == nil {
-		f = &Figure{Name: name, Workload: key.workload, Exact: exact, Better: info.Better}
+		f = &figure{figureName: name, Workload: key.workload, Exact: exact, Better: info.Better}
 		c.figures[key] = f
 		c.machine.Figures = append(c.machine.Figures, f)
 	}
-	f.Points = append(f.Points, point)
+	f.Points = append(f.Points, p)
 }
 
 // checkHandover looks only at a figure's first point on a machine. A later change is a step there.
-func (c *collector) checkHandover(name Name, point Point) {
+func (c *collector) checkHandover(name figureName, p point) {
 	last, seen := c.lastExact[name]
 	isFirstHere := c.figures[figureKey{machine: c.machine, name: name}] == nil
-	if seen && isFirstHere && last.Value != point.Value {
-		c.history.Handovers = append(c.history.Handovers, Handover{Span{last.Snapshot, c.index}, name})
+	if seen && isFirstHere && last.Value != p.Value {
+		c.history.Handovers = append(c.history.Handovers, handover{span{last.Snapshot, c.index}, name})
 	}
-	c.lastExact[name] = point
+	c.lastExact[name] = p
 }
 
 func (c *collector) whyEmpty(sets []*samples.Set) error {

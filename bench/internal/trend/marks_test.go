@@ -14,17 +14,17 @@ import (
 )
 
 // judged returns a figure with one sample in each snapshot. Lower is better, except in MB/s and widgets.
-func judged(unit string, threshold float64, values ...float64) *Figure {
+func judged(unit string, threshold float64, values ...float64) *figure {
 	info := samples.KnownUnits()[unit]
-	f := &Figure{Name: Name{Unit: unit}, Exact: info.Exact(), Better: info.Better}
+	f := &figure{figureName: figureName{Unit: unit}, Exact: info.Exact(), Better: info.Better}
 	for i, value := range values {
-		f.Points = append(f.Points, Point{Snapshot: i, Value: value, Samples: []float64{value}})
+		f.Points = append(f.Points, point{Snapshot: i, Value: value, Samples: []float64{value}})
 	}
 	f.judge(threshold)
 	return f
 }
 
-func story(f *Figure) string {
+func story(f *figure) string {
 	parts := []string{string(f.Verdict)}
 	for _, m := range f.Marks {
 		part := fmt.Sprintf("%s %d-%d %.4g>%.4g", m.Kind, m.From, m.To, m.Before, m.After)
@@ -77,12 +77,12 @@ func TestMarks(t *testing.T) {
 }
 
 func TestTheThresholdHoldsBackOnlyMeasuredFigures(t *testing.T) {
-	require.Equal(t, Steady, judged("ns/op", 0.6, 100, 100, 150, 150).Verdict)
-	require.Equal(t, Worse, judged("tokens/op", 0.6, 100, 100, 150, 150).Verdict)
+	require.Equal(t, steady, judged("ns/op", 0.6, 100, 100, 150, 150).Verdict)
+	require.Equal(t, worse, judged("tokens/op", 0.6, 100, 100, 150, 150).Verdict)
 }
 
 func TestAnExactFigureWhoseSamplesOverlapIsUnclear(t *testing.T) {
-	f := &Figure{Exact: true, Points: []Point{
+	f := &figure{Exact: true, Points: []point{
 		{Snapshot: 0, Value: 5, Samples: []float64{5, 5, 6}},
 		{Snapshot: 1, Value: 6, Samples: []float64{5, 6, 6}},
 	}}
@@ -107,7 +107,7 @@ func TestAnyHistoryHasOrderedMarksThatPassTheThreshold(t *testing.T) {
 			reached = m.To
 		}
 		if f.Ends.exceeds(threshold) {
-			require.NotEqual(t, Steady, f.Verdict)
+			require.NotEqual(t, steady, f.Verdict)
 		}
 	})
 }

@@ -9,35 +9,36 @@ import (
 )
 
 // The noise between snapshots that is assumed until a history shows its own, as a fraction of the figure.
+// With only two snapshots, a timing must then change by about 27% to be marked.
 const (
 	timingNoise = 0.02  // a machine's speed changes from hour to hour
 	memoryNoise = 0.002 // what a program allocates hardly does
-	// shareOfSpread adds to either, as a figure that is restless within a snapshot is so between them.
+	// shareOfSpread adds to either, as a figure that varies within a snapshot also varies between them.
 	shareOfSpread = 0.25
 )
 
-// A move must be this many times the noise of each kind.
+// A move must be this many times the noise between snapshots, and that of the samples within one.
 const (
-	timesBetween = 2.5 // unless the fit has paid for a cut between two levels
+	timesBetween = 2.5 // unless the fit has already found a cut between two levels significant
 	timesWithin  = 3
 )
 
 func countsMemory(unit string) bool { return unit == samples.Bytes || unit == samples.Allocs }
 
-// FeelsLoad reports whether other work on the machine can move the figure.
-func (f *Figure) FeelsLoad() bool { return !f.Exact && !countsMemory(f.Unit) }
+// dependsOnLoad reports whether other work on the machine can move the figure.
+func (f *figure) dependsOnLoad() bool { return !f.Exact && !countsMemory(f.Unit) }
 
 // measuredMarks returns the steps and the creep of a noisy figure. It also sets the points' Spike.
-func measuredMarks(points []Point, unit string, threshold float64) []Mark {
+func measuredMarks(points []point, unit string, threshold float64) []mark {
 	if len(points) < 2 {
-		return []Mark{}
+		return []mark{}
 	}
 	c := newCurve(points, unit, threshold)
 	for c.dropSpikes() {
 		c.refit()
 	}
 
-	marks := []Mark{}
+	marks := []mark{}
 	start := 0 // of the stretch since the last step
 	for i := 1; i < len(c.points); i++ {
 		if !c.stepsAt(i) {
@@ -54,17 +55,17 @@ func measuredMarks(points []Point, unit string, threshold float64) []Mark {
 type curve struct {
 	scale
 	fit
-	points       []*Point // without the spikes
+	points       []*point // without the spikes
 	threshold    float64
 	assumedNoise float64
 	medianError  float64 // the standard error of a point, from its own samples
 
-	// For each point, its piece and the value that the fit gives it.
-	pieceAt []piece
-	levels  []float64
+	// For each point, its segment and the value that the fit gives it.
+	segmentAt []segment
+	levels    []float64
 }
 
-func newCurve(points []Point, unit string, threshold float64) *curve {
+func newCurve(points []point, unit string, threshold float64) *curve {
 	const medianOverMean = 1.253 // the ratio of their standard errors, for a normal distribution
 	c := &curve{scale: scaleFor(points), threshold: threshold}
 	var counts []float64
@@ -90,22 +91,22 @@ func (c *curve) refit() {
 		heights = append(heights, c.height(p.Value))
 	}
 	c.fit = bestFit(heights, c.assumedNoise)
-	c.pieceAt = nil
+	c.segmentAt = nil
 	c.levels = nil
-	for _, p := range c.pieces {
-		// A level piece is given as its median, which leaves a 0 or a count as it was measured.
+	for _, p := range c.segments {
+		// A level segment is given as its median, which leaves a 0 or a count as it was measured.
 		level := stats.Median(values[p.start:p.end])
 		for i := p.start; i < p.end; i++ {
 			if p.sloped {
 				level = c.value(p.heightAt(i))
 			}
-			c.pieceAt = append(c.pieceAt, p)
+			c.segmentAt = append(c.segmentAt, p)
 			c.levels = append(c.levels, level)
 		}
 	}
 }
 
-// dropSpikes takes out the points that are a piece by themselves, and lie above
+// dropSpikes takes out the points that are a segment by themselves, and lie above
 // or below both their neighbours. It reports whether there were any.
 func (c *curve) dropSpikes() bool {
 	before := len(c.points)
@@ -115,16 +116,16 @@ func (c *curve) dropSpikes() bool {
 		right := c.points[i+1]
 		standsOut := value > max(left.Value, right.Value) || value < min(left.Value, right.Value)
 		// The point after a spike stands out only because of it.
-		c.points[i].Spike = c.pieceAt[i].length() == 1 && standsOut && !left.Spike
+		c.points[i].Spike = c.segmentAt[i].length() == 1 && standsOut && !left.Spike
 	}
-	c.points = slices.DeleteFunc(c.points, func(p *Point) bool { return p.Spike })
+	c.points = slices.DeleteFunc(c.points, func(p *point) bool { return p.Spike })
 	return len(c.points) < before
 }
 
 // stepsAt reports whether there is a step between point i and the one before it.
 func (c *curve) stepsAt(i int) bool {
-	left := c.pieceAt[i-1]
-	right := c.pieceAt[i]
+	left := c.segmentAt[i-1]
+	right := c.segmentAt[i]
 	if left.sloped || right.sloped {
 		// A line can climb faster than its points did here, and the cut may be only a bend.
 		measured := newMove(c.points[i-1].Value, c.points[i].Value)
@@ -150,10 +151,10 @@ func (c *curve) moves(from, to int, least float64) bool {
 }
 
 // creeps returns the rises and falls among the points from start up to end, which have no step between them.
-func (c *curve) creeps(start, end int) []Mark {
-	var marks []Mark
+func (c *curve) creeps(start, end int) []mark {
+	var marks []mark
 	for start < end {
-		from, to, found := c.firstSwing(start, end)
+		from, to, found := c.firstCreep(start, end)
 		if !found {
 			break
 		}
@@ -163,8 +164,8 @@ func (c *curve) creeps(start, end int) []Mark {
 	return marks
 }
 
-// firstSwing finds the first rise or fall that counts, and follows it until it ends or one goes the other way.
-func (c *curve) firstSwing(start, end int) (from, to int, found bool) {
+// firstCreep finds the first rise or fall that counts, and follows it until it ends or one goes the other way.
+func (c *curve) firstCreep(start, end int) (from, to int, found bool) {
 	lowest := start
 	highest := start
 	for i := start + 1; i < end; i++ {
@@ -174,31 +175,32 @@ func (c *curve) firstSwing(start, end int) (from, to int, found bool) {
 		if c.levels[i] >= c.levels[highest] {
 			highest = i
 		}
-		if c.swings(lowest, i) {
+		if c.isCreep(lowest, i) {
 			return lowest, c.turningPoint(i, end, +1), true
 		}
-		if c.swings(highest, i) {
+		if c.isCreep(highest, i) {
 			return highest, c.turningPoint(i, end, -1), true
 		}
 	}
 	return 0, 0, false
 }
 
-// turningPoint returns the furthest point of a swing that goes up (+1) or down (-1) through start.
+// turningPoint returns the furthest point of creep that goes up (+1) or down (-1) through start.
 func (c *curve) turningPoint(start, end int, direction float64) int {
 	furthest := start
 	for i := start + 1; i < end; i++ {
 		if direction*(c.levels[i]-c.levels[furthest]) > 0 {
 			furthest = i
-		} else if c.swings(furthest, i) {
+		} else if c.isCreep(furthest, i) {
 			break
 		}
 	}
 	return furthest
 }
 
-// swings counts a third of the points for each end, which is about what the ends of a line are worth.
-func (c *curve) swings(from, to int) bool {
+// isCreep reports whether the change between two points is too large for noise. It counts a third
+// of the points for each end, which is about what the ends of a line are worth.
+func (c *curve) isCreep(from, to int) bool {
 	points := to - from + 1
 	atEachEnd := max(1, points/3)
 	return points >= fewestOnSlope && c.moves(from, to, c.noiseOfDifference(atEachEnd))
@@ -206,28 +208,28 @@ func (c *curve) swings(from, to int) bool {
 
 // creep returns the mark from one point to another. The fit evens out the noise of the two
 // ends, but where it all but meets them, they are given as measured: 100 allocations, not 100.1.
-func (c *curve) creep(from, to int) Mark {
-	move := newMove(c.levels[from], c.levels[to])
+func (c *curve) creep(from, to int) mark {
+	fitted := newMove(c.levels[from], c.levels[to])
 	measured := newMove(c.points[from].Value, c.points[to].Value)
-	apart := math.Abs(measured.Before-move.Before) + math.Abs(measured.After-move.After)
-	if apart < math.Abs(move.After-move.Before)/10 && measured.exceeds(c.threshold) {
-		move = measured
+	apart := math.Abs(measured.Before-fitted.Before) + math.Abs(measured.After-fitted.After)
+	if apart < math.Abs(fitted.After-fitted.Before)/10 && measured.exceeds(c.threshold) {
+		fitted = measured
 	}
-	return Mark{Kind: Creep, Span: c.span(from, to), Move: move}
+	return mark{Kind: creep, span: c.span(from, to), move: fitted}
 }
 
 // step returns the mark between point i and the one before it.
-func (c *curve) step(i int) Mark {
-	move := newMove(c.besideStep(i-1), c.besideStep(i))
-	return Mark{Kind: Step, Span: c.span(i-1, i), Move: move, Unconfirmed: i == 1 || i == len(c.points)-1}
+func (c *curve) step(i int) mark {
+	levels := newMove(c.besideStep(i-1), c.besideStep(i))
+	return mark{Kind: step, span: c.span(i-1, i), move: levels, Unconfirmed: i == 1 || i == len(c.points)-1}
 }
 
 // besideStep returns the level at a point. A slope has no level, so there it is what was measured.
 func (c *curve) besideStep(i int) float64 {
-	if c.pieceAt[i].sloped {
+	if c.segmentAt[i].sloped {
 		return c.points[i].Value
 	}
 	return c.levels[i]
 }
 
-func (c *curve) span(from, to int) Span { return Span{c.points[from].Snapshot, c.points[to].Snapshot} }
+func (c *curve) span(from, to int) span { return span{c.points[from].Snapshot, c.points[to].Snapshot} }

@@ -2,9 +2,11 @@ package trend
 
 import (
 	"cmp"
+	"fmt"
 	"image/color"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -13,13 +15,103 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/chart"
 	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 )
 
-// markColours are as in the key in page.html.
-var markColours = map[Verdict]color.Color{Worse: chart.Vermilion, Better: chart.Green, Changed: chart.Purple}
+const sparklineKey = "In a history, ↑ and ↓ are steps, and · is a snapshot that lacks the figure."
+
+// mostCells bounds a sparkline. In a longer history, a cell is the median of several snapshots.
+const mostCells = 16
+
+var bars = []rune("▁▂▃▄▅▆▇█")
+
+// sparkline draws a figure over its machine's snapshots.
+func sparkline(f *figure, snapshots []int, threshold float64) string {
+	cells := min(len(snapshots), mostCells)
+	cellOf := func(snapshot int) int { return slices.Index(snapshots, snapshot) * cells / len(snapshots) }
+	values := make([][]float64, cells)
+	low := math.Inf(1)
+	high := math.Inf(-1)
+	for _, p := range f.Points {
+		cell := cellOf(p.Snapshot)
+		values[cell] = append(values[cell], p.Value)
+		low = min(low, p.Value)
+		high = max(high, p.Value)
+	}
+	if !f.Exact {
+		high = max(high, low+2*threshold*math.Abs(low)) // so that a change too small to count looks small
+	}
+	arrows := make([]string, cells)
+	for _, mark := range f.Marks {
+		switch {
+		case mark.Kind != step:
+		case mark.rose():
+			arrows[cellOf(mark.To)] = "↑"
+		default:
+			arrows[cellOf(mark.To)] = "↓"
+		}
+	}
+
+	var line strings.Builder
+	for cell := range cells {
+		line.WriteString(arrows[cell])
+		line.WriteRune(bar(values[cell], low, high))
+	}
+	return line.String()
+}
+
+func bar(values []float64, low, high float64) rune {
+	if len(values) == 0 {
+		return '·'
+	}
+	height := (stats.Median(values) - low) / (high - low)
+	if math.IsNaN(height) { // all the values are equal
+		return bars[0]
+	}
+	return bars[int(math.Round(height*float64(len(bars)-1)))]
+}
+
+// mostHistoryPlots bounds the plots of one machine.
+const mostHistoryPlots = 24
+
+// historyKey says what the colours of a history's plots mean.
+var historyKey = []doc.Swatch{
+	{Meaning: "median", Colour: chart.Blue},
+	{Meaning: "range of the samples, as far as it fits", Colour: chart.Sky},
+	{Meaning: "worse", Colour: chart.Vermilion},
+	{Meaning: "better", Colour: chart.Green},
+	{Meaning: "changed", Colour: chart.Purple},
+	{Meaning: "spike", Colour: chart.Grey},
+}
+
+// markColours are as in historyKey.
+var markColours = map[verdict]color.Color{worse: chart.Vermilion, better: chart.Green, changed: chart.Purple}
+
+// writePlots adds a plot for each figure, and returns a note if it has left some out.
+func (m machineView) writePlots(d *doc.Doc) (notes []string) {
+	figures := slices.DeleteFunc(slices.Clone(m.Figures), hasNothingToDraw)
+	if len(figures) > mostHistoryPlots {
+		const note = "Only the first %d of %d plots are drawn; flowbench trend --all lists every figure."
+		notes = append(notes, fmt.Sprintf(note, mostHistoryPlots, len(figures)))
+		figures = figures[:mostHistoryPlots]
+	}
+	gallery := doc.Gallery{Key: historyKey, Small: true}
+	for _, f := range figures {
+		gallery.Add(m.label(f)+", "+describeVerdict(f), historyPlot(f, m.Snapshots, m.view.History))
+	}
+	d.Gallery(gallery)
+	return notes
+}
+
+// hasNothingToDraw is true of a single point, and of a constant other than the wall time.
+func hasNothingToDraw(f *figure) bool {
+	varies := slices.ContainsFunc(f.Points, func(p point) bool { return p.Value != f.Points[0].Value })
+	return len(f.Points) < 2 || !varies && f.Unit != samples.Wall
+}
 
 // historyPlot draws a figure over its machine's snapshots, which are evenly spaced.
-func historyPlot(f *Figure, snapshots []int, h *History) *chart.Chart {
+func historyPlot(f *figure, snapshots []int, h *History) *chart.Chart {
 	d := chart.New(190)
 	xOf := func(snapshot int) float64 { return float64(slices.Index(snapshots, snapshot)) }
 	low, high := historyRange(f, h.Threshold)
@@ -44,7 +136,7 @@ func historyPlot(f *Figure, snapshots []int, h *History) *chart.Chart {
 		from := xOf(mark.From)
 		to := xOf(mark.To)
 		colour := markColours[mark.Verdict]
-		if mark.Kind == Creep {
+		if mark.Kind == creep {
 			d.Line(plotter.XYs{{X: from, Y: mark.Before}, {X: to, Y: mark.After}}, draw.LineStyle{Color: colour, Width: 2})
 			continue
 		}
@@ -54,14 +146,17 @@ func historyPlot(f *Figure, snapshots []int, h *History) *chart.Chart {
 	}
 
 	d.X.Tick.Marker = snapshotTicks(snapshots, h)
-	d.Y.Tick.Marker = unitTicks{f.Unit}
+	d.Y.Tick.Marker = chart.Relabel(plot.DefaultTicks{}, func(y float64) string {
+		// A tick is a round number, but for the error of floating point.
+		return formatValue(doc.Significant(y, 12), f.Unit, true)
+	})
 	chart.SetRange(&d.X, -0.5, float64(len(snapshots))-0.5)
 	chart.SetRange(&d.Y, low, high)
 	return d
 }
 
 // historyRange goes by the medians, so that one slow sample cannot flatten the plot.
-func historyRange(f *Figure, threshold float64) (low, high float64) {
+func historyRange(f *figure, threshold float64) (low, high float64) {
 	var values []float64
 	for _, p := range f.Points {
 		values = append(values, p.Value)
@@ -104,7 +199,7 @@ func snapshotTicks(snapshots []int, h *History) plot.ConstantTicks {
 	for i, snapshot := range snapshots {
 		tick := plot.Tick{Value: float64(i)}
 		if (len(snapshots)-1-i)%every == 0 {
-			tick.Label = Tick(h.Snapshots[snapshot])
+			tick.Label = tickLabel(h.Snapshots[snapshot])
 		}
 		if tick.Label != "" || len(snapshots) <= mostTicks {
 			ticks = append(ticks, tick)
@@ -113,17 +208,10 @@ func snapshotTicks(snapshots []int, h *History) plot.ConstantTicks {
 	return ticks
 }
 
-// unitTicks writes the labels of an axis in a benchmark unit.
-type unitTicks struct{ unit string }
-
-func (u unitTicks) Ticks(low, high float64) []plot.Tick {
-	ticks := plot.DefaultTicks{}.Ticks(low, high)
-	for i, tick := range ticks {
-		if !tick.IsMinor() {
-			// A tick is a round number, but for the error of floating point.
-			round := doc.Significant(tick.Value, 12)
-			ticks[i].Label = InFull(round, u.unit)
-		}
+// tickLabel names a snapshot on the axis of a plot.
+func tickLabel(s snapshotInfo) string {
+	if hasCommit(s) {
+		return shortHash(s.Commit)
 	}
-	return ticks
+	return s.Time.UTC().Format("Jan 2")
 }

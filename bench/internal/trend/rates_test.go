@@ -21,20 +21,20 @@ type simulation struct {
 }
 
 // percent returns how many of 1,000 seeded histories meet the condition. go test -v prints it.
-func (s simulation) percent(t *testing.T, what string, condition func([]Mark) bool) float64 {
+func (s simulation) percent(t *testing.T, what string, condition func([]mark) bool) float64 {
 	t.Helper()
 	const trials = 1000
 	random := rand.New(rand.NewPCG(1, uint64(s.snapshots)))
 	met := 0
 	for range trials {
-		f := Figure{Name: Name{Unit: samples.Wall}, Better: "lower"}
+		f := figure{figureName: figureName{Unit: samples.Wall}, Better: "lower"}
 		for i := range s.snapshots {
 			level := s.level(i) * math.Exp(s.between*random.NormFloat64())
 			var values []float64
 			for range s.samples {
 				values = append(values, level*math.Exp(s.within*random.NormFloat64()))
 			}
-			f.Points = append(f.Points, Point{Snapshot: i, Value: stats.Median(values), Samples: values})
+			f.Points = append(f.Points, point{Snapshot: i, Value: stats.Median(values), Samples: values})
 		}
 		f.judge(0.03)
 		if condition(f.Marks) {
@@ -49,7 +49,7 @@ func (s simulation) percent(t *testing.T, what string, condition func([]Mark) bo
 
 func flat(int) float64 { return 100 }
 
-func marked(marks []Mark) bool { return len(marks) > 0 }
+func marked(marks []mark) bool { return len(marks) > 0 }
 
 func TestFlatHistoriesAreSeldomMarked(t *testing.T) {
 	for _, c := range []struct {
@@ -98,9 +98,9 @@ func TestStepsAreFoundWhereTheyAre(t *testing.T) {
 			}
 			return 100
 		}
-		found := func(marks []Mark) bool {
-			return slices.ContainsFunc(marks, func(m Mark) bool {
-				return m.Kind == Step && m.Verdict == Worse && m.From < c.at && c.at <= m.To
+		found := func(marks []mark) bool {
+			return slices.ContainsFunc(marks, func(m mark) bool {
+				return m.Kind == step && m.Verdict == worse && m.From < c.at && c.at <= m.To
 			})
 		}
 		s := simulation{c.snapshots, c.samples, c.between, 0.01, level}
@@ -110,8 +110,8 @@ func TestStepsAreFoundWhereTheyAre(t *testing.T) {
 }
 
 func TestCreepIsFoundAsCreep(t *testing.T) {
-	onlyCreep := func(marks []Mark) bool {
-		return marked(marks) && !slices.ContainsFunc(marks, func(m Mark) bool { return m.Kind != Creep || m.Verdict != Worse })
+	onlyCreep := func(marks []mark) bool {
+		return marked(marks) && !slices.ContainsFunc(marks, func(m mark) bool { return m.Kind != creep || m.Verdict != worse })
 	}
 	for _, c := range []struct {
 		snapshots            int

@@ -9,10 +9,41 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flowbench/flowbench/ledger/input"
-
 	"github.com/flowbench/flowbench/ledger"
+	"github.com/flowbench/flowbench/ledger/input"
 )
+
+// The limits of a table. maxTotal leaves room in 64 bits for the checker's bill.
+const (
+	maxBytes  = 256 << 20
+	maxRows   = 1_000_000
+	maxModels = 200
+	maxTotal  = 1_000_000_000 * ledger.Dollar
+)
+
+// A Table is the rows of a file, in the file's order.
+type Table struct {
+	name   string
+	labels []string // the names of the other columns, in lower case
+	rows   []outcome
+	models map[string]bool
+	// rounded counts the costs that were finer than a nano-dollar.
+	rounded int
+
+	mapping Mapping
+}
+
+// An outcome is one row of a table: a model's try of a task.
+type outcome struct {
+	task, model string
+	// recorded is false if the success or the cost is empty. Neither then means anything.
+	recorded bool
+	success  bool
+	cost     ledger.Money
+	timed    bool
+	seconds  float64
+	labels   []string // in the order of the table's
+}
 
 // A reader turns records into rows.
 type reader struct {
@@ -20,8 +51,7 @@ type reader struct {
 	table  *Table
 	header []string
 	at     map[string]int // where each column is in a record
-	marks  marks
-	models map[string]bool
+	marks  decimalMarks
 	total  ledger.Money
 }
 
@@ -31,7 +61,7 @@ func Read(name string, file io.Reader, mapping Mapping) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{csv: newCSV(separate(text, mapping)), table: &Table{Name: name, mapping: mapping}, models: map[string]bool{}}
+	r := &reader{csv: newCSV(separate(text, mapping)), table: &Table{name: name, mapping: mapping, models: map[string]bool{}}}
 	if err := r.readHeader(); err != nil {
 		return nil, err
 	}
@@ -53,7 +83,7 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // decode returns the file in UTF-8, with Unix line ends.
 func decode(name string, file io.Reader) (string, error) {
-	data, err := input.ReadText(file, MaxBytes)
+	data, err := input.ReadText(file, maxBytes)
 	if errors.Is(err, input.ErrTooLarge) {
 		return "", fmt.Errorf("%s: %w; keep a sample of its tasks", name, err)
 	}
@@ -113,7 +143,7 @@ func filled(cell string) bool { return strings.TrimSpace(cell) != "" }
 func (r *reader) explain(err error) error {
 	if parse, ok := errors.AsType[*csv.ParseError](err); ok {
 		const fix = `put the whole cell in quotes, and write a quote inside it as ""`
-		return fmt.Errorf("%s:%d: %w; %s", r.table.Name, parse.StartLine, parse.Err, fix)
+		return fmt.Errorf("%s:%d: %w; %s", r.table.name, parse.StartLine, parse.Err, fix)
 	}
 	return err
 }
@@ -121,17 +151,17 @@ func (r *reader) explain(err error) error {
 // line says where the last record began.
 func (r *reader) line() string {
 	line, _ := r.csv.FieldPos(0)
-	return fmt.Sprintf("%s:%d", r.table.Name, line)
+	return fmt.Sprintf("%s:%d", r.table.name, line)
 }
 
 func (r *reader) finish() error {
-	if len(r.table.Rows) == 0 {
-		return fmt.Errorf("%s has a header and no rows; add a row for each try of a task by a model", r.table.Name)
+	if len(r.table.rows) == 0 {
+		return fmt.Errorf("%s has a header and no rows; add a row for each try of a task by a model", r.table.name)
 	}
-	if !slices.ContainsFunc(r.table.Rows, func(row Row) bool { return row.Recorded }) {
+	if !slices.ContainsFunc(r.table.rows, func(row outcome) bool { return row.recorded }) {
 		return fmt.Errorf("no row of %s has both a success and a cost; "+
 			"a ledger leaves the cost empty if the usage was not metered or the model has no price, so meter and price it, "+
-			"or fill them in, with 0 for a try that was free", r.table.Name)
+			"or fill them in, with 0 for a try that was free", r.table.name)
 	}
 	return r.marks.check(r.csv.Comma)
 }

@@ -9,8 +9,80 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/flowbench/flowbench/ledger/input"
 )
+
+// The columns that have a meaning of their own. Any other is a label.
+const (
+	taskColumn    = "task"
+	modelColumn   = "model"
+	successColumn = "success"
+	costColumn    = "cost"
+	secondsColumn = "seconds"
+)
+
+var required = []string{taskColumn, modelColumn, successColumn, costColumn}
+
+var meanings = append(slices.Clip(required), secondsColumn)
+
+// A keyColumn is a column that rows can be split by: the task, the model or a label.
+type keyColumn struct {
+	name  string
+	value func(*outcome) string
+}
+
+// key joins a row's values in the columns. Keys sort as those values do.
+func (row *outcome) key(columns []keyColumn) (key string) {
+	for _, column := range columns {
+		key += column.value(row) + "\x00" // no cell holds a zero byte, and it sorts first
+	}
+	return key
+}
+
+// columns returns all that rows can be split by.
+func (t *Table) columns() []keyColumn {
+	columns := []keyColumn{
+		{name: modelColumn, value: func(r *outcome) string { return r.model }},
+		{name: taskColumn, value: func(r *outcome) string { return r.task }},
+	}
+	for i, name := range t.labels {
+		columns = append(columns, keyColumn{name: name, value: func(r *outcome) string { return r.labels[i] }})
+	}
+	return columns
+}
+
+// selectColumns returns the named columns, each once.
+func (t *Table) selectColumns(names []string) ([]keyColumn, error) {
+	all := t.columns()
+	var known []string
+	for _, column := range all {
+		known = append(known, column.name)
+	}
+	var selected []keyColumn
+	for _, typed := range names {
+		name := heading(typed)
+		if !slices.Contains(meanings, name) {
+			name = t.mapping.rename(name)
+		}
+		at := slices.Index(known, name)
+		switch {
+		case name == successColumn || name == costColumn || name == secondsColumn:
+			return nil, fmt.Errorf("%s is a result of a try, so it cannot explain one; %s", name, input.OneOf(known))
+		case at < 0:
+			return nil, fmt.Errorf("%s has no column %q; %s", t.name, typed, input.Suggest(name, known))
+		case !slices.ContainsFunc(selected, func(c keyColumn) bool { return c.name == name }):
+			selected = append(selected, all[at])
+		}
+	}
+	return selected, nil
+}
+
+// clean returns a name as tables hold it, so that names that look the same are the same.
+func clean(name string) string { return norm.NFC.String(strings.TrimSpace(name)) }
+
+func heading(cell string) string { return strings.ToLower(clean(cell)) }
 
 // A Mapping gives a file's own heading for the task, the model, the success, the cost or the seconds.
 type Mapping map[string]string
@@ -52,7 +124,7 @@ func (m Mapping) rename(heading string) string {
 func (r *reader) readHeader() error {
 	record, err := nextRecord(r.csv)
 	if errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s is empty; the first row must name the columns task, model, success and cost", r.table.Name)
+		return fmt.Errorf("%s is empty; the first row must name the columns task, model, success and cost", r.table.name)
 	}
 	if err != nil {
 		return r.explain(err)
@@ -72,7 +144,7 @@ func (r *reader) readHeader() error {
 		}
 		r.at[name] = i
 		if !slices.Contains(meanings, name) {
-			r.table.Labels = append(r.table.Labels, name)
+			r.table.labels = append(r.table.labels, name)
 		}
 	}
 	return r.checkColumns(strings.Join(record, string(r.csv.Comma)))
@@ -89,7 +161,7 @@ func (r *reader) checkColumns(header string) error {
 			return fmt.Errorf("%s: there is no column %q, which --column gives as the %s; %s", r.line(), name, meaning, input.Suggest(name, r.header))
 		case !found && slices.Contains(required, meaning):
 			missing = append(missing, fmt.Sprintf("%q", meaning))
-			proposed = append(proposed, meaning+"="+likelyColumn(meaning, r.table.Labels))
+			proposed = append(proposed, meaning+"="+likelyColumn(meaning, r.table.labels))
 		}
 	}
 	if len(missing) == 0 {
@@ -105,8 +177,8 @@ func (r *reader) checkColumns(header string) error {
 
 // usualWords are those that people's headings have for each required column, the likeliest first.
 var usualWords = map[string][]string{
-	TaskColumn:    {"task", "instance", "problem", "question", "case", "example", "sample", "item"},
-	ModelColumn:   {"model", "llm", "engine"},
+	taskColumn:    {"task", "instance", "problem", "question", "case", "example", "sample", "item"},
+	modelColumn:   {"model", "llm", "engine"},
 	successColumn: {"success", "solved", "resolved", "pass", "correct"},
 	costColumn:    {"cost", "usd", "dollars", "spend"},
 }

@@ -1,4 +1,4 @@
-package route_test
+package route
 
 import (
 	"encoding/json"
@@ -8,11 +8,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/flowbench/flowbench/bench/internal/route"
 )
-
-const header = "task,model,success,cost\n"
 
 // ladder has three models on 400 tasks, of a hardness from 0 to 19. They solve 60%, 80% and 95%.
 func ladder(keep func(task, hardness int, model string) bool) string {
@@ -31,21 +27,18 @@ func ladder(keep func(task, hardness int, model string) bool) string {
 	return table
 }
 
-func try(t *testing.T, csv string, floor float64, policy ...string) (*route.Routes, error) {
-	table, err := route.Read("t.csv", strings.NewReader(csv), nil)
+func try(t *testing.T, csv string, floor float64, policy ...string) (*Result, error) {
+	table, err := read(csv)
 	if err != nil {
 		return nil, err
 	}
-	m, err := route.NewMatrix(table, nil)
-	require.NoError(t, err)
-	replay, err := m.Replay(t.Context(), route.Options{Depth: 3, Floor: floor, Policy: policy})
-	return &route.Routes{Replay: replay}, err
+	return Replay(t.Context(), table, Options{Depth: 3, Floor: floor, Policy: policy})
 }
 
-func routesOf(t *testing.T, csv string, floor float64, policy ...string) (r *route.Routes, text string) {
+func routesOf(t *testing.T, csv string, floor float64, policy ...string) (r *Result, text string) {
 	r, err := try(t, csv, floor, policy...)
 	require.NoError(t, err)
-	return r, strings.Join(append(r.Conclusions(), r.Caveats()...), " ")
+	return r, strings.Join(append(r.Conclusions, r.Warnings...), " ")
 }
 
 // escalated is a log of small and then large, in which one run of the twenty tasks lost its tries of large.

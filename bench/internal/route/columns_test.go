@@ -1,4 +1,4 @@
-package route_test
+package route
 
 import (
 	"strings"
@@ -6,35 +6,34 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/flowbench/flowbench/bench/internal/route"
 	"github.com/flowbench/flowbench/ledger"
 )
 
-func readMapped(text string, pairs ...string) (*route.Table, error) {
-	mapping, err := route.ParseMapping(pairs)
+func readMapped(text string, pairs ...string) (*Table, error) {
+	mapping, err := ParseMapping(pairs)
 	if err != nil {
 		return nil, err
 	}
-	return route.Read("t.csv", strings.NewReader(text), mapping)
+	return Read("t.csv", strings.NewReader(text), mapping)
 }
 
 func TestMappedColumnsAreRead(t *testing.T) {
 	table, err := readMapped("Case;Model;Agent;OK;Cost, USD;took\nx;gpt;a;yes;0,5;2\n", "task=case", "Model=AGENT", "success=ok", "cost=Cost, USD", "seconds=took")
 	require.NoError(t, err)
-	want := route.Row{Task: "x", Model: "a", Recorded: true, Success: true, Cost: 50 * ledger.Cent, Timed: true, Seconds: 2, Labels: []string{"gpt"}}
-	require.Equal(t, []route.Row{want}, table.Rows)
+	want := outcome{task: "x", model: "a", recorded: true, success: true, cost: 50 * ledger.Cent, timed: true, seconds: 2, labels: []string{"gpt"}}
+	require.Equal(t, []outcome{want}, table.rows)
 
-	columns, err := table.Select([]string{"Agent", "model", "original_model"})
+	columns, err := table.selectColumns([]string{"Agent", "model", "original_model"})
 	require.NoError(t, err)
 	require.Len(t, columns, 2, "a mapped column has two names")
-	require.Equal(t, "a", columns[0].Value(&want))
-	require.Equal(t, "gpt", columns[1].Value(&want))
+	require.Equal(t, "a", columns[0].value(&want))
+	require.Equal(t, "gpt", columns[1].value(&want))
 }
 
 func TestTwoColumnsCanChangePlaces(t *testing.T) {
-	table, err := readMapped(tableHeader+"x,a,1,1\n", "task=model", "model=task")
+	table, err := readMapped(header+"x,a,1,1\n", "task=model", "model=task")
 	require.NoError(t, err)
-	require.Equal(t, [2]string{"a", "x"}, [2]string{table.Rows[0].Task, table.Rows[0].Model})
+	require.Equal(t, [2]string{"a", "x"}, [2]string{table.rows[0].task, table.rows[0].model})
 }
 
 func TestAHeaderThatIsANearMissGetsItsFlag(t *testing.T) {
@@ -57,7 +56,7 @@ func TestBadMappingsSayWhy(t *testing.T) {
 		"seconds=tok":    `no column "tok", which --column gives as the seconds; did you mean "took"?`,
 		"task=model":     `no column "model"`,
 	} {
-		_, err := readMapped("took,"+tableHeader+"1,x,a,1,1\n", strings.Fields(pairs)...)
+		_, err := readMapped("took,"+header+"1,x,a,1,1\n", strings.Fields(pairs)...)
 		require.ErrorContains(t, err, want)
 	}
 }
