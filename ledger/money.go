@@ -24,24 +24,13 @@ const (
 // The digits and the exponent of a number are bounded, because big.Rat would expand any size of either.
 const longestNumber = 100
 
-var (
-	// decimalSyntax is narrower than what big.Rat reads, which includes 1/3, 0x10 and 1_000.
-	decimalSyntax = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?$`)
-	tooManyDigits = regexp.MustCompile(`\d{41}\.|\.\d{41}|\d{81}`)
-)
+// decimalSyntax is narrower than what big.Rat reads, which includes 1/3, 0x10 and 1_000.
+var decimalSyntax = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?$`)
 
 // ParseDecimal reads a number such as 12, 0.5, .5, 5. or 1.5e-3 exactly, and reports whether text is one.
 // A float64 would change counts above 2^53, and fractions such as 0.1.
 // It takes no sign, so the number is never negative. The caller may change the result.
 func ParseDecimal(text string) (*big.Rat, bool) {
-	if tooManyDigits.MatchString(text) {
-		return nil, false
-	}
-	return parseDecimal(text)
-}
-
-// parseDecimal bounds only the whole length, since an amount of money may have more digits.
-func parseDecimal(text string) (*big.Rat, bool) {
 	if len(text) > longestNumber || !decimalSyntax.MatchString(text) {
 		return nil, false
 	}
@@ -52,7 +41,7 @@ func parseDecimal(text string) (*big.Rat, bool) {
 // It refuses what it would have to round.
 func ParseMoney(s string) (Money, error) {
 	number, sign := cutSigns(s)
-	dollars, ok := parseDecimal(number)
+	dollars, ok := ParseDecimal(number)
 	if !ok {
 		return 0, fmt.Errorf("%q is not an amount of dollars; write it like 0.002", s)
 	}

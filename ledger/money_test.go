@@ -46,7 +46,7 @@ func TestParseMoney(t *testing.T) {
 	}
 }
 
-func TestAnAmountMayHaveMoreDigitsThanADecimal(t *testing.T) {
+func TestAnAmountMayHaveAHundredCharacters(t *testing.T) {
 	got, err := ledger.ParseMoney("1." + strings.Repeat("0", 98))
 	require.NoError(t, err)
 	require.Equal(t, ledger.Dollar, got)
@@ -93,7 +93,7 @@ func TestParseDecimalIsExact(t *testing.T) {
 func TestParseDecimalRefusesAllElse(t *testing.T) {
 	for _, text := range []string{
 		"", ".", "e3", "1e", "-1", "+1", " 1", "1\n", "1/3", "0x10", "1_000", "1,000", "1.2.3", "NaN", "Inf",
-		"1e100", strings.Repeat("9", 81), "." + strings.Repeat("9", 41),
+		"1e100", strings.Repeat("9", 101), "." + strings.Repeat("9", 100),
 	} {
 		n, ok := ledger.ParseDecimal(text)
 		require.False(t, ok, text)
