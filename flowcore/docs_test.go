@@ -18,14 +18,14 @@ var (
 // go test checks an Example's output. This ties the manual to those Examples.
 func TestEachCodeBlockInTheManualIsAWholeExample(t *testing.T) {
 	var examples []string
-	for _, pattern := range []string{"example*_test.go", "../ledger/example*_test.go"} {
+	for _, pattern := range []string{"example*_test.go", "../ledger/example*_test.go", "../ledger/prices/*_test.go"} {
 		files, err := filepath.Glob(pattern)
 		require.NoError(t, err)
 		for _, file := range files {
 			examples = append(examples, findAll(t, file, exampleFunc)...)
 		}
 	}
-	for _, page := range []string{"../docs/flowcore.md", "../docs/service.md"} {
+	for _, page := range []string{"../docs/flowcore.md", "../docs/service.md", "../docs/prices.md"} {
 		blocks := findAll(t, page, goBlock)
 		require.NotEmpty(t, blocks)
 		for _, block := range blocks {

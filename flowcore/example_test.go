@@ -13,7 +13,7 @@ import (
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// README.md and docs/flowcore.md quote these examples, and tests hold them to it.
+// README.md and docs/flowcore.md quote some of these examples, and tests hold them to it.
 
 func Example() {
 	ask := flowcore.New(flowcore.Stage[string, string]{

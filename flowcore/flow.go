@@ -99,7 +99,8 @@ type Stage[In, Out any] struct {
 	Jitter bool
 	// Hedge, if above zero, starts a second attempt beside one that has run this long.
 	// The first success wins, the other is cancelled, and both are billed. A hedge
-	// needs a slot like any attempt, and uses up no retry.
+	// needs a slot like any attempt, and uses up no retry. If one of the two fails while the
+	// other is running, the other decides the task. A hedge that has not started by then is dropped.
 	Hedge time.Duration
 	// Timeout, if above zero, ends an attempt's waits and context that long after
 	// its pull, and the error that the job then returns wraps [ErrTimeout]. A job

@@ -18,6 +18,7 @@ import (
 //
 // In a stage with a limit or a limiter, a job's goroutine may go on to another job of that
 // run. Such a job must undo what it does to its goroutine, such as locking it to its OS thread.
+// For profiler labels, call pprof.Do inside the job.
 type Goroutines struct{}
 
 // Name returns "goroutines".

@@ -99,7 +99,7 @@ func (r *Run[In]) pushEach(n int, send func(i int, p *packet)) error {
 // Await waits until every packet has ended, including those pushed meanwhile,
 // and closes the run. It returns the first [StageError] that a packet ended
 // with; else, if the run was cut short, the reason; else nil. A hook's panic is
-// always in the error.
+// always in the error. A failure thus hides a cancel, so ask the context whether it ended.
 func (r *Run[In]) Await() error {
 	s := &r.sched
 	s.mu.Lock()

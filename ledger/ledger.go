@@ -39,7 +39,7 @@ type Ledger struct {
 	capState
 }
 
-// New returns a ledger that keeps every entry.
+// New returns a ledger that keeps every entry, at a little over 200 bytes each.
 func New(rates Rates) *Ledger {
 	l := &Ledger{rates: rates.clone()}
 	l.substitute = l.rates.firstSubstitute()

@@ -10,7 +10,7 @@
 // Spans start and end with their run locked. Export them through a batching processor,
 // or the run waits for every export.
 //
-// The manual lists the spans, their attributes and the metrics.
+// docs/service.md lists the spans, their attributes and the metrics.
 package otelflow
 
 import (

@@ -82,15 +82,16 @@ func TestAnErrorLeavesTheConfigAsItWas(t *testing.T) {
 	require.Equal(t, flowcore.Config{FailFast: true}, config)
 }
 
-func TestTheManualHasTheExampleAndEveryName(t *testing.T) {
+func TestTheManualHasTheExamplesCallAndEveryName(t *testing.T) {
 	read := func(path string) string {
 		data, err := os.ReadFile(path)
 		require.NoError(t, err)
 		return strings.Join(strings.Fields(string(data)), " ")
 	}
-	manual := read("../../docs/otelflow.md")
-	example := regexp.MustCompile("```go (.*?) ```").FindStringSubmatch(manual)[1]
-	require.Contains(t, read("example_test.go"), "func Example() { "+example+" }")
+	manual := read("../../docs/service.md")
+	call := regexp.MustCompile(`config, err := otelflow\.Instrument\(.*?\)\)`).FindString(read("example_test.go"))
+	require.NotEmpty(t, call)
+	require.Contains(t, manual, call)
 
 	source := read("attributes.go") + read("metrics.go")
 	for _, name := range regexp.MustCompile(`"((?:flowbench|gen_ai)\.[\w.]+)"`).FindAllStringSubmatch(source, -1) {

@@ -154,7 +154,7 @@ func TestTheImportGivesTheBillOfRandomRuns(t *testing.T) {
 	}
 }
 
-// docs/otelflow.md lists these as limits.
+// docs/service.md lists these as limits.
 func TestFeesDoNotSurviveTheTrip(t *testing.T) {
 	withFees := rates
 	withFees.PerAttempt = 1000

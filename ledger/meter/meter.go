@@ -14,7 +14,8 @@
 // latest when its body is read to the end or closed, or its context ends. Until then it
 // holds its reservation. The entry is exact or says that it is not: it is marked as
 // estimated if the final usage was not seen or not understood, and as unpriced if the
-// call used something that the rates do not cover.
+// call used something that the rates do not cover. Closing a plain (not streamed) reply
+// early reads on for up to 250 ms, to find the usage.
 //
 // The meter changes no request, and delays and changes no byte of a reply. It holds a
 // call's request until that is sent, and reads a reply of any size in fixed memory. It
@@ -35,8 +36,21 @@ import (
 	"github.com/flowbench/flowbench/ledger/meter/internal/usage"
 )
 
-// API is the key of the label that names each call's API, such as "openai.chat" or
-// "anthropic.messages". It is "unknown" for a request that the meter cannot read.
+// API is the key of the label that names each call's API. It is "unknown" for a request
+// that the meter cannot read. A POST is a call if its path ends in one of these:
+//
+//	/chat/completions                              openai.chat
+//	/completions, /embeddings                      openai.completions, openai.embeddings
+//	/responses, /responses/compact                 openai.responses
+//	/messages, except under /threads/              anthropic.messages
+//	:generateContent, :streamGenerateContent       gemini.generate
+//	/interactions                                  gemini.interactions
+//	:embedContent, :batchEmbedContents             gemini.embeddings, as is :predict for text embeddings
+//	:rawPredict, :streamRawPredict                 anthropic.messages for Claude, else openai.chat
+//	/model/ID/invoke, invoke-with-response-stream  bedrock.invoke
+//	/model/ID/converse, converse-stream            bedrock.converse
+//
+// If that ID is an ARN that does not end in a model's name, it needs rates under the whole ARN.
 const API = "api"
 
 // Provider is the key of the label that says who served a call, where its API does not: "gcp.vertex_ai",

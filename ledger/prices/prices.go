@@ -41,6 +41,14 @@ var errNotPublic = errors.New("this is no price table of LiteLLM, tokencost, gen
 // model it is, and that price has a doubt.
 //
 // A price that changes with the date or the hour is taken when a call is billed: see [Now].
+//
+// LiteLLM, tokencost and OpenRouter have the prices of one-hour cache writes, searches and requests,
+// and a model's Window and MaxOutput. genai-prices lacks MaxOutput, and models.dev has only those two
+// limits. LiteLLM, tokencost and models.dev have tiers of service.
+//
+// To add what a table lacks, or to accept a price by clearing its Doubt, get the model from the rates'
+// Catalog, change it, and put it in their Models and Tiers before [ledger.New]. It then holds for exactly
+// that name, at any date. A tier replaces all of the base prices, so change each tier too.
 func Read(r io.Reader, providers ...string) (ledger.Rates, error) {
 	table, err := Parse("prices", r)
 	if err != nil {
