@@ -251,10 +251,18 @@ func readOwn(filename string, data []byte) (ledger.Rates, error) {
 	for _, model := range models.Fields(nil) {
 		name := model.Key
 		model.Key = fmt.Sprintf("model %q", name)
-		if base, tiers := model.Prices(modelKeys); base != nil {
-			rates.Models[name] = *base
-			rates.Tiers[name] = tiers
+		base, tiers := model.Prices(modelKeys)
+		if base == nil {
+			continue
 		}
+		// An output price that is left out is not known, as in a public table. A cap must not take it for free.
+		_, hasOutput := model.Find(modelKeys, "output")
+		base.LacksOutput = !hasOutput
+		for i := range tiers {
+			tiers[i].LacksOutput = !hasOutput
+		}
+		rates.Models[name] = *base
+		rates.Tiers[name] = tiers
 	}
 	if len(rates.Models) == 0 {
 		top.Errorf("there are no prices; add some, as in \"my-model: {input: 3, output: 15}\"")

@@ -301,3 +301,13 @@ func TestPriceFiles(t *testing.T) {
 	_, err := prices.Parse("p", strings.NewReader("m: {inptu: 3}"))
 	require.ErrorContains(t, err, `p:1: unknown key "inptu"`)
 }
+
+func TestOutputWithNoPriceInYourOwnFileIsNotFree(t *testing.T) {
+	rates, err := prices.Read(strings.NewReader("half: {input: 2, tiers: [{above: 10, input: 4}]}\nfree: {input: 2, output: 0}"))
+	require.NoError(t, err)
+	for _, input := range []int64{5, 50} {
+		require.True(t, rates.Covers("half", ledger.Usage{InputTokens: input}), "as for embeddings")
+		require.False(t, rates.Covers("half", ledger.Usage{InputTokens: input, OutputTokens: 1}))
+		require.True(t, rates.Covers("free", ledger.Usage{InputTokens: input, OutputTokens: 1}))
+	}
+}
