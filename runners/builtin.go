@@ -14,7 +14,8 @@ import (
 	"github.com/flowbench/flowbench/runners/internal/tracker"
 )
 
-// builtin holds pointers, so that runners can be compared and be keys of a map.
+// builtin is the list that the commands, the benchmarks and the tests read. It holds pointers,
+// so that runners can be compared and be keys of a map.
 var builtin = []Runner{
 	&serialRunner{loopRunner{"sequential", loop.Sequential}},
 	&loopRunner{"select", loop.Select},

@@ -3,6 +3,7 @@
 //
 // Each is written as its documentation advises, through public API alone, with
 // any pool that can be kept built outside the timer. All wait on Go's netpoller.
+// To add a library, give it a file and list it in [All].
 package peers
 
 import (

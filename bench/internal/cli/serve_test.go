@@ -137,5 +137,5 @@ func TestServeRefusesABodyThatIsTooLarge(t *testing.T) {
 }
 
 func TestServesPageShowsItsExample(t *testing.T) {
-	require.Equal(t, read(t, root+"/docs/examples/provider.yaml"), blocks(t, root+"/docs/serve.md", "yaml")[0])
+	require.Equal(t, read(t, root+"/docs/examples/provider.yaml"), blocks(t, root+"/docs/provider.md", "yaml")[0])
 }

@@ -4,6 +4,10 @@
 //
 // A constructor does all that can be done before the timer starts. Its error is
 // an audit.SkipError if the loop cannot do this work, or not on this system.
+//
+// To add a loop, write a file like poll.go. If it needs one system, give the others a constructor
+// that skips, as sys_other.go does. List it in runners/builtin.go and in docs/runners.md, and
+// correct the count in the README.
 package loop
 
 import (
