@@ -25,6 +25,7 @@ type Config[In, Out any] struct {
 	// least cost for a success, and that may mean giving up many tasks after one cheap try.
 	Floor float64
 	// Tries is the most answers for one task, or 0 for one from each model. An outage is no answer.
+	// If the floor needs the last try, it goes to the surest model: at first, the highest in list price.
 	Tries int
 	// Deadline, if above zero, bounds each task. So does the deadline of its context.
 	Deadline time.Duration
@@ -32,7 +33,8 @@ type Config[In, Out any] struct {
 	// Describe, if set, tells the router about each task.
 	Describe func(in In) Task
 	// Run is the config of every try and check. Give it a Ledger, to have them billed.
-	// Its Budget is for all of them together.
+	// Its Budget is for all of them together. Once that is spent, Do fails with [flowcore.ErrBudget].
+	// Tries that are under way still finish, and their answers are checked at whatever cost.
 	Run flowcore.Config
 	// Seed sets the random draws with which the router explores. The same seed gives the same
 	// choices, if the tasks come one by one.
@@ -43,7 +45,7 @@ type Config[In, Out any] struct {
 type Task struct {
 	// Name is its name in the ledger. The default is the context's, or else a number.
 	Name string
-	// Class groups the tasks that are alike. Each is learnt apart, and has the floor to meet.
+	// Class groups the tasks that are alike. Each is learnt apart, and has the floor to meet. There may be 1,000.
 	Class string
 	// Needs are modalities that a model must have.
 	Needs []string
@@ -92,7 +94,8 @@ type Model[In, Out any] interface {
 	// outage, and says nothing of how well the model answers.
 	//
 	// Its usage must be reported, as in any job: by calls through package meter with the
-	// job's context, or with [flowcore.Job.Charge].
+	// job's context, or with [flowcore.Job.Charge]. A free model calls [flowcore.Job.Waive].
+	// A flow that it runs with the job's context is part of the try.
 	Try(j flowcore.Job, in In) (Out, error)
 }
 
@@ -102,7 +105,8 @@ type Profile struct {
 	Name string
 	// Modalities are what it can do, in words of your own, such as "image" or "tools".
 	Modalities []string
-	// Limiter, if set, must let each try start.
+	// Limiter, if set, must let each try start. A task waits for it only if no other model is
+	// worth a try, or if the floor needs this one for the last of [Config.Tries] and there is no deadline.
 	Limiter *flowcore.Limiter
 	// Prices are for the usage that the ledger cannot price, and order the first tries.
 	// They may be left out if the ledger has rates for the Name.

@@ -9,7 +9,8 @@
 //
 // A model is left out if it lacks a modality that the task needs, has tried the task, or is too
 // slow for the time that is left. One that has no allowance free at its limiter is chosen only
-// if no other is worth a try. One that has had two outages in a row is passed over for a while.
+// if no other is worth a try. One that has had two outages in a row is passed over
+// for a second, which doubles up to a minute.
 //
 // Each model is tried once early on, the lowest list price first. After that the figures are
 // varied a little at random, by how little is known of them, so that the router goes on learning.
@@ -18,16 +19,17 @@
 //
 // The router gives a task up only if the tasks of its class that are already solved keep [Config.Floor]
 // without it, and without any of those under way. So the floor holds from the first task, if the
-// models can reach it. Where they cannot, [Result.Shortfall] says so.
+// models can reach it. Where they cannot, [Result.Shortfall] says so. A task counts for the floor if
+// it is solved, or ends with [ErrUnsolved] after a wrong answer or a try that the deadline cut.
 //
 // Within that rule, it gives a task up when another success would cost more than one is worth. It
 // learns the value at which the floor is just met, and so saves more as evidence comes.
 //
 // # Billing
 //
-// Each try and each check is an attempt of a flowcore run, under [Config.Run]. So limiters, caps,
-// the meter, observers and tracers work as they do in any job. A try that the checker turns down
-// is marked as rejected, and earns nothing.
+// Each try and each check is an attempt of a flowcore run, under [Config.Run], with the label
+// "route" or "route_check". So limiters, caps, the meter, observers and tracers work as they do in
+// any job. A try that the checker turns down is marked as rejected, and earns nothing.
 package route
 
 import (

@@ -18,13 +18,17 @@ import (
 
 // An Index is the record of the files that an index was built from.
 type Index struct {
-	// Files has each file's hash, by its path. A path may start with "./" and have backslashes.
+	// Files has each file's hash, by its path. A path may start with "./", have backslashes, or be
+	// in quotes as git prints it. Letter case matters.
 	//
 	// A hash is SHA-256, SHA-1, MD5 or a git blob id, in hex of either case. It may start with
 	// "sha256:", "sha1:", "md5:" or "git:". A file with any other hash, or none, is not checked.
+	// Other algorithms have the same lengths, so a hash with no prefix shows a change only if another of
+	// its length matches a file that is not empty. A file with CRLF also matches its hash with LF.
 	Files map[string]string
 	// Root is what those paths call the top of the tree, such as "/src/app" or "services/api".
-	// Files outside it are ignored. It is empty if the paths start at the top.
+	// Files outside it are ignored. It is empty if the paths start at the top. If most files would be
+	// found from another folder, both labels are "unknown", and a warning names that folder.
 	Root string
 	// Whole says that the index had every file that counts. A file that it lacks is then new,
 	// and makes it Behind. Otherwise such a file only lowers the coverage.
@@ -35,6 +39,8 @@ type Index struct {
 //
 // The files that the index should have are those that git lists: tracked, or new and not ignored.
 // For a folder on disk Check runs "git ls-files". Failing that, it reads the tree's ignore files.
+// An ignored file that the index has is still checked for freshness. A submodule counts, by its
+// own list, only if the index has a file in it.
 //
 // It hashes only the files that the index has, as streams, and only if they are regular files: it
 // follows no symbolic link, and opens no pipe or device. If others may change the tree

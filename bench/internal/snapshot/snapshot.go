@@ -1,5 +1,6 @@
 // Package snapshot stores a measurement as a folder, and reads it back.
 // docs/snapshots.md describes the format, which every release must go on reading.
+// The files in cli/testdata/format1 test that, and must never be edited.
 package snapshot
 
 import (
