@@ -1,10 +1,16 @@
 package program
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
+	"hash/crc32"
+	"io"
+	"net/url"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -13,30 +19,26 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/fixtures"
-	"github.com/flowbench/flowbench/ledger"
 )
 
-// measure runs the benchmark, and returns the outcome that it reported.
+// measure runs the benchmark, and returns the run that it reported.
 //
 // That is always the first run's, so the figures do not depend on -benchtime. Later runs are
 // timed, and show whether the program repeats itself.
-func (s *subject) measure(b *testing.B) *record {
+func (s *setup) measure(b *testing.B) *result {
 	b.Helper()
-	var first *record
-	var differing *figures
+	var first *result
+	var difference string // how a later run differs from the first, if any does
 	runAgain := func() {
 		b.Helper()
 		o := s.mustRun(b)
-		if first == nil {
-			first = o
-		} else if o.figures != first.figures {
-			differing = new(o.figures) // a copy, so that the run's calls are not kept
-		}
+		first = cmp.Or(first, o)
+		difference = cmp.Or(difference, outcome.Difference(first.figures, o.figures))
 	}
 	if !s.realTime && !isPaired() {
 		// Chance in a program may show only now and then, so a quick one is run several times.
 		const mostChecks, checkingTime = 8, time.Second
-		for began, checks := time.Now(), 0; checks < mostChecks && differing == nil && time.Since(began) < checkingTime; checks++ {
+		for began, checks := time.Now(), 0; checks < mostChecks && difference == "" && time.Since(began) < checkingTime; checks++ {
 			runAgain()
 		}
 	}
@@ -49,37 +51,29 @@ func (s *subject) measure(b *testing.B) *record {
 	if cpu := cpuTime() - cpuBefore; cpu > 0 {
 		b.ReportMetric(float64(cpu.Nanoseconds()/int64(b.N)), samples.CPU)
 	}
-	for unit, value := range first.figures.metrics(s.priced()) {
-		b.ReportMetric(value, unit)
+	for _, m := range samples.Select(first.Scope().Metrics(first.figures), samples.ProgramUnits) {
+		b.ReportMetric(m.Value, m.Unit)
 	}
-	s.announce(b, first, differing)
+	s.announce(b, first, difference)
 	return first
 }
 
 // isPaired reports whether the gate is running the benchmark.
 func isPaired() bool { return os.Getenv(samples.PairedVariable) != "" }
 
-func (s *subject) mustRun(b *testing.B) *record {
+func (s *setup) mustRun(b *testing.B) *result {
 	b.Helper()
 	o, err := s.runOnce()
 	if b.Skipped() { // by the program, on another goroutine
 		b.SkipNow()
 	}
 	if err == nil && s.without == "" { // without an agent, earning nothing is a result
-		err = o.check()
+		err = o.Check()
 	}
 	if err != nil {
 		b.Fatal(err)
 	}
 	return o
-}
-
-func (s *subject) priced() bool {
-	return len(s.scenario.Rates.Models) > 0 || s.scenario.Rates.Per1KTokens != 0
-}
-
-func (s *subject) timed() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(s.scenario.Models)), fixtures.Model.Timed)
 }
 
 var (
@@ -89,40 +83,136 @@ var (
 
 // announce prints what the result line cannot hold, on a benchmark's first run only. On later
 // runs, testing has begun that line already, and printing would corrupt it.
-// differing are the figures of a run that did not repeat the first, or nil.
-func (s *subject) announce(b *testing.B, o *record, differing *figures) {
+func (s *setup) announce(b *testing.B, o *result, difference string) {
 	b.Helper()
 	if _, again := announced.LoadOrStore(b.Name(), true); again {
-		if differing != nil {
-			b.Log(describeDifference(o.figures, *differing))
+		if difference != "" {
+			b.Log(difference)
 		}
 		return
 	}
-	details := samples.Details{Callers: o.callers(), Warnings: s.warnings(o), Basis: s.basis(o)}
-	if differing != nil {
-		details.Warnings = append(details.Warnings, describeDifference(o.figures, *differing))
+	details := o.Details(s.file)
+	if !isPaired() {
+		details.Basis.Binary, details.Basis.Tests = codeChecksums()
+	}
+	if difference != "" {
+		details.Warnings = append(details.Warnings, difference)
 	}
 	workload := samples.Workload{
 		Hash:         s.hash,
 		Program:      true,
 		Ablated:      s.without != "",
-		Unrepeatable: s.realTime || differing != nil,
-		Certainty:    ledger.Certainty{LowerBound: s.priced() && s.lacksCosts(o)},
+		Unrepeatable: s.realTime || difference != "",
+		Certainty:    o.Scope().Certainty,
 	}
 	declareUnits.Do(func() { fmt.Print(samples.ProgramUnitLines) })
 	fmt.Print(workload.Comment(b.Name()), details.Comments(b.Name()))
-	fmt.Println("#", s.summarize(o))
+	fmt.Println("#", o.Summary())
 	if dir := os.Getenv(saveVariable); dir != "" {
-		if err := s.save(o, dir, b.Name()); err != nil {
+		if err := save(o.Record, dir, b.Name()); err != nil {
 			b.Fatal(err)
 		}
 	}
 }
 
-// summarize gives the chief figures in the units that people read.
-func (s *subject) summarize(o *record) string {
-	f := o.figures
-	cost := doc.Known(s.priced(), outcome.Total(f.cost, outcome.Coverage{PartlyPriced: s.lacksCosts(o)}))
-	return fmt.Sprintf("Simulated: %s, %d failed, p95 %s, %s, cost %s, value %d.",
-		doc.Count(len(o.workflows), "workflow"), f.failed, p95Of(f), doc.Count(f.calls, "call"), cost, f.value)
+// codeChecksums returns those of this binary, and of the package's test files.
+var codeChecksums = sync.OnceValues(func() (binary, tests uint32) {
+	executable, _ := os.Executable()
+	testFiles, _ := filepath.Glob("*_test.go")
+	return checksumOf(executable), checksumOf(testFiles...)
+})
+
+// checksumOf passes over files that cannot be read, and is 0 for none.
+func checksumOf(paths ...string) uint32 {
+	sum := crc32.NewIEEE()
+	for _, path := range paths {
+		if file, err := os.Open(path); err == nil {
+			_, _ = io.Copy(sum, file)
+			_ = file.Close()
+		}
+	}
+	return sum.Sum32()
+}
+
+const saveVariable = "FLOWBENCH_SAVE"
+
+var notForFileNames = regexp.MustCompile(`[^\pL\pN_=-]+`)
+
+// save writes the run into the folder, as scenarios.
+func save(r *outcome.Record, dir, benchmark string) error {
+	scenarios, warnings, err := r.Scenarios(notForFileNames.ReplaceAllString(benchmark, "-"))
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		fmt.Print(samples.WarningComment(benchmark, warning))
+	}
+	dir, err = filepath.Abs(dir) // go test runs in the package's folder, which may be a surprise
+	if err != nil {
+		return err
+	}
+	for _, s := range scenarios {
+		text := s.YAML()
+		if len(text) > fixtures.MaxFileSize {
+			return fmt.Errorf("the run is too long to save, as a scenario can have %d MB; lower arrivals.count", fixtures.MaxFileSize>>20)
+		}
+		path := filepath.Join(dir, s.Name+".yaml")
+		if err := cmp.Or(os.MkdirAll(dir, 0o777), os.WriteFile(path, text, 0o666)); err != nil {
+			return fmt.Errorf("%w; set %s to a writable folder", err, saveVariable)
+		}
+		fmt.Println("# saved", doc.Safe(path))
+	}
+	return nil
+}
+
+// ablate measures the program whole and without each agent, and prints the comparison.
+func (s *setup) ablate(b *testing.B) {
+	b.Helper()
+	whole := s.measureWithout(b, "", "none")
+	agents := s.agents
+	switch {
+	case b.Failed():
+		return
+	case len(agents) > 0:
+	case whole != nil:
+		agents = whole.asked
+	default: // -bench left it out
+		agents = s.mustRun(b).asked
+	}
+	if len(agents) == 0 {
+		b.Fatal("there is no agent to noteMilestone off; have the workflow ask program.Off, with the context that it is given")
+	}
+
+	var without []*outcome.Record
+	for _, agent := range agents {
+		if o := s.measureWithout(b, agent, url.PathEscape(agent)); o != nil {
+			without = append(without, o.Record)
+		}
+	}
+	if whole == nil || len(without) == 0 { // -bench chose only some
+		return
+	}
+	var page doc.Doc
+	page.Title(b.Name() + " with and without each agent, simulated")
+	outcome.WriteAblation(&page, whole.Record, without)
+	for line := range strings.Lines(page.Text()) {
+		fmt.Println(strings.TrimSpace("# " + line))
+	}
+}
+
+// measureWithout returns nil if the sub-benchmark did not run, or failed.
+func (s *setup) measureWithout(b *testing.B, agent, name string) *result {
+	b.Helper()
+	variant := *s
+	variant.without = agent
+	var o *result
+	b.Run("without="+name, func(b *testing.B) {
+		b.Helper()
+		measured := variant.measure(b)
+		if agent != "" && !slices.Contains(measured.asked, agent) {
+			b.Fatalf("the program never asked program.Off about %q, so it was not turned off; it asked about %q", agent, measured.asked)
+		}
+		o = measured
+	})
+	return o
 }

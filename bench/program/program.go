@@ -12,11 +12,15 @@ package program
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/provider"
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // A Workflow serves arrival n, counted from 0, and returns what its result is worth. Each is
@@ -37,7 +41,7 @@ type Workflow func(ctx context.Context, n int) (value int64, err error)
 // keeps virtual time from moving on.
 func Benchmark(b *testing.B, file string, start func(ctx context.Context, client *http.Client) Workflow, options ...Option) {
 	b.Helper()
-	s, err := newSubject(file, start, options)
+	s, err := newSetup(file, start, options)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -57,7 +61,7 @@ type settings struct {
 	realTime bool
 	reply    func(Request) (Reply, bool)
 	ablates  bool
-	agents   []string // to turn off in turn
+	agents   []string // to noteMilestone off in noteMilestone
 }
 
 // RealTime runs the program on the real clock, for one that cannot run in virtual time.
@@ -89,3 +93,45 @@ type (
 	// A ToolCall is a reply that asks for a tool.
 	ToolCall = fixtures.ToolCall
 )
+
+// runKey is the key under which a context holds its run.
+type runKey struct{}
+
+// firstOutputKey is the key under which it holds the time of its workflow's first output.
+type firstOutputKey struct{}
+
+// FirstOutput marks the moment at which the workflow first shows its user something, such as the
+// first word of a stream. Only the first call counts. Outside a workflow it does nothing.
+func FirstOutput(ctx context.Context) {
+	r, inRun := ctx.Value(runKey{}).(*run)
+	first, inWorkflow := ctx.Value(firstOutputKey{}).(*atomic.Pointer[time.Duration])
+	if inRun && inWorkflow && first.Load() == nil {
+		first.CompareAndSwap(nil, new(time.Since(r.began)))
+	}
+}
+
+// WithAgent returns a context whose calls are attributed to the agent. It is short for
+// [ledger.WithLabel] with [ledger.Agent], which production code can call instead.
+func WithAgent(ctx context.Context, agent string) context.Context {
+	return ledger.WithLabel(ctx, ledger.Agent, agent)
+}
+
+// Off reports whether [Ablate] has turned the agent off for this run. The workflow should then
+// do without it. Outside a benchmark no agent is off.
+func Off(ctx context.Context, agent string) bool {
+	r, inRun := ctx.Value(runKey{}).(*run)
+	return inRun && r.isOff(agent)
+}
+
+// Tool waits as long as the file's "tools" say that the named one takes. Call it from what
+// stands in for a tool or a database.
+//
+// The input, such as a query, only tells apart the uses that one workflow makes in the same
+// instant, so that each gets the same delay in every run. It may be empty.
+func Tool(ctx context.Context, name, input string) error {
+	r, inRun := ctx.Value(runKey{}).(*run)
+	if !inRun {
+		return fmt.Errorf("the tool %q is used outside a benchmark's run; pass on the context that the workflow was given", name)
+	}
+	return r.useTool(ctx, name, input)
+}

@@ -24,8 +24,8 @@ const shutdownTime = 15 * time.Minute
 
 // A run sends all the arrivals through one instance of the program.
 type run struct {
-	*subject
-	pulse
+	*setup
+	activity
 	id        string // the value of its goroutines' labels
 	sandbox   *sandbox.Sandbox
 	cpuBefore time.Duration
@@ -35,7 +35,8 @@ type run struct {
 	workflows    []outcome.Workflow              // by arrival; each is written by its own goroutine
 	firstOutputs []atomic.Pointer[time.Duration] // by arrival, on the provider's clock
 	unsent       atomic.Int64                    // calls whose context had ended before they were made
-	ending       ending
+	background   outcome.Background
+	unclosed     []int // the indexes of the calls whose bodies were open at the end
 
 	mu    sync.Mutex
 	asked []string // the agents that Off was asked about
@@ -49,10 +50,17 @@ const (
 
 var runs atomic.Int64
 
-// runOnce returns the outcome of a new run, or why it did not come to its end.
-func (s *subject) runOnce() (*record, error) {
+// A result is a run that came to its end.
+type result struct {
+	*outcome.Record
+	figures outcome.Figures
+	asked   []string // the agents that Off was asked about
+}
+
+// runOnce returns the result of a new run, or why it did not come to its end.
+func (s *setup) runOnce() (*result, error) {
 	r := &run{
-		subject:      s,
+		setup:        s,
 		cpuBefore:    cpuTime(),
 		id:           strconv.FormatInt(runs.Add(1), 10),
 		workflows:    make([]outcome.Workflow, len(s.arrivals)),
@@ -73,24 +81,24 @@ func (s *subject) runOnce() (*record, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	o := &record{
-		workflows: r.workflows,
-		calls:     r.provider.Calls(),
-		bill:      r.provider.Bill(),
-		asked:     slices.Sorted(slices.Values(r.asked)),
-		unsent:    r.unsent.Load(),
-		ending:    r.ending,
-		escapes:   escapes,
-		realWait:  time.Duration(r.realWait.Load()),
+	record := &outcome.Record{
+		Scenario:   s.scenario,
+		Without:    s.without,
+		Workflows:  r.workflows,
+		Calls:      r.provider.Calls(),
+		Bill:       r.provider.Bill(),
+		Unsent:     r.unsent.Load(),
+		Background: r.background,
+		Escapes:    escapes,
+		RealWait:   time.Duration(r.realWait.Load()),
 	}
 	for n := range r.firstOutputs {
-		o.firstOutputs = append(o.firstOutputs, r.firstOutputs[n].Load())
+		record.Workflows[n].FirstOutput = r.firstOutputs[n].Load()
 	}
-	for _, i := range r.ending.unclosed { // ending the run may have closed them
-		o.calls[i].Unclosed = true
+	for _, i := range r.unclosed { // ending the run may have closed them
+		record.Calls[i].Unclosed = true
 	}
-	o.figures = s.sumUp(o)
-	return o, nil
+	return &result{record, record.Figures(), slices.Sorted(slices.Values(r.asked))}, nil
 }
 
 // drive is the run's first goroutine. It calls none of the program's code, and so can give up on it.
@@ -111,7 +119,7 @@ func (r *run) drive() error {
 	})
 	err = r.await(fed)
 	if err == nil {
-		r.ending = r.linger()
+		r.awaitBackground()
 	}
 	r.stopping.Store(true)
 	cancel()
@@ -128,7 +136,7 @@ func (r *run) feed(ctx context.Context) error {
 	workflow := r.start(ctx, &http.Client{Transport: r})
 	r.open.Add(-1)
 	r.started.Store(true)
-	r.turn()
+	r.noteMilestone()
 	if workflow == nil {
 		return errors.New("start returned nil; it must return the workflow")
 	}
@@ -149,7 +157,7 @@ func (r *run) feed(ctx context.Context) error {
 		}
 		r.workflows[n].Arrived = first.Add(at).Sub(r.began)
 		r.open.Add(1)
-		r.turn()
+		r.noteMilestone()
 		running.Go(func() { r.serve(ctx, workflow, n) })
 	}
 	running.Wait()
@@ -163,7 +171,7 @@ func (r *run) serve(ctx context.Context, workflow Workflow, n int) {
 	defer func() {
 		w.Ended = time.Since(r.began)
 		r.open.Add(-1)
-		r.turn()
+		r.noteMilestone()
 	}()
 	w.Err = errExited
 	ctx = context.WithValue(provider.WithArrival(ctx, n), firstOutputKey{}, &r.firstOutputs[n])

@@ -100,27 +100,35 @@ func team(ctx context.Context, client *http.Client, _ int) (int64, error) {
 	return value, errors.Join(errs...)
 }
 
-func subjectOf(t *testing.T, load string, workflow body, options ...Option) *subject {
+func setupOf(t *testing.T, load string, workflow body, options ...Option) *setup {
 	t.Helper()
-	s, err := newSubject(writeLoad(t, load), workflow.start, options)
+	s, err := newSetup(writeLoad(t, load), workflow.start, options)
 	require.NoError(t, err)
 	return s
 }
 
-func outcomeOf(t *testing.T, s *subject) *record {
+func resultOf(t *testing.T, s *setup) *result {
 	t.Helper()
 	o, err := s.runOnce()
 	require.NoError(t, err)
 	return o
 }
 
-func TestTheFiguresAreThoseWorkedOutByHand(t *testing.T) {
-	s := subjectOf(t, fixedLoad, team)
-	o := outcomeOf(t, s)
-	require.NoError(t, o.check())
-	require.Empty(t, s.warnings(o))
+func metricsOf(o *result) map[string]float64 {
+	metrics := map[string]float64{}
+	for _, m := range samples.Select(o.Scope().Metrics(o.figures), samples.ProgramUnits) {
+		metrics[m.Unit] = m.Value
+	}
+	return metrics
+}
 
-	metrics := o.figures.metrics(true)
+func TestTheFiguresAreThoseWorkedOutByHand(t *testing.T) {
+	s := setupOf(t, fixedLoad, team)
+	o := resultOf(t, s)
+	require.NoError(t, o.Check())
+	require.Empty(t, o.Details("").Warnings)
+
+	metrics := metricsOf(o)
 	for _, unit := range []string{samples.WorkflowP50, samples.WorkflowP95, samples.WorkflowMean} {
 		require.InDelta(t, 3.25e9, metrics[unit], transit, "three calls in a row, and the database")
 		delete(metrics, unit)
@@ -130,7 +138,7 @@ func TestTheFiguresAreThoseWorkedOutByHand(t *testing.T) {
 		samples.Value: 50, samples.Cost: 150_000, samples.CostPerUseful: 15_000, samples.Abandoned: 0, samples.Unclosed: 0,
 	}, metrics)
 
-	callers := o.callers()
+	callers := o.Details("").Callers
 	require.Len(t, callers, 4)
 	require.Equal(t, "the tool db", callers[1].Model)
 	require.Equal(t, "worker", callers[2].Agent)
@@ -140,37 +148,37 @@ func TestTheFiguresAreThoseWorkedOutByHand(t *testing.T) {
 }
 
 func TestTwentyRunsUnderARateLimitAreIdentical(t *testing.T) {
-	s := subjectOf(t, limitedLoad, team)
-	first := outcomeOf(t, s).figures
-	require.Positive(t, first.refused)
+	s := setupOf(t, limitedLoad, team)
+	first := resultOf(t, s).figures
+	require.Positive(t, first.Refused)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for procs := 1; procs <= 2; procs++ {
 		runtime.GOMAXPROCS(procs)
 		for range 20 {
-			require.Equal(t, first, outcomeOf(t, s).figures)
+			require.Equal(t, first, resultOf(t, s).figures)
 		}
 	}
 
 	t.Setenv(samples.SeedVariable, "2")
-	reseeded := subjectOf(t, limitedLoad, team)
-	require.NotEqual(t, first, outcomeOf(t, reseeded).figures)
+	reseeded := setupOf(t, limitedLoad, team)
+	require.NotEqual(t, first, resultOf(t, reseeded).figures)
 	require.Equal(t, s.hash, reseeded.hash, "it is the same load")
 }
 
 func TestArrivalsOfOneInstantStartInOrder(t *testing.T) {
 	var order []int
-	s := subjectOf(t, "{arrivals: {times: [0s, 0s, 0s, 0s]}, models: {m: {first_token: 1s}}}",
+	s := setupOf(t, "{arrivals: {times: [0s, 0s, 0s, 0s]}, models: {m: {first_token: 1s}}}",
 		func(ctx context.Context, client *http.Client, n int) (int64, error) {
 			order = append(order, n)
 			return 0, ask(ctx, client, "m", "hi")
 		})
-	o := outcomeOf(t, s)
+	o := resultOf(t, s)
 	require.Equal(t, []int{0, 1, 2, 3}, order)
-	require.NotContains(t, o.figures.metrics(s.priced()), samples.Cost, "unknown is not 0")
+	require.NotContains(t, metricsOf(o), samples.Cost, "unknown is not 0")
 }
 
 func TestAFailedWorkflowIsAResultAndKeepsItsCost(t *testing.T) {
-	s := subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+	s := setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
 		err := ask(ctx, client, "m", "hi")
 		switch n {
 		case 3:
@@ -182,13 +190,13 @@ func TestAFailedWorkflowIsAResultAndKeepsItsCost(t *testing.T) {
 		}
 		return 1, err
 	})
-	o := outcomeOf(t, s)
-	require.NoError(t, o.check())
-	metrics := o.figures.metrics(true)
+	o := resultOf(t, s)
+	require.NoError(t, o.Check())
+	metrics := metricsOf(o)
 	require.InDelta(t, 2, metrics[samples.Failed], 0)
 	require.InDelta(t, 7, metrics[samples.Value], 0)
 	require.InDelta(t, 30_000.0/7, metrics[samples.CostPerUseful], 0.5)
-	require.Equal(t, []string{"2 of 10 workflows failed, and are not in the latencies; the first is 3: no good"}, s.warnings(o))
+	require.Equal(t, []string{"2 of 10 workflows failed, and are not in the latencies; the first is 3: no good"}, o.Details("").Warnings)
 }
 
 func TestARunThatMeasuredNothingIsAnError(t *testing.T) {
@@ -205,7 +213,7 @@ func TestARunThatMeasuredNothingIsAnError(t *testing.T) {
 			return 1, nil
 		},
 	} {
-		require.ErrorContains(t, outcomeOf(t, subjectOf(t, fixedLoad, workflow)).check(), want)
+		require.ErrorContains(t, resultOf(t, setupOf(t, fixedLoad, workflow)).Check(), want)
 	}
 }
 
@@ -216,13 +224,13 @@ arrivals: {rate: 1/s, count: 2}
 models: {m: {input: 1, output: 2}, free: {first_token: 1s}}
 replies: [{contains: Make a plan, text: plan}, {model: m, text: okay}]
 `
-	s := subjectOf(t, load, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+	s := setupOf(t, load, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		_ = ask(ctx, client, "misspelled", "hi")
 		return 1, errors.Join(ask(ctx, client, "m", "hi"), ask(ctx, client, "free", "hi"))
 	})
-	o := outcomeOf(t, s)
-	require.True(t, s.lacksCosts(o))
-	warnings := s.warnings(o)
+	o := resultOf(t, s)
+	require.True(t, o.Scope().LowerBound)
+	warnings := o.Details("").Warnings
 	require.Len(t, warnings, 6)
 	require.Regexp(t, `^2 calls could not be simulated.*misspelled`, warnings[0])
 	require.Regexp(t, `^the cost leaves out 2 calls.*"free"`, warnings[1])
@@ -233,7 +241,7 @@ replies: [{contains: Make a plan, text: plan}, {model: m, text: okay}]
 }
 
 func TestACallThatCannotBeSimulatedIsMeasuredByItsSize(t *testing.T) {
-	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+	o := resultOf(t, setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		request, _ := http.NewRequestWithContext(ctx, http.MethodPost, "https://provider.invalid/v1/embeddings", bytes.NewReader(make([]byte, 70)))
 		response, err := client.Do(request)
 		if err != nil {
@@ -241,21 +249,21 @@ func TestACallThatCannotBeSimulatedIsMeasuredByItsSize(t *testing.T) {
 		}
 		return 1, response.Body.Close()
 	}))
-	require.InDelta(t, 700, o.unsupportedGaps()[1].Amount, 0)
+	require.InDelta(t, 700, o.Details("").Basis.Gaps[1].Amount, 0)
 }
 
 func TestCallsThatOutlastTheLastWorkflowAreBilled(t *testing.T) {
-	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+	o := resultOf(t, setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		go func() { _ = errors.Join(ask(ctx, client, "m", "hi"), ask(ctx, client, "m", "bye")) }()
 		return 1, nil
 	}))
-	require.Equal(t, int64(20), o.figures.calls)
-	require.Zero(t, o.figures.p95)
+	require.Equal(t, int64(20), o.figures.Attempts)
+	require.Zero(t, o.figures.Latency.P95)
 }
 
 func TestAQueueThatIsFlushedLaterIsBilledAndOneThatNeverEndsIsSaidTo(t *testing.T) {
-	s := subjectOf(t, fixedLoad, team)
-	flushing := func(flushes int) *record {
+	s := setupOf(t, fixedLoad, team)
+	flushing := func(flushes int) *result {
 		s.start = func(ctx context.Context, client *http.Client) Workflow {
 			go func() {
 				for range flushes {
@@ -268,20 +276,20 @@ func TestAQueueThatIsFlushedLaterIsBilledAndOneThatNeverEndsIsSaidTo(t *testing.
 			}()
 			return func(context.Context, int) (int64, error) { return 1, nil }
 		}
-		return outcomeOf(t, s)
+		return resultOf(t, s)
 	}
 	few := flushing(10)
-	require.Equal(t, int64(10), few.figures.calls)
-	require.Empty(t, s.warnings(few))
+	require.Equal(t, int64(10), few.figures.Attempts)
+	require.Empty(t, few.Details("").Warnings)
 
 	endless := flushing(1000)
-	require.True(t, s.lacksCosts(endless))
-	require.Contains(t, s.warnings(endless)[0], "still coming")
+	require.True(t, endless.Scope().LowerBound)
+	require.Contains(t, endless.Details("").Warnings[0], "still coming")
 }
 
 func TestACallHoursAfterItsWorkflowIsBilledAndWorkThatStillWaitsIsSaidTo(t *testing.T) {
-	after := func(wait time.Duration) (*subject, *record) {
-		s := subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+	after := func(wait time.Duration) *result {
+		s := setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 			go func() {
 				select {
 				case <-time.After(wait):
@@ -291,27 +299,27 @@ func TestACallHoursAfterItsWorkflowIsBilledAndWorkThatStillWaitsIsSaidTo(t *test
 			}()
 			return 1, ask(ctx, client, "m", "hi")
 		})
-		return s, outcomeOf(t, s)
+		return resultOf(t, s)
 	}
-	s, o := after(3 * time.Hour)
-	require.Equal(t, int64(20), o.figures.calls)
-	require.Empty(t, s.warnings(o))
+	o := after(3 * time.Hour)
+	require.Equal(t, int64(20), o.figures.Attempts)
+	require.Empty(t, o.Details("").Warnings)
 
-	s, o = after(1000 * time.Hour)
-	require.Equal(t, int64(10), o.figures.calls)
-	require.Contains(t, s.warnings(o)[0], "workflows left 10 goroutines still waiting")
+	o = after(1000 * time.Hour)
+	require.Equal(t, int64(10), o.figures.Attempts)
+	require.Contains(t, o.Details("").Warnings[0], "workflows left 10 goroutines still waiting")
 }
 
 func TestATimerIsWaitedForHoweverLate(t *testing.T) {
-	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+	o := resultOf(t, setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		time.AfterFunc(30*24*time.Hour, func() { _ = ask(ctx, client, "m", "follow up") })
 		return 1, nil
 	}))
-	require.Equal(t, int64(10), o.figures.calls)
+	require.Equal(t, int64(10), o.figures.Attempts)
 }
 
 func TestTheMeanAndTheFirstOutputShowWhatPercentilesDoNot(t *testing.T) {
-	f := outcomeOf(t, subjectOf(t, "{arrivals: {rate: 1/s, count: 100}, models: {m: {first_token: 1s}}}",
+	f := resultOf(t, setupOf(t, "{arrivals: {rate: 1/s, count: 100}, models: {m: {first_token: 1s}}}",
 		func(ctx context.Context, client *http.Client, n int) (int64, error) {
 			err := ask(ctx, client, "m", "hi")
 			FirstOutput(ctx)
@@ -322,23 +330,23 @@ func TestTheMeanAndTheFirstOutputShowWhatPercentilesDoNot(t *testing.T) {
 			}
 			return 1, err
 		})).figures
-	require.InDelta(t, 2e9, float64(f.p95), transit)
-	require.InDelta(t, 38e9, float64(f.mean), transit)
-	require.InDelta(t, 1e9, float64(f.firstOutput), transit)
+	require.InDelta(t, 2e9, float64(f.Latency.P95), transit)
+	require.InDelta(t, 38e9, float64(f.Latency.Mean), transit)
+	require.InDelta(t, 1e9, float64(f.FirstOutput), transit)
 }
 
 func TestAWorkflowThatMarksNoOutputShowsItAtItsEnd(t *testing.T) {
-	f := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+	f := resultOf(t, setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
 		if n == 0 {
 			FirstOutput(ctx)
 		}
 		return 1, ask(ctx, client, "m", "hi")
 	})).figures
-	require.InDelta(t, 1e9, float64(f.firstOutput), transit)
+	require.InDelta(t, 1e9, float64(f.FirstOutput), transit)
 }
 
 func TestCallsThatATimeoutDropsAreAbandonedWhetherOrNotTheyWereSent(t *testing.T) {
-	f := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+	f := resultOf(t, setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		ctx, cancel := context.WithTimeout(ctx, 1500*time.Millisecond)
 		defer cancel()
 		for range 3 {
@@ -346,16 +354,16 @@ func TestCallsThatATimeoutDropsAreAbandonedWhetherOrNotTheyWereSent(t *testing.T
 		}
 		return 1, nil
 	})).figures
-	require.Equal(t, int64(20), f.calls)
-	require.Equal(t, int64(20), f.abandoned)
+	require.Equal(t, int64(20), f.Attempts)
+	require.Equal(t, int64(20), f.Abandoned)
 }
 
 func TestAFunctionCanAnswer(t *testing.T) {
 	answer := Replies(func(r Request) (Reply, bool) { return Reply{Text: "twelve bytes"}, r.Arrival == 0 })
-	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+	o := resultOf(t, setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		return 1, ask(ctx, client, "m", "hi")
 	}, answer))
-	require.Equal(t, int64(10+3+9), o.figures.tokens)
+	require.Equal(t, int64(10+3+9), o.figures.Tokens)
 }
 
 func TestTheHelpersKnowWhenTheyAreOutsideARun(t *testing.T) {
@@ -365,15 +373,15 @@ func TestTheHelpersKnowWhenTheyAreOutsideARun(t *testing.T) {
 }
 
 func TestBadInputNamesItsFix(t *testing.T) {
-	_, err := newSubject(writeLoad(t, "models: {m: {input: 1}}"), body(team).start, nil)
+	_, err := newSetup(writeLoad(t, "models: {m: {input: 1}}"), body(team).start, nil)
 	require.ErrorContains(t, err, "arrivals")
 
-	s := subjectOf(t, fixedLoad, team)
+	s := setupOf(t, fixedLoad, team)
 	s.start = func(context.Context, *http.Client) Workflow { return nil }
 	_, err = s.runOnce()
 	require.ErrorContains(t, err, "start returned nil")
 
 	t.Setenv(samples.SeedVariable, "-1")
-	_, err = newSubject(writeLoad(t, fixedLoad), body(team).start, nil)
+	_, err = newSetup(writeLoad(t, fixedLoad), body(team).start, nil)
 	require.ErrorContains(t, err, `FLOWBENCH_SEED is "-1"`)
 }

@@ -73,15 +73,15 @@ func TestTheDefaultTransportIsTheProviderHoweverItIsTaken(t *testing.T) {
 		"before the run": func() *http.Client { return takenBefore },
 	} {
 		for _, host := range []string{url, "https://provider.invalid"} {
-			o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, _ *http.Client, _ int) (int64, error) {
+			o := resultOf(t, setupOf(t, fixedLoad, func(ctx context.Context, _ *http.Client, _ int) (int64, error) {
 				return 1, post(WithAgent(ctx, "a"), client(), host+"/v1/chat/completions")
 			}))
-			require.NoError(t, o.check(), name)
-			require.InDelta(t, 1e9, float64(o.figures.p95), transit, name)
-			require.Zero(t, o.figures.abandoned+o.figures.unclosed, name)
-			require.Zero(t, o.escapes.Blocked, name)
-			require.Equal(t, "a", o.calls[9].Agent, name)
-			require.Equal(t, 9, o.calls[9].Arrival, name)
+			require.NoError(t, o.Check(), name)
+			require.InDelta(t, 1e9, float64(o.figures.Latency.P95), transit, name)
+			require.Zero(t, o.figures.Abandoned+o.figures.Unclosed, name)
+			require.Zero(t, o.Escapes.Blocked, name)
+			require.Equal(t, "a", o.Calls[9].Agent, name)
+			require.Equal(t, 9, o.Calls[9].Arrival, name)
 		}
 	}
 	require.Zero(t, requests.Load())
@@ -94,7 +94,7 @@ func TestARunHasDummyKeysAndThenGivesAllBack(t *testing.T) {
 	url, requests := listen(t)
 	t.Setenv("GROQ_API_KEY", "the real one")
 	var key atomic.Pointer[string]
-	outcomeOf(t, subjectOf(t, fixedLoad, func(context.Context, *http.Client, int) (int64, error) {
+	resultOf(t, setupOf(t, fixedLoad, func(context.Context, *http.Client, int) (int64, error) {
 		key.Store(new(os.Getenv("GROQ_API_KEY")))
 		return 1, nil
 	}))
@@ -108,7 +108,7 @@ func TestGoroutinesThatOutliveARunCannotMakeRealCalls(t *testing.T) {
 	url, requests := listen(t)
 	goOn := make(chan struct{})
 	late := make(chan error)
-	outcomeOf(t, subjectOf(t, "{arrivals: {times: [0s]}, models: {m: {first_token: 1ms}}}", func(context.Context, *http.Client, int) (int64, error) {
+	resultOf(t, setupOf(t, "{arrivals: {times: [0s]}, models: {m: {first_token: 1ms}}}", func(context.Context, *http.Client, int) (int64, error) {
 		go func() {
 			<-goOn
 			late <- post(t.Context(), http.DefaultClient, url+"/v1/chat/completions")
@@ -130,14 +130,14 @@ func TestAGoroutineFromBeforeTheRunDoesNotReachTheProviderOrTheNetwork(t *testin
 		_ = post(t.Context(), http.DefaultClient, url+"/v1/traces")
 		exported.Store(true)
 	}()
-	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+	o := resultOf(t, setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		for export.Store(true); !exported.Load(); {
 			runtime.Gosched()
 		}
 		return 1, ask(ctx, client, "m", "hi")
 	}))
-	require.Equal(t, int64(10), o.figures.calls)
-	require.Equal(t, 1, o.escapes.Blocked.Count)
+	require.Equal(t, int64(10), o.figures.Attempts)
+	require.Equal(t, 1, o.Escapes.Blocked.Count)
 	require.Zero(t, requests.Load())
 }
 
@@ -147,13 +147,13 @@ func TestATransportOfItsOwnIsStoppedAndNamed(t *testing.T) {
 		url[len("http://"):]: func(ctx context.Context, own *http.Client) error { return post(ctx, own, url) },
 		"provider.invalid":   func(ctx context.Context, own *http.Client) error { return post(ctx, own, "https://provider.invalid") },
 	} {
-		s := subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		s := setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 			_ = call(ctx, &http.Client{Transport: &http.Transport{}})
 			return 1, ask(ctx, client, "m", "hi")
 		})
-		o := outcomeOf(t, s)
-		require.Regexp(t, `stopped from reaching the real `+want+`.*, from \S+sandbox_test.go:\d+ `, s.warnings(o)[0])
-		require.True(t, s.lacksCosts(o))
+		o := resultOf(t, s)
+		require.Regexp(t, `stopped from reaching the real `+want+`.*, from \S+sandbox_test.go:\d+ `, o.Details("").Warnings[0])
+		require.True(t, o.Scope().LowerBound)
 	}
 	require.Zero(t, requests.Load())
 }
@@ -161,20 +161,20 @@ func TestATransportOfItsOwnIsStoppedAndNamed(t *testing.T) {
 func TestAConnectionWithoutTheWorkflowsContextIsStoppedOrSaidToBeUnwatched(t *testing.T) {
 	url, _ := listen(t)
 	var connected atomic.Int64
-	s := subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+	s := setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		if connection, err := net.Dial("tcp", url[len("http://"):]); err == nil {
 			connected.Add(1)
 			_ = connection.Close()
 		}
 		return 1, ask(ctx, client, "m", "hi")
 	})
-	o := outcomeOf(t, s)
-	if o.escapes.Unwatched {
-		require.Equal(t, "unwatched", s.gaps(o)[0].Name)
+	o := resultOf(t, s)
+	if o.Escapes.Unwatched {
+		require.Equal(t, "unwatched", o.Details("").Basis.Gaps[0].Name)
 		return
 	}
 	require.Zero(t, connected.Load())
-	require.GreaterOrEqual(t, o.escapes.Blocked.Count, 10)
+	require.GreaterOrEqual(t, o.Escapes.Blocked.Count, 10)
 }
 
 func TestInRealTimeAProgramMayUseThisMachinesServices(t *testing.T) {
@@ -182,26 +182,26 @@ func TestInRealTimeAProgramMayUseThisMachinesServices(t *testing.T) {
 		return
 	}
 	url, requests := listen(t)
-	s := subjectOf(t, "{arrivals: {times: [0s]}, models: {m: {first_token: 1ms}}}", func(ctx context.Context, _ *http.Client, _ int) (int64, error) {
+	s := setupOf(t, "{arrivals: {times: [0s]}, models: {m: {first_token: 1ms}}}", func(ctx context.Context, _ *http.Client, _ int) (int64, error) {
 		return 1, errors.Join(post(ctx, http.DefaultClient, url+"/search"), post(ctx, http.DefaultClient, url+"/v1/chat/completions"))
 	}, RealTime())
-	o := outcomeOf(t, s)
-	require.NoError(t, o.check())
+	o := resultOf(t, s)
+	require.NoError(t, o.Check())
 	require.Equal(t, int64(1), requests.Load())
-	require.Equal(t, int64(1), o.figures.calls)
-	require.Contains(t, s.warnings(o)[0], "uses the real 127.0.0.1:")
+	require.Equal(t, int64(1), o.figures.Attempts)
+	require.Contains(t, o.Details("").Warnings[0], "uses the real 127.0.0.1:")
 }
 
 func TestAChildProcessAndItsRealWaitAreGaps(t *testing.T) {
 	if !alone(t) {
 		return
 	}
-	o := outcomeOf(t, subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+	o := resultOf(t, setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
 		if n == 3 {
 			_ = exec.Command("sleep", "1").Run()
 		}
 		return 1, ask(ctx, client, "m", "hi")
 	}))
-	require.True(t, o.escapes.Children || o.escapes.Unwatched)
-	require.Greater(t, o.realWait, 100*time.Millisecond)
+	require.True(t, o.Escapes.Children || o.Escapes.Unwatched)
+	require.Greater(t, o.RealWait, 100*time.Millisecond)
 }

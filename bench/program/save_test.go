@@ -10,16 +10,17 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/fixtures"
 )
 
 // saved returns a run's figures, and the plans of the two scenarios that it is saved as.
-func saved(t *testing.T, load string, workflow body) (f figures, whole, slow *fixtures.Plan) {
+func saved(t *testing.T, load string, workflow body) (f outcome.Figures, whole, slow *fixtures.Plan) {
 	t.Helper()
-	s := subjectOf(t, load, workflow)
-	o := outcomeOf(t, s)
+	s := setupOf(t, load, workflow)
+	o := resultOf(t, s)
 	dir := t.TempDir()
-	require.NoError(t, s.save(o, dir, "BenchmarkTeam/../size=1"))
+	require.NoError(t, save(o.Record, dir, "BenchmarkTeam/../size=1"))
 	plan := func(name string) *fixtures.Plan {
 		scenario, err := fixtures.Load(filepath.Join(dir, name))
 		require.NoError(t, err)
@@ -39,12 +40,12 @@ func TestASavedRunSimulatesToTheSameFigures(t *testing.T) {
 		}
 		return value, err
 	})
-	require.Equal(t, f.cost, whole.Ideal.Totals.Cost)
-	require.Equal(t, f.value, whole.Ideal.Totals.Value)
-	require.Equal(t, f.succeeded, whole.Ideal.Latency.Succeeded)
-	require.Equal(t, f.p50, whole.Ideal.Latency.P50)
-	require.Equal(t, f.p95, whole.Ideal.Latency.P95)
-	require.Equal(t, f.p95, slow.Ideal.Time)
+	require.Equal(t, f.Cost, whole.Ideal.Totals.Cost)
+	require.Equal(t, f.Value, whole.Ideal.Totals.Value)
+	require.Equal(t, f.Completed, whole.Ideal.Latency.Succeeded)
+	require.Equal(t, f.Latency.P50, whole.Ideal.Latency.P50)
+	require.Equal(t, f.Latency.P95, whole.Ideal.Latency.P95)
+	require.Equal(t, f.Latency.P95, slow.Ideal.Time)
 
 	for _, task := range slow.Scenario.Tasks {
 		switch task.Agent {
@@ -58,14 +59,14 @@ func TestASavedRunSimulatesToTheSameFigures(t *testing.T) {
 
 func TestASavedRunMeetsItsRateLimitAgain(t *testing.T) {
 	f, whole, slow := saved(t, limitedLoad, team)
-	require.InEpsilon(t, float64(f.cost), float64(whole.Ideal.Totals.Cost), 0.05)
-	require.InEpsilon(t, float64(f.p50), float64(whole.Ideal.Latency.P50), 0.3)
-	require.Equal(t, f.p95, slow.Ideal.Time)
+	require.InEpsilon(t, float64(f.Cost), float64(whole.Ideal.Totals.Cost), 0.05)
+	require.InEpsilon(t, float64(f.Latency.P50), float64(whole.Ideal.Latency.P50), 0.3)
+	require.Equal(t, f.Latency.P95, slow.Ideal.Time)
 }
 
 func TestARunWithNoWorkflowsContextCannotBeSaved(t *testing.T) {
-	s := subjectOf(t, fixedLoad, func(_ context.Context, client *http.Client, _ int) (int64, error) {
+	s := setupOf(t, fixedLoad, func(_ context.Context, client *http.Client, _ int) (int64, error) {
 		return 1, ask(context.Background(), client, "m", "hi")
 	})
-	require.ErrorContains(t, s.save(outcomeOf(t, s), t.TempDir(), "BenchmarkLost"), "pass that on")
+	require.ErrorContains(t, save(resultOf(t, s).Record, t.TempDir(), "BenchmarkLost"), "pass that on")
 }

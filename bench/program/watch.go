@@ -3,6 +3,10 @@ package program
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -17,8 +21,8 @@ const (
 	longestVirtualSilence = 24 * time.Hour
 	longestRealSilence    = 5 * time.Minute
 	// These are how long calls may go on while no workflow arrives or ends.
-	longestVirtualTurn = 7 * 24 * time.Hour
-	longestRealTurn    = 10 * time.Minute
+	longestVirtualStall = 7 * 24 * time.Hour
+	longestRealStall    = 10 * time.Minute
 )
 
 // The limits on the calls that are made while no workflow arrives or ends. They count work and not
@@ -40,56 +44,56 @@ const (
 
 const defaultPollInterval = 250 * time.Millisecond
 
-// glanceInterval is how often the run is checked for a real wait. That stops nothing, and takes microseconds.
-const glanceInterval = 5 * time.Millisecond
+// sampleInterval is how often the run is checked for a real wait. That stops nothing, and takes microseconds.
+const sampleInterval = 5 * time.Millisecond
 
-// A pulse is what can be seen of a run from outside.
-type pulse struct {
-	turns    atomic.Int64 // workflows that arrived or ended
-	events   atomic.Int64 // those, calls and uses of tools
-	open     atomic.Int64 // workflows that are under way, and start
-	work     atomic.Int64 // since the last turn
-	begun    atomic.Bool  // there is a provider
-	started  atomic.Bool  // start has returned
-	stopping atomic.Bool  // the program's context has ended
-	realWait atomic.Int64 // the real time for which the program has waited for something real
+// An activity is what can be seen of a run from outside.
+type activity struct {
+	milestones atomic.Int64 // workflows that arrived or ended
+	events     atomic.Int64 // those, calls and uses of tools
+	open       atomic.Int64 // workflows that are under way, and start
+	work       atomic.Int64 // since the last milestone
+	begun      atomic.Bool  // there is a provider
+	started    atomic.Bool  // start has returned
+	stopping   atomic.Bool  // the program's context has ended
+	realWait   atomic.Int64 // the real time for which the program has waited for something real
 	// over is set from outside when the run has ended or is given up. A channel could not be shared with the bubble.
 	over atomic.Bool
 }
 
 var errGivenUp = errors.New("the run was given up")
 
-func (p *pulse) turn() {
-	p.turns.Add(1)
-	p.work.Store(0)
-	p.events.Add(1)
+func (a *activity) noteMilestone() {
+	a.milestones.Add(1)
+	a.work.Store(0)
+	a.events.Add(1)
 }
 
 // await returns what the feeder does, unless the program goes silent or goes on without end.
 func (r *run) await(fed <-chan error) error {
 	longestSilence := longestVirtualSilence
-	longestTurn := longestVirtualTurn
+	longestStall := longestVirtualStall
 	if r.realTime {
 		longestSilence = longestRealSilence
-		longestTurn = longestRealTurn
+		longestStall = longestRealStall
 	}
-	const beat = 10 * time.Second
-	beats := time.NewTicker(beat)
-	defer beats.Stop()
-	var silence, sinceTurn stillness
+	const tick = 10 * time.Second
+	ticks := time.NewTicker(tick)
+	defer ticks.Stop()
+	var silence, sinceMilestone idleCounter
 	for !r.over.Load() {
 		select {
 		case err := <-fed:
 			return err
-		case <-beats.C:
+		case <-ticks.C:
 		}
-		silentFor := beat * time.Duration(silence.observe(r.events.Load()))
-		endlessFor := beat * time.Duration(sinceTurn.observe(r.turns.Load()))
+		silentFor := tick * time.Duration(silence.observe(r.events.Load()))
+		endlessFor := tick * time.Duration(sinceMilestone.observe(r.milestones.Load()))
 		switch {
 		case r.open.Load() == 0: // it is only a long way to the next arrival
 		case silentFor >= longestSilence:
 			return silentError(longestSilence, bubble.Peers())
-		case endlessFor >= longestTurn:
+		case endlessFor >= longestStall:
 			return endlessError(bubble.Peers())
 		}
 	}
@@ -102,9 +106,9 @@ func (r *run) driveInVirtualTime() error {
 	b := bubble.Start(func() { err = r.drive() })
 	polls := time.NewTicker(r.pollInterval)
 	defer polls.Stop()
-	glances := time.NewTicker(glanceInterval)
-	defer glances.Stop()
-	dog := watchdog{pulse: &r.pulse, arrivals: int64(len(r.arrivals)), interval: r.pollInterval, goroutines: b.Goroutines}
+	waitSamples := time.NewTicker(sampleInterval)
+	defer waitSamples.Stop()
+	dog := watchdog{activity: &r.activity, arrivals: int64(len(r.arrivals)), interval: r.pollInterval, goroutines: b.Goroutines}
 	for {
 		select {
 		case <-b.Done():
@@ -116,21 +120,21 @@ func (r *run) driveInVirtualTime() error {
 			if err := dog.poll(); err != nil {
 				return err
 			}
-		case <-glances.C:
+		case <-waitSamples.C:
 			if r.started.Load() && !r.stopping.Load() && bubble.Idle() {
-				r.realWait.Add(int64(glanceInterval))
+				r.realWait.Add(int64(sampleInterval))
 			}
 		}
 	}
 }
 
 type watchdog struct {
-	*pulse
+	*activity
 	arrivals   int64
 	interval   time.Duration
 	goroutines func() []bubble.Goroutine
 
-	silence  stillness
+	silence  idleCounter
 	wasStuck bool
 }
 
@@ -159,17 +163,89 @@ func (w *watchdog) poll() error {
 	return nil
 }
 
-// A stillness counts the looks for which a counter has stood still.
-type stillness struct {
+// An idleCounter counts the looks for which a counter has stood still.
+type idleCounter struct {
 	last  int64
 	looks int
 }
 
-func (s *stillness) observe(counter int64) (looks int) {
+func (s *idleCounter) observe(counter int64) (looks int) {
 	s.looks++
 	if counter != s.last {
 		s.last = counter
 		s.looks = 0
 	}
 	return s.looks
+}
+
+// These errors say why a run was given up. Each names the program's lines, and the fix.
+
+const orRealTime = "Or give Benchmark the option program.RealTime(), which waits for real."
+
+func stuckError(blockers []bubble.Goroutine) error {
+	slices.SortStableFunc(blockers, func(a, b bubble.Goroutine) int { return cmp.Compare(a.Wait, b.Wait) })
+	wait := blockers[0].Wait
+	blockers = slices.DeleteFunc(blockers, func(g bubble.Goroutine) bool { return g.Wait != wait })
+	lines := listLines(blockers)
+	switch wait {
+	case bubble.Lock:
+		return hangError("virtual time has stopped, as the program waits for a lock", lines,
+			"If that is held across a model call or a sleep, release it first, or use a channel of size 1 in its place. "+orRealTime)
+	case bubble.Socket:
+		return hangError("virtual time has stopped, as the program waits for a real socket or pipe", lines,
+			"Give other services and child processes a fake that calls program.Tool. "+orRealTime)
+	}
+	return hangError("virtual time has stopped, as the program waits for something that was made outside the run", lines,
+		"Make its channels, wait groups, contexts and workers inside start. "+orRealTime)
+}
+
+func leakError(leaked []bubble.Goroutine) error {
+	return hangError("the program leaked goroutines, which were still waiting after its context had ended", listLines(leaked),
+		"Have them return when the context that start gets is done, and close what starts them. "+
+			"The option program.RealTime() overlooks a leak, but waits for real.")
+}
+
+func silentError(silence time.Duration, all []bubble.Goroutine) error {
+	return hangError(fmt.Sprintf("the program has waited for %v of its time, and made no call", silence), listLines(all),
+		"Look for a deadlock, or for a call with no timeout whose stream has stalled.")
+}
+
+func busyError(took time.Duration, all []bubble.Goroutine) error {
+	return hangError(fmt.Sprintf("the program has run for %v of real time, and made no call", took), listLines(all),
+		"Virtual time moves only while all goroutines wait, so look for a loop that spins or polls. "+orRealTime)
+}
+
+func endlessError(all []bubble.Goroutine) error {
+	return hangError("the program goes on calling, and no workflow ends", listLines(all),
+		"Look for a retry or a tool loop with no limit. If one workflow is meant to be that long, split it into arrivals.")
+}
+
+func hangError(cause string, lines []string, fix string) error {
+	if len(lines) == 0 {
+		return errors.New(cause + ".\n" + fix)
+	}
+	return errors.New(cause + ", at\n    " + strings.Join(lines, "\n    ") + "\n" + fix)
+}
+
+// listLines returns the few lines of the program at which most of the goroutines are. If none
+// is at a line of the program, it makes do with where they are in other code.
+func listLines(goroutines []bubble.Goroutine) []string {
+	const most = 4
+	own := map[string]int{}
+	foreign := map[string]int{}
+	for _, g := range goroutines {
+		if g.Line != "" {
+			own[g.Line]++
+		} else if g.Origin != "" {
+			foreign[g.Origin]++
+		}
+	}
+	counts := own
+	if len(own) == 0 {
+		counts = foreign
+	}
+	lines := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	})
+	return lines[:min(most, len(lines))]
 }

@@ -23,7 +23,7 @@ func nextLine() string {
 // hangOf returns the error of a run that is given up, without waiting seconds for it.
 func hangOf(t *testing.T, workflow body) string {
 	t.Helper()
-	s := subjectOf(t, fixedLoad, workflow)
+	s := setupOf(t, fixedLoad, workflow)
 	s.pollInterval = 20 * time.Millisecond
 	_, err := s.runOnce()
 	require.Error(t, err)
@@ -56,9 +56,9 @@ func TestALockHeldAcrossACallIsNamedAndRunsInRealTime(t *testing.T) {
 	at.requireIn(t, message)
 
 	const quick = "{arrivals: {times: [0s, 0s, 0s]}, models: {m: {first_token: 10ms}}}"
-	f := outcomeOf(t, subjectOf(t, quick, locking(new(sync.Mutex)), RealTime())).figures
-	require.Equal(t, int64(3), f.succeeded)
-	require.GreaterOrEqual(t, f.p95, 30*time.Millisecond, "the last waits for the other two")
+	f := resultOf(t, setupOf(t, quick, locking(new(sync.Mutex)), RealTime())).figures
+	require.Equal(t, int64(3), f.Completed)
+	require.GreaterOrEqual(t, f.Latency.P95, 30*time.Millisecond, "the last waits for the other two")
 }
 
 func TestARealPipeIsNamed(t *testing.T) {
@@ -90,7 +90,7 @@ func TestAChannelFromOutsideIsNamed(t *testing.T) {
 
 func TestALeakedGoroutineIsNamed(t *testing.T) {
 	var at place
-	s := subjectOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+	s := setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		go func() { <-ctx.Done() }() // this one ends with the run
 		at.is(nextLine())
 		go func() { make(chan int) <- 1 }()
@@ -103,7 +103,7 @@ func TestALeakedGoroutineIsNamed(t *testing.T) {
 
 func TestADeadlockIsNamed(t *testing.T) {
 	var at place
-	s := subjectOf(t, fixedLoad, func(context.Context, *http.Client, int) (int64, error) {
+	s := setupOf(t, fixedLoad, func(context.Context, *http.Client, int) (int64, error) {
 		at.is(nextLine())
 		return <-make(chan int64), nil
 	})
@@ -137,7 +137,7 @@ func TestALoopOfCallsWithNoEndIsStopped(t *testing.T) {
 }
 
 func TestLongConversationsAreNoEndlessLoopHoweverSlowTheMachine(t *testing.T) {
-	s := subjectOf(t, "{arrivals: {rate: 10/s, count: 200}, models: {m: {first_token: 10s}}}",
+	s := setupOf(t, "{arrivals: {rate: 10/s, count: 200}, models: {m: {first_token: 10s}}}",
 		func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 			for range 300 {
 				if err := ask(ctx, client, "m", "go on"); err != nil {
@@ -147,14 +147,14 @@ func TestLongConversationsAreNoEndlessLoopHoweverSlowTheMachine(t *testing.T) {
 			return 1, nil
 		})
 	s.pollInterval = 25 * time.Millisecond // as if the machine were ten times slower
-	require.Equal(t, int64(60_000), outcomeOf(t, s).figures.calls)
+	require.Equal(t, int64(60_000), resultOf(t, s).figures.Attempts)
 }
 
 func TestLongWaitsAreNoHang(t *testing.T) {
 	const sparse = "{arrivals: {times: [0s, 100h]}, models: {m: {first_token: 1s}}}"
-	o := outcomeOf(t, subjectOf(t, sparse, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+	o := resultOf(t, setupOf(t, sparse, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		time.Sleep(20 * time.Hour)
 		return 1, ask(ctx, client, "m", "hi")
 	}))
-	require.InDelta(t, float64(20*time.Hour+time.Second), float64(o.figures.p95), transit)
+	require.InDelta(t, float64(20*time.Hour+time.Second), float64(o.figures.Latency.P95), transit)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/explore"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 )
 
 type ablateFlags struct {
@@ -19,7 +20,7 @@ type ablateFlags struct {
 	failOn []string
 }
 
-var failingVerdicts = []string{explore.NoValue, explore.Unvalued, explore.Enabler}
+var failingVerdicts = []string{outcome.NoValue, outcome.Unvalued, outcome.Enabler}
 
 func (a *app) ablate() *cobra.Command {
 	var f ablateFlags
@@ -51,25 +52,21 @@ func (f *ablateFlags) run(a *app, cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("--fail-on is %q; use %s", verdict, strings.Join(failingVerdicts, ", "))
 		}
 	}
-	engine, err := explore.Named(cmp.Or(f.runner, explore.SimulatorName))
+	experiment, err := f.experiment(a, cmd, args, cmp.Or(f.runner, explore.SimulatorName))
 	if err != nil {
 		return err
 	}
-	scenario, err := f.load(a, cmd, args)
-	if err != nil {
-		return err
-	}
-	a.tellIfLong(cmd.Context(), engine, scenario, []int{scenario.Limit}, 1+len(scenario.Agents()))
-	ablation, err := explore.Ablate(cmd.Context(), engine, scenario, a.progress("ablating"))
+	scenario := experiment.Scenario
+	a.tellIfLong(cmd.Context(), experiment.Engine, scenario, []int{scenario.Limit}, 1+len(scenario.Agents()))
+	ablation, err := experiment.Ablate(cmd.Context(), a.progress("ablating"))
 	if ablation == nil {
 		return err
 	}
-	ablation.ScaleBack(f.speed)
-	if err := errors.Join(err, a.print(explore.NewAblation(scenario, ablation))); err != nil {
+	if err := errors.Join(err, a.print(ablation)); err != nil {
 		return err
 	}
-	unvalued := len(ablation.Judged(explore.Unvalued))
-	if unvalued > 0 && len(f.failOn) > 0 && !slices.Contains(f.failOn, explore.Unvalued) {
+	unvalued := len(ablation.Judged(outcome.Unvalued))
+	if unvalued > 0 && len(f.failOn) > 0 && !slices.Contains(f.failOn, outcome.Unvalued) {
 		a.warn(fmt.Sprintf("--fail-on could not judge %s with no declared value; give the tasks a value, "+
 			"and add unvalued to --fail-on to fail on this", doc.Count(unvalued, "agent")))
 	}

@@ -44,33 +44,28 @@ failures, if the figures show that clearly.`,
 }
 
 func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
-	engine, err := explore.Named(f.runner)
+	experiment, err := f.experiment(a, cmd, args, f.runner)
 	if err != nil {
 		return err
 	}
-	scenario, err := f.load(a, cmd, args)
-	if err != nil {
-		return err
-	}
-	scenario, err = withoutAgents(scenario, f.without)
+	experiment.Scenario, err = withoutAgents(experiment.Scenario, f.without)
 	if err != nil {
 		return err
 	}
 	var keys []string
 	if cmd.Flags().Changed("by") {
-		keys, err = explore.CheckKeys(scenario, f.by)
+		keys, err = explore.CheckKeys(experiment.Scenario, f.by)
 		if err != nil {
 			return fmt.Errorf("--by: %w", err)
 		}
 	}
-	a.tellIfLong(cmd.Context(), engine, scenario, []int{scenario.Limit}, 1)
-	run, err := explore.RunOnce(cmd.Context(), engine, scenario, keys...)
+	a.tellIfLong(cmd.Context(), experiment.Engine, experiment.Scenario, []int{experiment.Scenario.Limit}, 1)
+	run, err := experiment.Run(cmd.Context(), keys...)
 	if run == nil {
 		return err
 	}
-	run.ScaleBack(f.speed)
 	a.warnOf(run.Warnings)
-	return errors.Join(err, a.print(explore.NewRun(scenario, run)))
+	return errors.Join(err, a.print(run))
 }
 
 func withoutAgents(whole *fixtures.Scenario, agents []string) (*fixtures.Scenario, error) {

@@ -49,6 +49,16 @@ func (f *scenarioFlags) load(a *app, cmd *cobra.Command, args []string) (*fixtur
 	return s.Faster(f.speed)
 }
 
+// experiment returns that scenario with the engine of that name.
+func (f *scenarioFlags) experiment(a *app, cmd *cobra.Command, args []string, runner string) (explore.Experiment, error) {
+	engine, err := explore.Named(runner)
+	if err != nil {
+		return explore.Experiment{}, err
+	}
+	scenario, err := f.load(a, cmd, args)
+	return explore.Experiment{Engine: engine, Scenario: scenario, Speed: f.speed}, err
+}
+
 // scenarioArgument returns the file or the built-in scenario that the arguments name.
 func scenarioArgument(args []string) string {
 	const fallback = "six"

@@ -30,7 +30,9 @@ func (a *app) simulate() *cobra.Command {
 		Long: `simulate runs the scenario in simulated time, with no sockets and no waiting, once
 for each seed and each combination of the --vary values. It recommends the
 cheapest combination that keeps up with the load and meets --p95 and --success.
-If none does, it says why, and still exits with 0.
+If none does, it says why, and still exits with 0. Without --success, it takes
+only those that lose the least work. With no target and only the limit varied,
+it goes by time, as sweep does.
 
 A KEY is a path, such as limit, arrivals.rate, models.NAME.rpm, tasks.NAME.hedge
 or agents.NAME.model. The name * is every one. The value none takes a key out.
@@ -74,7 +76,7 @@ func (f *simulateFlags) run(a *app, cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	rows, err := grid.Rows(ctx, scenario, f.seeds)
+	forecast, err := explore.NewForecast(ctx, scenario, grid, f.seeds, targets)
 	if err != nil {
 		return err
 	}
@@ -82,19 +84,11 @@ func (f *simulateFlags) run(a *app, cmd *cobra.Command, name string) error {
 		return err
 	}
 
-	if err := explore.Simulate(ctx, rows, f.seeds, a.progress("simulating")); err != nil {
+	if err := forecast.Run(ctx, a.progress("simulating")); err != nil {
 		return err
 	}
-	result := &explore.Forecast{
-		Scenario: scenario.Name,
-		Grid:     grid,
-		Seeds:    f.seeds,
-		Targets:  targets,
-		Rows:     rows,
-		Choice:   explore.Recommend(rows, targets),
-	}
-	a.warnOf(result.Warnings())
-	return f.write(ctx, a, result)
+	a.warnOf(forecast.Warnings())
+	return f.write(ctx, a, forecast)
 }
 
 func (f *simulateFlags) targets(cmd *cobra.Command) (explore.Targets, error) {
@@ -160,11 +154,7 @@ func (f *simulateFlags) write(ctx context.Context, a *app, result *explore.Forec
 		return err
 	}
 
-	curves, err := result.Grid.LoadCurves(ctx, result.Rows, result.Choice.Row, f.seeds, a.progress("drawing"))
-	if err != nil {
-		return fmt.Errorf("the page's runs at other loads failed: %w\nchoose the loads with --vary arrivals.rate=A,B,C", err)
-	}
-	page, err := explore.ForecastPage(result, curves)
+	page, err := result.Page(ctx, a.progress("drawing"))
 	if err != nil {
 		return err
 	}

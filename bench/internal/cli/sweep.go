@@ -36,14 +36,6 @@ With arrivals it goes by the workflows' p95 instead, and simulate says more.`,
 }
 
 func (f *sweepFlags) run(a *app, cmd *cobra.Command, args []string) error {
-	engine, err := explore.Named(f.runner)
-	if err != nil {
-		return err
-	}
-	runner, isReal := engine.(explore.Runner)
-	if _, serial := runner.Runner.(runners.Serial); serial {
-		return errors.New("the sequential runner always has a limit of 1; sweep another")
-	}
 	limits := f.limits
 	if cmd.Flags().Changed("limit") {
 		limits = append(limits, f.limit)
@@ -51,10 +43,15 @@ func (f *sweepFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if len(limits) > 0 && slices.Min(limits) < 0 {
 		return errors.New("a limit must not be negative; use 0 for none")
 	}
-	scenario, err := f.load(a, cmd, args)
+	experiment, err := f.experiment(a, cmd, args, f.runner)
 	if err != nil {
 		return err
 	}
+	runner, isReal := experiment.Engine.(explore.Runner)
+	if _, serial := runner.Runner.(runners.Serial); serial {
+		return errors.New("the sequential runner always has a limit of 1; sweep another")
+	}
+	scenario := experiment.Scenario
 	if len(limits) == 0 {
 		limits, err = explore.DefaultLimits(scenario)
 		if err != nil {
@@ -66,11 +63,11 @@ func (f *sweepFlags) run(a *app, cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	a.tellIfLong(cmd.Context(), engine, scenario, limits, 1)
+	a.tellIfLong(cmd.Context(), experiment.Engine, scenario, limits, 1)
 	if isReal {
 		defer machine.Announce(a.warn).Close()
 	}
-	sweep, err := explore.SweepLimits(cmd.Context(), engine, scenario, limits, a.progress("sweeping"))
+	sweep, err := experiment.Sweep(cmd.Context(), limits, a.progress("sweeping"))
 	if sweep == nil {
 		return err
 	}
@@ -78,7 +75,7 @@ func (f *sweepFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if scenario.Arrivals != nil && sweep.Recommended != nil && *sweep.Recommended > 0 {
 		simulate = simulateLimits(scenarioArgument(args), scenario, limitsAround(*sweep.Recommended))
 	}
-	sweep.ScaleBack(f.speed)
+	sweep.Simulate = simulate
 	a.warnOf(sweep.Warnings)
-	return errors.Join(err, a.print(explore.NewSweep(scenario, sweep, simulate)))
+	return errors.Join(err, a.print(sweep))
 }

@@ -4,188 +4,133 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
-	"sync/atomic"
+	"strings"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
-	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger"
-)
-
-// The verdicts on an agent.
-const (
-	Valuable = "valuable" // earns value, and the run earns less without it
-	Enabler  = "enabler"  // earns nothing, but the run earns less without it
-	NoValue  = "no-value" // the run earns as much without it, or more
-	Unvalued = "unvalued" // the scenario does not say
 )
 
 // An Ablation is what each agent adds to a scenario.
 type Ablation struct {
+	header
 	// Runner is empty where the figures are the simulator's.
-	Runner string     `json:"runner,omitempty"`
-	With   Figures    `json:"with"`
-	Agents []*Ablated `json:"agents"`
-	// Unfinished names the agents that an error or an interruption left without a verdict.
-	Unfinished []string `json:"unfinished,omitempty"`
-	// Speed is set by ScaleBack.
-	Speed float64 `json:"speed,omitempty"`
+	Runner string `json:"runner,omitempty"`
+	outcome.Ablation
+	Conclusion string `json:"conclusion"`
 }
-
-// Ablated is one agent's part. Each delta is the run with it minus the run without.
-type Ablated struct {
-	Name       string        `json:"name"`
-	Verdict    string        `json:"verdict"`
-	DeltaValue int64         `json:"delta_value"`
-	DeltaCost  ledger.Money  `json:"delta_cost_nanousd"`
-	DeltaIdeal time.Duration `json:"delta_ideal_ns"`
-	// These three add up to DeltaCost: the price of its own attempts, event fees, and what it
-	// makes other tasks and the summary spend.
-	DirectCost    ledger.Money `json:"direct_cost_nanousd"`
-	DeltaFees     ledger.Money `json:"delta_fees_nanousd"`
-	CostElsewhere ledger.Money `json:"cost_elsewhere_nanousd"`
-	Without       Figures      `json:"without"`
-	// PartlyPriced is set if its own cost is a lower bound.
-	PartlyPriced bool `json:"partly_priced,omitempty"`
-	// Effect is nil unless the scenario is [fixtures.Scenario.ByWorkflow].
-	*Effect
-}
-
-// An Effect is what an agent does to the workflows. A delta is nil if one of the two runs lacks the figure.
-type Effect struct {
-	CriticalShare  float64        `json:"critical_share"`
-	DeltaP50       *time.Duration `json:"delta_p50_ns"`
-	DeltaP95       *time.Duration `json:"delta_p95_ns"`
-	DeltaSucceeded *float64       `json:"delta_succeeded_share"`
-}
-
-func (e *Effect) setDeltas(with, without *Latency) {
-	if without.Workflows > 0 {
-		e.DeltaSucceeded = new(with.SucceededShare() - without.SucceededShare())
-	}
-	if with.Times != nil && without.Times != nil {
-		e.DeltaP50 = new(with.P50 - without.P50)
-		e.DeltaP95 = new(with.P95 - without.P95)
-	}
-}
-
-// Progress is told how many of the runs are done. It is never called by two goroutines at once.
-type Progress func(done, total int)
 
 // Ablate takes each agent out in turn. If it has to stop after some agents have their verdicts,
 // it returns those together with the error.
-func Ablate(ctx context.Context, engine Engine, s *fixtures.Scenario, progress Progress) (*Ablation, error) {
-	tally := outcome.NewTally(s)
-	whole, err := engine.Run(ctx, s, tally.Add)
+func (e Experiment) Ablate(ctx context.Context, progress Progress) (*Ablation, error) {
+	a := &Ablation{header: e.header()}
+	if e.Engine.Name() != SimulatorName {
+		a.Runner = e.Engine.Name()
+	}
+	tally := outcome.NewTally(e.Scenario)
+	whole, err := e.Engine.run(ctx, e.Scenario, a.Scope, tally.Add)
 	if err != nil {
 		return nil, err
 	}
-	agents := slices.DeleteFunc(tally.Agents(&whole.Plan.Ideal), func(a *outcome.Agent) bool { return a.Summary })
-	ablation := &Ablation{With: whole.Figures()}
-	if engine.Name() != SimulatorName {
-		ablation.Runner = engine.Name()
-	}
+	a.With = whole.Figures
 
-	runWithout, goroutines := engine.Without(whole.Plan)
-	parts := make([]*Ablated, len(agents))
-	err = forEach(ctx, len(agents), goroutines, progress, func(ctx context.Context, i int) error {
-		without, err := runWithout(ctx, agents[i].Name)
-		if err != nil {
-			return fmt.Errorf("without %q: %w", agents[i].Name, err)
-		}
-		parts[i] = judge(agents[i], ablation.With, without)
-		return nil
-	})
-	for i, part := range parts {
-		if part == nil {
-			ablation.Unfinished = append(ablation.Unfinished, agents[i].Name)
-		} else {
-			ablation.Agents = append(ablation.Agents, part)
-		}
-	}
-	if err != nil && len(ablation.Agents) == 0 {
-		return nil, err
-	}
-	return ablation, err
-}
-
-// forEach calls do for each number below n, on that many goroutines, until the first error.
-func forEach(ctx context.Context, n, goroutines int, progress Progress, do func(context.Context, int) error) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var (
-		taken   atomic.Int64
-		mu      sync.Mutex // guards done, and the calls of progress
-		done    int
-		workers sync.WaitGroup
-	)
-	progress(0, n)
-	for range goroutines {
-		workers.Go(func() {
-			for ctx.Err() == nil {
-				i := int(taken.Add(1)) - 1
-				if i >= n {
-					return
-				}
-				if err := do(ctx, i); err != nil {
-					stop(err)
-					return
-				}
-				mu.Lock()
-				done++
-				progress(done, n)
-				mu.Unlock()
+	agents := slices.DeleteFunc(tally.Agents(&whole.plan.Ideal), func(a *outcome.Agent) bool { return a.Summary })
+	parts := make([]*outcome.Ablated, len(agents))
+	var jobs []func() error
+	for i, agent := range agents {
+		jobs = append(jobs, func() error {
+			without, err := e.Engine.runWithout(ctx, whole.plan, a.Scope, agent.Name)
+			if err != nil {
+				return fmt.Errorf("without %q: %w", agent.Name, err)
 			}
+			parts[i] = outcome.Judge(agent, a.With, without)
+			return nil
 		})
 	}
-	workers.Wait()
-	return context.Cause(ctx)
+	err = newPool(len(jobs), progress).run(ctx, e.Engine.workers(), jobs)
+	for i, part := range parts {
+		if part == nil {
+			a.Unfinished = append(a.Unfinished, agents[i].Name)
+		} else {
+			a.Agents = append(a.Agents, part)
+		}
+	}
+	if err != nil && len(a.Agents) == 0 {
+		return nil, err
+	}
+	a.Conclusion = strings.Join(a.Conclusions(a.Scope), " ")
+	return a, err
 }
 
-func judge(agent *outcome.Agent, with, without Figures) *Ablated {
-	part := &Ablated{
-		Name:         agent.Name,
-		DeltaValue:   with.Value - without.Value,
-		DeltaCost:    with.Cost - without.Cost,
-		DeltaIdeal:   with.Ideal - without.Ideal,
-		DirectCost:   agent.Cost,
-		DeltaFees:    with.Fees - without.Fees,
-		Without:      without,
-		PartlyPriced: agent.PartlyPriced,
+// Write implements the command's result.
+func (a *Ablation) Write(p *doc.Doc) {
+	p.Title(fmt.Sprintf("%s with and without each agent, %s", a.Scenario, where(a.Runner, "")))
+	agents := a.Agents
+	var lines []string
+	if a.ByWorkflow {
+		agents, lines = costliest(agents, func(agent *outcome.Ablated) ledger.Money { return agent.DeltaCost })
 	}
-	part.CostElsewhere = part.DeltaCost - part.DirectCost - part.DeltaFees
-	if with.Latency != nil {
-		part.Effect = &Effect{CriticalShare: agent.CriticalShare}
-		part.setDeltas(with.Latency, without.Latency)
+	p.Table(a.Table(a.Scope, agents))
+	p.Table(a.costTable(agents))
+	if a.ByWorkflow {
+		p.Say("With every agent: " + describeLatency(a.With.Latency) + ".")
+		p.Table(effectTable(agents))
+		lines = append(lines, a.latencyLines()...)
 	}
+	lines = append(lines, a.caveats()...)
+	lines = append(lines, "Value is what the scenario declares; flowbench does not judge the work.")
+	p.Say(append(lines, a.Conclusions(a.Scope)...)...)
+}
+
+// costTable divides what each agent adds to the bill. With no prices it is empty.
+func (a *Ablation) costTable(agents []*outcome.Ablated) doc.Table {
+	table := doc.FigureTable("cost of", "direct", "fees", "elsewhere")
+	for _, agent := range agents {
+		if a.Priced {
+			table.Add(agent.Name, outcome.FormatCost(agent.DirectCost, agent.Certainty), agent.DeltaFees.String(), agent.CostElsewhere.String())
+		}
+	}
+	return table
+}
+
+// effectTable shows what each agent does to the workflows.
+func effectTable(agents []*outcome.Ablated) doc.Table {
+	table := doc.FigureTable("agent", "critical path", "p50 without", "it adds", "p95 without", "it adds", "succeed without", "it adds")
+	for _, agent := range agents {
+		without := agent.Without.Latency
+		p50, p95, _ := without.Percentiles()
+		succeeded := doc.Share(without.SucceededShare())
+		if without.Workflows == 0 {
+			succeeded = doc.Undefined
+		}
+		table.Add(agent.Name, doc.Percent(agent.CriticalShare, 0),
+			p50, signed(agent.DeltaP50, doc.Time), p95, signed(agent.DeltaP95, doc.Time), succeeded, signed(agent.DeltaSucceeded, doc.Share))
+	}
+	return table
+}
+
+// signed writes a difference with its sign, and nothing for nil.
+func signed[T time.Duration | float64](delta *T, format func(T) string) string {
 	switch {
-	case !agent.Valued:
-		part.Verdict = Unvalued
-	case part.DeltaValue <= 0:
-		part.Verdict = NoValue
-	case agent.Value == 0:
-		part.Verdict = Enabler
-	default:
-		part.Verdict = Valuable
+	case delta == nil:
+		return ""
+	case *delta == 0:
+		return "0"
+	case *delta > 0:
+		return "+" + format(*delta)
 	}
-	return part
+	return "-" + format(-*delta)
 }
 
-// ScaleBack puts the latencies of runs at that speed into the scenario's own time.
-func (a *Ablation) ScaleBack(speed float64) {
-	if a.With.Latency == nil {
-		return
+// latencyLines says how to read the table of latencies.
+func (a *Ablation) latencyLines() []string {
+	lines := []string{latencyMeaning, sharesMeaning, "Every run has the same arrivals and the same draws."}
+	emptiesSome := func(agent *outcome.Ablated) bool {
+		return agent.Without.Latency.Workflows < a.With.Latency.Workflows
 	}
-	a.Speed = speed
-	a.With.Latency.scaleBack(speed)
-	for _, part := range a.Agents {
-		part.Without.Latency.scaleBack(speed)
-		part.setDeltas(a.With.Latency, part.Without.Latency)
+	if slices.ContainsFunc(a.Agents, emptiesSome) {
+		lines = append(lines, "A workflow that is left with no tasks is not counted, so removing a quick one can raise the percentiles.")
 	}
-}
-
-// Judged returns the agents with that verdict.
-func (a *Ablation) Judged(verdict string) []*Ablated {
-	return slices.DeleteFunc(slices.Clone(a.Agents), func(part *Ablated) bool { return part.Verdict != verdict })
+	return append(lines, a.speedLines()...)
 }

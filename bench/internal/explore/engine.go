@@ -1,15 +1,24 @@
-// Package experiment asks questions of a scenario by making single runs of it: what each agent
-// adds (Ablate), and what each limit gives (Sweep). An Engine makes the runs.
+// Package explore answers questions about a scenario: who cost and earned what ([Experiment.Run]),
+// what each agent adds ([Experiment.Ablate]), which limit is best ([Experiment.Sweep]), which
+// settings are best under load ([Forecast]), and what was made of a trace ([Imported]).
+// Each answer marshals as its command's JSON, and writes itself for people.
+//
+// An [Engine] makes the runs. A sweep and a forecast are both rows of a grid, which rows.go
+// runs and recommend.go chooses from: a sweep has one axis, the limit, and one seed.
 package explore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
 	"strings"
-	"time"
+	"sync"
+	"sync/atomic"
 
+	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/workload"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/flowcore"
 	"github.com/flowbench/flowbench/ledger"
@@ -19,26 +28,23 @@ import (
 // An Engine makes runs: the simulator in simulated time, or a runner over real sockets.
 type Engine interface {
 	Name() string
-	// Run makes one run, and passes each of its attempts to visit, which must not keep the
-	// pointer. If ctx ends, it may return the result so far together with the error.
-	Run(ctx context.Context, s *fixtures.Scenario, visit func(*ledger.Entry)) (*Result, error)
-	// Without returns a function that makes the plan's run without one agent, and says how many
-	// goroutines may call it at once.
-	Without(plan *fixtures.Plan) (run RunWithout, goroutines int)
+	// run makes one run, and passes each of its attempts to visit, which must not keep the pointer. If
+	// visit is nil, the result may have no plan. If ctx ends, the result so far may come with the error.
+	run(ctx context.Context, s *fixtures.Scenario, scope outcome.Scope, visit func(*ledger.Entry)) (*result, error)
+	// runWithout makes the plan's run without one agent.
+	runWithout(ctx context.Context, plan *fixtures.Plan, scope outcome.Scope, agent string) (outcome.Figures, error)
+	// workers is how many runs it can make at once.
+	workers() int
 }
 
-// RunWithout returns the figures of a run without the agent.
-type RunWithout func(ctx context.Context, agent string) (Figures, error)
-
-// A Result is one run, but for its attempts.
-type Result struct {
-	Plan     *fixtures.Plan
-	Totals   ledger.Totals
-	Wall     time.Duration // simulated, if the engine is the simulator
-	Latency  fixtures.Latency
-	Backend  string
-	Review   *flowcore.DecisionStats
-	Warnings []string
+// A result is one run, but for its attempts.
+type result struct {
+	outcome.Figures
+	plan *fixtures.Plan
+	// Only a runner has these.
+	backend  string
+	review   *flowcore.DecisionStats
+	warnings []string
 }
 
 // SimulatorName is the simulator's name, among those of the runners.
@@ -59,7 +65,7 @@ func RunnerNames() []string {
 // Named returns the engine with that name.
 func Named(name string) (Engine, error) {
 	if name == SimulatorName {
-		return Simulator{}, nil
+		return simulator{}, nil
 	}
 	r, err := runners.Named(name)
 	if err != nil {
@@ -68,40 +74,37 @@ func Named(name string) (Engine, error) {
 	return Runner{r}, nil
 }
 
-// Simulator is the engine that does not wait. Its run is the one that real runs are audited against.
-type Simulator struct{}
+// simulator is the engine that does not wait. Its run is the one that real runs are audited against.
+type simulator struct{}
 
-// Name implements [Engine].
-func (Simulator) Name() string { return SimulatorName }
+func (simulator) Name() string { return SimulatorName }
 
-// Run implements [Engine].
-func (Simulator) Run(_ context.Context, s *fixtures.Scenario, visit func(*ledger.Entry)) (*Result, error) {
+func (simulator) workers() int { return runtime.GOMAXPROCS(0) }
+
+func (simulator) run(ctx context.Context, s *fixtures.Scenario, scope outcome.Scope, visit func(*ledger.Entry)) (*result, error) {
+	if visit == nil { // with no plan, it can take far more arrivals
+		ideal, err := s.Forecast(ctx)
+		return &result{Figures: scope.Figures(ideal)}, err
+	}
 	plan, err := s.Simulate(visit)
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Plan: plan, Totals: plan.Ideal.Totals, Wall: plan.Ideal.Time, Latency: plan.Ideal.Latency}, nil
+	return &result{Figures: scope.Figures(plan.Ideal), plan: plan}, nil
 }
 
-// Without implements [Engine]. Simulations do not disturb each other, so it uses every core.
-func (Simulator) Without(plan *fixtures.Plan) (RunWithout, int) {
-	priced := plan.Scenario.Priced()
-	byWorkflow := plan.Scenario.ByWorkflow()
-	return func(_ context.Context, agent string) (Figures, error) {
-		ideal, err := plan.IdealWithout(agent)
-		figures := newFigures(ideal.Time, ideal.Totals, priced)
-		if byWorkflow {
-			figures.Latency = NewLatency(ideal.Latency)
-		}
-		return figures, err
-	}, runtime.GOMAXPROCS(0)
+func (simulator) runWithout(_ context.Context, plan *fixtures.Plan, scope outcome.Scope, agent string) (outcome.Figures, error) {
+	ideal, err := plan.IdealWithout(agent)
+	return scope.Figures(ideal), err
 }
 
 // Runner is the engine that makes real, audited runs.
 type Runner struct{ runners.Runner }
 
-// Run implements [Engine].
-func (r Runner) Run(ctx context.Context, s *fixtures.Scenario, visit func(*ledger.Entry)) (*Result, error) {
+// workers is 1, as real runs would change each other's timing.
+func (Runner) workers() int { return 1 }
+
+func (r Runner) run(ctx context.Context, s *fixtures.Scenario, scope outcome.Scope, visit func(*ledger.Entry)) (*result, error) {
 	plan, err := s.Simulate(nil)
 	if err != nil {
 		return nil, err
@@ -115,35 +118,81 @@ func (r Runner) Run(ctx context.Context, s *fixtures.Scenario, visit func(*ledge
 	if record == nil {
 		return nil, err
 	}
-	for i := range record.Attempts {
-		visit(&record.Attempts[i])
+	if visit != nil {
+		for i := range record.Attempts {
+			visit(&record.Attempts[i])
+		}
 	}
-	return &Result{
-		Plan:     record.Plan,
-		Totals:   record.Totals,
-		Wall:     record.Wall,
-		Latency:  record.Plan.LatencyOf(record.Attempts),
-		Backend:  record.Backend,
-		Review:   record.Review,
-		Warnings: record.Warnings,
-	}, err
+	return &result{workload.FiguresOf(record, scope), record.Plan, record.Backend, record.Review, record.Warnings}, err
 }
 
-// Without implements [Engine]. Real runs would change each other's timing, so they take turns.
-func (r Runner) Without(plan *fixtures.Plan) (RunWithout, int) {
-	return func(ctx context.Context, agent string) (Figures, error) {
-		rest, err := plan.Scenario.Without(agent)
-		if err != nil {
-			return Figures{}, err
-		}
-		result, err := r.Run(ctx, rest, func(*ledger.Entry) {})
-		if err != nil {
-			return Figures{}, err
-		}
-		figures := result.Figures()
-		if plan.Scenario.ByWorkflow() { // though only one workflow may be left
-			figures.Latency = NewLatency(result.Latency)
-		}
-		return figures, nil
-	}, 1
+func (r Runner) runWithout(ctx context.Context, plan *fixtures.Plan, scope outcome.Scope, agent string) (outcome.Figures, error) {
+	rest, err := plan.Scenario.Without(agent)
+	if err != nil {
+		return outcome.Figures{}, err
+	}
+	result, err := r.run(ctx, rest, scope, nil)
+	if err != nil {
+		return outcome.Figures{}, err
+	}
+	return result.Figures, nil
+}
+
+// An Experiment is a scenario, and the engine that is to run it.
+type Experiment struct {
+	Engine   Engine
+	Scenario *fixtures.Scenario
+	// Speed is how many times as fast as its file the scenario is. Latencies are scaled back by it.
+	Speed float64
+}
+
+// Progress is told how many of the runs are done. It is never called by two goroutines at once.
+type Progress func(done, total int)
+
+// A pool runs jobs side by side, and counts them.
+type pool struct {
+	total int
+
+	mu       sync.Mutex // guards done, and the calls of progress
+	done     int
+	progress Progress
+}
+
+func newPool(total int, progress Progress) *pool {
+	progress(0, total)
+	return &pool{total: total, progress: progress}
+}
+
+// run starts the jobs in order until one fails, and lets those that have started end. So the
+// error that it returns, the earliest job's, is the same for any number of workers.
+func (p *pool) run(ctx context.Context, workers int, jobs []func() error) error {
+	errs := make([]error, len(jobs))
+	var taken atomic.Int64
+	var failed atomic.Bool
+	var group sync.WaitGroup
+	for range min(workers, len(jobs)) {
+		group.Go(func() {
+			for ctx.Err() == nil && !failed.Load() {
+				i := int(taken.Add(1)) - 1
+				if i >= len(jobs) {
+					return
+				}
+				errs[i] = jobs[i]()
+				if errs[i] != nil {
+					failed.Store(true)
+					return
+				}
+				p.count()
+			}
+		})
+	}
+	group.Wait()
+	return cmp.Or(ctx.Err(), cmp.Or(errs...))
+}
+
+func (p *pool) count() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.done++
+	p.progress(p.done, p.total)
 }

@@ -2,71 +2,265 @@ package explore
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"slices"
+	"time"
 
-	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/bench/internal/doc"
 )
 
-// choose sets the recommended limit, or else the trade-off that stands in its way.
-func (sweep *Sweep) choose(s *fixtures.Scenario) {
-	if s.Arrivals == nil {
-		sweep.Recommended = new(recommendForBatch(sweep.Limits, s.Valued()))
+// A recommendation is the choice among rows.
+type recommendation struct {
+	// gridRow is best, if that meets the targets and has no rival. Otherwise it is nil.
+	Row *gridRow
+	// complete has the rows that lose no more work than they must, and best is the first choice of those.
+	complete []*gridRow
+	best     *gridRow
+	// rival loses more work, but is far quicker than best, or meets the targets where best does not.
+	// Only the user can say whether that is worth the loss.
+	rival *gridRow
+
+	// byTime is set if the question is only which limit to take. The rest is then not set.
+	byTime bool
+	// cheapest has the lowest mean cost of those that qualify, whole costs first. If it is not gridRow, the two tie.
+	cheapest *gridRow
+	ties     int // other rows that qualify, and tie with cheapest
+	// doubts are the rows on which the choice turns, and whose intervals cross a target.
+	doubts []*gridRow
+}
+
+// recommend chooses a row, for both sweep and simulate.
+//
+// Failing is quick and cheap, so lost work comes first. A row that loses workflows is never chosen
+// while another row loses none, even if that other row is dearer or misses a target. If every row
+// loses some, as by failures that come by chance, those within 1% of the best count as equal, so
+// that one unlucky draw decides nothing. A success target replaces this rule: the user has then
+// said how much may be lost.
+//
+// Of the rows that are left, it takes the cheapest that meets the targets. But if there is no
+// target and only the limit varies, as in a sweep, it goes by time, since time is what a limit
+// costs. It then takes the smallest limit that earns the most, within 5% of the best such time.
+func recommend(rows []*gridRow, t Targets) recommendation {
+	varied := rows[0].Varied
+	rec := recommendation{complete: rows, byTime: !t.given() && len(varied) == 1 && canonical(varied[0].Path) == "limit"}
+	if rec.byTime {
+		rec.complete = earningMost(rows)
+	}
+	if t.Success == nil {
+		rec.complete = losingLeast(rec.complete)
+	}
+	if rec.byTime {
+		rec.chooseByTime(rows)
+	} else {
+		rec.chooseByCost(t)
+	}
+	passing := filter(rows, t.metBy)
+	switch {
+	case rec.rival != nil:
+	case t.metBy(rec.best):
+		rec.Row = rec.best
+	case len(passing) > 0:
+		rec.rival = lowest(passing, p95Of)
+	}
+	return rec
+}
+
+// sameWork is the share by which rows may differ in their work, and count as equal.
+const sameWork = 0.01
+
+// earningMost goes by the tasks completed if there are no values. With arrivals it allows for chance.
+func earningMost(rows []*gridRow) []*gridRow {
+	earned := func(r *gridRow) float64 {
+		if r.Valued {
+			return r.Value.Mean
+		}
+		return r.CompletedTasks.Mean
+	}
+	if rows[0].Scenario.Arrivals == nil {
+		return nearHighest(rows, earned, 0)
+	}
+	return nearHighest(preferring(rows, hasSuccess), earned, sameWork)
+}
+
+func losingLeast(rows []*gridRow) []*gridRow {
+	if lossless := filter(rows, func(r *gridRow) bool { return r.Success.Mean == 1 }); len(lossless) > 0 {
+		return lossless
+	}
+	return nearHighest(rows, func(r *gridRow) float64 { return r.Success.Mean }, sameWork)
+}
+
+// chooseByTime goes by the time of the whole for a batch, and by p95 for arrivals. There the last
+// arrival sets the whole, so a limit can end on time and still keep most workflows waiting.
+func (rec *recommendation) chooseByTime(all []*gridRow) {
+	arrivals := all[0].Scenario.Arrivals != nil
+	timeOf := func(r *gridRow) float64 { return r.Wall.Mean }
+	if arrivals {
+		timeOf = p95Of
+	}
+	rows := preferring(rec.complete, isCandidate)
+	best := timeOf(lowest(rows, timeOf))
+	for _, r := range rows {
+		if timeOf(r) <= best+best/20 && (rec.best == nil || smaller(r, rec.best)) {
+			rec.best = r
+		}
+	}
+	if quickest := lowest(all, p95Of); arrivals && rec.losesWork(quickest) && p95Of(rec.best) > 1.5*p95Of(quickest) {
+		rec.rival = quickest
+	}
+}
+
+// chooseByCost takes the smallest settings of those that tie in cost. A row whose cost is
+// not whole wins only if no other qualifies.
+func (rec *recommendation) chooseByCost(t Targets) {
+	passing := filter(rec.complete, t.metBy)
+	if len(passing) == 0 {
+		rec.best = lowest(rec.complete, p95Of)
+		rec.doubts = filter(rec.complete, t.inDoubt)
 		return
 	}
-	sweep.Recommended, sweep.TradeOff = recommendForArrivals(sweep.Limits, s.Valued())
-}
-
-// earned goes by the tasks completed if there are no values.
-func (p *Point) earned(valued bool) int64 {
-	if valued {
-		return p.Value
+	rec.cheapest = lowest(preferring(passing, (*gridRow).IsWhole), func(r *gridRow) float64 { return r.Cost.Mean })
+	rec.best = rec.cheapest
+	for _, r := range passing {
+		if r == rec.cheapest || !costsTie(r, rec.cheapest) {
+			continue
+		}
+		rec.ties++
+		if smaller(r, rec.best) {
+			rec.best = r
+		}
 	}
-	return p.Completed
+	rec.doubts = filter(rec.complete, func(r *gridRow) bool { return t.inDoubt(r) && (r == rec.best || preferred(r, rec.best)) })
 }
 
-// recommendForBatch takes the points that earn the most, and of those the smallest limit whose
-// time is within 5% of the best.
-func recommendForBatch(points []Point, valued bool) int {
-	best := slices.MaxFunc(points, func(a, b Point) int {
-		return cmp.Or(cmp.Compare(a.earned(valued), b.earned(valued)), cmp.Compare(b.Wall, a.Wall))
-	})
-	smallest := slices.IndexFunc(points, func(p Point) bool {
-		return p.earned(valued) == best.earned(valued) && p.Wall <= best.Wall+best.Wall/20
-	})
-	return points[smallest].Limit
-}
+func (rec *recommendation) losesWork(r *gridRow) bool { return !slices.Contains(rec.complete, r) }
 
-// A TradeOff is a limit that earns the most, and one that earns less with a far lower p95.
-// Each shares its Latency with the sweep's own point.
-type TradeOff struct{ Earner, Quickest Point }
-
-// recommendForArrivals goes by p95. The time of the whole run says little, because the last arrival
-// sets it: a limit can end on time and still keep most workflows waiting.
-//
-// It takes the points that earn within 1% of the most, so that one unlucky draw decides nothing,
-// and of those the smallest limit whose p95 is within 5% of their best. If that p95 is over 1.5 times
-// another point's, it returns the trade-off instead. If no workflow succeeded, it returns neither.
-func recommendForArrivals(points []Point, valued bool) (*int, *TradeOff) {
-	timed := slices.DeleteFunc(slices.Clone(points), func(p Point) bool { return p.Latency.Times == nil })
-	if len(timed) == 0 {
-		return nil, nil
+// describeRival returns a clause such as "2 earns the most value, with a p95 of 9 s, while 8 has ...".
+func (rec *recommendation) describeRival(merit string, name func(*gridRow) string) string {
+	best := fmt.Sprintf("%s %s, with a p95 of %s", name(rec.best), merit, timeOfMean(rec.best.P95))
+	if !rec.best.keepsUp() {
+		best += ", and cannot keep up"
 	}
-	var most int64
-	for _, p := range timed {
-		most = max(most, p.earned(valued))
-	}
-	earners := slices.DeleteFunc(slices.Clone(timed), func(p Point) bool { return p.earned(valued) < most-most/100 })
-	best := quickestOf(earners).Latency.P95
-	smallest := slices.IndexFunc(earners, func(p Point) bool { return p.Latency.P95 <= best+best/20 })
-	earner := earners[smallest]
-
-	quickest := quickestOf(timed)
-	if earner.Latency.P95 > quickest.Latency.P95+quickest.Latency.P95/2 {
-		return nil, &TradeOff{Earner: earner, Quickest: quickest}
-	}
-	return &earner.Limit, nil
+	return fmt.Sprintf("%s, while %s has a p95 of %s and %s unsuccessful",
+		best, name(rec.rival), timeOfMean(rec.rival.P95), doc.Share(1-rec.rival.Success.Mean))
 }
 
-func quickestOf(points []Point) Point {
-	return slices.MinFunc(points, func(a, b Point) int { return cmp.Compare(a.Latency.P95, b.Latency.P95) })
+// preferred reports whether a would be chosen over b if both met the targets. A cost that
+// is not whole is above any whole one, as its unknown part can be of any size.
+func preferred(a, b *gridRow) bool {
+	switch {
+	case costsTie(a, b):
+		return smaller(a, b)
+	case a.IsWhole() != b.IsWhole():
+		return a.IsWhole()
+	}
+	return a.Cost.Mean < b.Cost.Mean
 }
+
+// widestTie is the most by which costs that tie may differ, as a share of the lower. Without it,
+// a few seeds that disagree would make any two costs a tie.
+const widestTie = 0.01
+
+// costsTie reports whether the costs are equal, or differ only by noise. A limit changes the
+// bill by a stray retry or two, and that should not decide between a limit of 16 and one of 256.
+// Rows share their draws, so the difference is taken seed by seed.
+func costsTie(a, b *gridRow) bool {
+	if a.IsWhole() != b.IsWhole() {
+		return false
+	}
+	if math.Abs(a.Cost.Mean-b.Cost.Mean) > widestTie*min(a.Cost.Mean, b.Cost.Mean) {
+		return false
+	}
+	differences := make([]float64, max(len(a.Runs), len(b.Runs)))
+	for n := range differences {
+		differences[n] = float64(a.runOf(n).Cost - b.runOf(n).Cost)
+	}
+	difference := meanOf(differences)
+	return math.Abs(difference.Mean) <= difference.Margin
+}
+
+// p95Of is infinite if no workflow succeeded.
+func p95Of(r *gridRow) float64 {
+	if !r.P95.Known() {
+		return math.Inf(1)
+	}
+	return r.P95.Mean
+}
+
+func filter(rows []*gridRow, has func(*gridRow) bool) []*gridRow {
+	return slices.DeleteFunc(slices.Clone(rows), func(r *gridRow) bool { return !has(r) })
+}
+
+// preferring returns the rows that have the property or, if none does, all.
+func preferring(rows []*gridRow, has func(*gridRow) bool) []*gridRow {
+	if slices.ContainsFunc(rows, has) {
+		return filter(rows, has)
+	}
+	return rows
+}
+
+// lowest returns the first row with the lowest figure.
+func lowest(rows []*gridRow, figure func(*gridRow) float64) *gridRow {
+	return slices.MinFunc(rows, func(a, b *gridRow) int { return cmp.Compare(figure(a), figure(b)) })
+}
+
+// nearHighest returns the rows whose figure is within that share of the highest.
+func nearHighest(rows []*gridRow, figure func(*gridRow) float64, share float64) []*gridRow {
+	highest := 0.0
+	for _, r := range rows {
+		highest = max(highest, figure(r))
+	}
+	return filter(rows, func(r *gridRow) bool { return figure(r) >= highest-share*highest })
+}
+
+// Targets are what a row has to meet. One that is nil is no constraint.
+type Targets struct {
+	P95     *time.Duration `json:"p95_ns"`
+	Success *float64       `json:"success"`
+}
+
+// given reports whether there is a target.
+func (t Targets) given() bool { return t.P95 != nil || t.Success != nil }
+
+// tooSlow reports whether the row's mean p95 is over the target.
+func (t Targets) tooSlow(r *gridRow) bool { return !t.allowsP95(r.P95.Mean) }
+
+// losesTooMany reports whether the share that succeeds is under the target.
+func (t Targets) losesTooMany(r *gridRow) bool { return !t.allowsSuccess(r.Success.Mean) }
+
+// metBy reports whether the row keeps up, has some success, and meets the targets.
+func (t Targets) metBy(r *gridRow) bool {
+	return isCandidate(r) && !t.tooSlow(r) && !t.losesTooMany(r)
+}
+
+// p95InDoubt reports whether the interval of the row's p95 has the target in it.
+func (t Targets) p95InDoubt(r *gridRow) bool {
+	return t.allowsP95(r.P95.Low()) != t.allowsP95(r.P95.High())
+}
+
+// successInDoubt reports whether the interval of the share that succeeds has the target in it.
+func (t Targets) successInDoubt(r *gridRow) bool {
+	if t.Success != nil && *t.Success == 1 {
+		return false // one failure settles it
+	}
+	return t.allowsSuccess(r.Success.Low()) != t.allowsSuccess(r.Success.High())
+}
+
+// inDoubt reports whether more seeds could well change metBy.
+func (t Targets) inDoubt(r *gridRow) bool {
+	surelyTooSlow := t.tooSlow(r) && !t.p95InDoubt(r)
+	surelyLosesTooMany := t.losesTooMany(r) && !t.successInDoubt(r)
+	if !isCandidate(r) || surelyTooSlow || surelyLosesTooMany {
+		return false
+	}
+	return t.p95InDoubt(r) || t.successInDoubt(r)
+}
+
+func (t Targets) allowsP95(ns float64) bool { return t.P95 == nil || ns <= float64(*t.P95) }
+
+func (t Targets) allowsSuccess(share float64) bool { return t.Success == nil || share >= *t.Success }
+
+// isCandidate has the conditions that hold whatever the targets.
+func isCandidate(r *gridRow) bool { return r.keepsUp() && hasSuccess(r) }
+
+func hasSuccess(r *gridRow) bool { return r.Succeeded.Mean > 0 }

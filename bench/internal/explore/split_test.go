@@ -1,4 +1,4 @@
-package explore_test
+package explore
 
 import (
 	"crypto/sha256"
@@ -9,15 +9,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/flowbench/flowbench/bench/internal/explore"
 	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger/codemap"
 )
 
-func splitOf(t *testing.T, s *fixtures.Scenario, keys ...string) *explore.Split {
+func splitOf(t *testing.T, s *fixtures.Scenario, keys ...string) *split {
 	t.Helper()
-	run, err := explore.RunOnce(t.Context(), explore.Simulator{}, s, keys...)
+	run, err := Experiment{Engine: simulator{}, Scenario: s}.Run(t.Context(), keys...)
 	require.NoError(t, err)
 	cost := run.By.Fees
 	var value int64
@@ -149,7 +148,7 @@ func TestStaleAccusesTheModelUntilTheKeysAreCrossed(t *testing.T) {
 	require.Greater(t, named["context"], 170)
 }
 
-func TestLuckIsSeldomTakenForACause(t *testing.T) {
+func TestChanceIsSeldomTakenForACause(t *testing.T) {
 	s, err := fixtures.Builtin("stale")
 	require.NoError(t, err)
 	s.Arrivals.Count = 60

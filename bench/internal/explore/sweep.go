@@ -3,82 +3,87 @@ package explore
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger"
-	"github.com/flowbench/flowbench/runners"
 )
 
 // A Sweep is one run at each of several limits.
 type Sweep struct {
-	Runner string  `json:"runner"`
-	Copies int     `json:"copies"`
-	Limits []Point `json:"limits"` // smallest first
+	header
+	Runner string       `json:"runner"`
+	Copies int          `json:"copies"`
+	Limits []sweepPoint `json:"limits"` // smallest first
 	// Skipped has the limits that were asked for, but have no run.
-	Skipped []SkippedLimit `json:"skipped,omitempty"`
-	// Recommended can be nil only for arrivals: if there is a TradeOff, or no workflow succeeded.
-	Recommended *int      `json:"recommended_limit"`
-	TradeOff    *TradeOff `json:"-"`
-	// Speed is set by ScaleBack.
-	Speed float64 `json:"speed,omitempty"`
+	Skipped []skippedLimit `json:"skipped,omitempty"`
+	// Recommended can be nil only for arrivals: if the best limit has a rival, or no workflow succeeded.
+	Recommended *int `json:"recommended_limit"`
 
 	Warnings []string `json:"-"`
+	// Simulate is the command that compares limits under load. It is shown only for a sweep by workflow.
+	Simulate string `json:"-"`
+
+	choice   recommendation
+	arrivals bool
 }
 
-// A Point is the run at one limit. A copy's time is from the start of the run
+// A sweepPoint is the run at one limit. A copy's time is from the start of the run
 // to the end of its last task, so it includes its time in the queue.
 // If the point has a Latency, the copies' percentiles are those of its workflows instead.
-type Point struct {
+type sweepPoint struct {
 	Limit int           `json:"limit"`
 	Wall  time.Duration `json:"wall_ns"`
-	Figures
+	outcome.Figures
 	CopyMedian     time.Duration `json:"copy_p50_ns"`
 	CopyP95        time.Duration `json:"copy_p95_ns"`
 	FailedAttempts int64         `json:"failed_attempts"`
 }
 
-// A SkippedLimit says why a limit has no run.
-type SkippedLimit struct {
+// A skippedLimit says why a limit has no run.
+type skippedLimit struct {
 	Limit  int    `json:"limit"`
 	Reason string `json:"reason"`
 }
 
-// SweepLimits runs the scenario at each limit, 0 meaning none. A limit that the runner cannot
+// Sweep runs the scenario at each limit, 0 meaning none. A limit that the runner cannot
 // take is skipped. Any other error ends the sweep, which is returned with it if a run has finished.
-func SweepLimits(ctx context.Context, engine Engine, s *fixtures.Scenario, limits []int, progress Progress) (*Sweep, error) {
-	limits = smallestFirst(limits)
-	sweep := &Sweep{Runner: engine.Name(), Copies: max(1, s.Copies)}
-	var firstSkip, failure error
-	for i, limit := range limits {
-		progress(i, len(limits))
-		err := cmp.Or(failure, ctx.Err())
-		if err == nil {
-			err = sweep.run(ctx, engine, withLimit(s, limit))
+func (e Experiment) Sweep(ctx context.Context, limits []int, progress Progress) (*Sweep, error) {
+	s := &Sweep{header: e.header(), Runner: e.Engine.Name(), Copies: max(1, e.Scenario.Copies), arrivals: e.Scenario.Arrivals != nil}
+	s.Speed = e.Speed
+	var rows []*gridRow
+	copyEnds := map[*gridRow][]time.Duration{}
+	for _, limit := range smallestFirst(limits) {
+		row := &gridRow{Varied: []fixtures.Setting{{Path: "limit", Value: strconv.Itoa(limit)}}, Scenario: withLimit(e.Scenario, limit)}
+		if !s.ByWorkflow {
+			copyEnds[row] = timeCopies(row)
 		}
-		if err == nil {
-			continue
-		}
-		atLimit := fmt.Errorf("at limit %d: %w", limit, err)
-		reason := "the sweep was cut short"
-		if skip, ok := errors.AsType[*runners.SkipError](err); ok {
-			reason = skip.Reason
-			firstSkip = cmp.Or(firstSkip, atLimit)
-		} else {
-			failure = cmp.Or(failure, atLimit)
-		}
-		sweep.Skipped = append(sweep.Skipped, SkippedLimit{limit, reason})
+		rows = append(rows, row)
 	}
-	if len(sweep.Limits) == 0 {
-		return nil, cmp.Or(failure, firstSkip)
+	err := runRows(ctx, e.Engine, rows, 1, e.Speed, progress)
+	for _, row := range rows {
+		s.add(row, copyEnds[row])
 	}
-	sweep.choose(s)
-	return sweep, failure
+	if len(s.Limits) == 0 && err == nil {
+		err = rows[0].explain(rows[0].skipped)
+	}
+	if len(s.Limits) == 0 {
+		return nil, err
+	}
+	// Unlike a forecast, a sweep asks only about this run. So a limit may be best that could not
+	// keep up for ever, or at which a batch earns something though none of its workflows succeeds.
+	s.choice = recommend(filter(rows, (*gridRow).hasEnded), Targets{})
+	if !s.arrivals || s.choice.rival == nil && hasSuccess(s.choice.best) {
+		s.Recommended = &s.choice.best.Scenario.Limit
+	}
+	return s, err
 }
 
 func smallestFirst(limits []int) []int {
@@ -87,50 +92,133 @@ func smallestFirst(limits []int) []int {
 	return slices.Compact(sorted)
 }
 
-// run adds the point at the scenario's limit.
-func (sweep *Sweep) run(ctx context.Context, engine Engine, s *fixtures.Scenario) error {
-	var settled []time.Duration // by ledger ID
-	result, err := engine.Run(ctx, s, func(e *ledger.Entry) {
-		for int64(len(settled)) <= e.ID {
-			settled = append(settled, 0)
+// timeCopies returns the list in which the row's run will note when each copy ends, however it ends.
+func timeCopies(row *gridRow) []time.Duration {
+	ends := make([]time.Duration, max(1, row.Scenario.Copies))
+	row.visit = func(e *ledger.Entry) {
+		if n := int(e.ID) / len(row.Scenario.Tasks); n < len(ends) { // the summary comes after the last
+			ends[n] = max(ends[n], e.Settled)
 		}
-		settled[e.ID] = max(settled[e.ID], e.Settled)
-	})
-	if err != nil {
-		return err
 	}
-	for _, warning := range result.Warnings {
-		sweep.Warnings = append(sweep.Warnings, fmt.Sprintf("at limit %d, %s", s.Limit, warning))
-	}
-	point := Point{Limit: s.Limit, Wall: result.Wall, Figures: result.Figures(), FailedAttempts: result.Totals.Events.Error}
-	if point.Latency != nil {
-		point.CopyMedian = result.Latency.P50
-		point.CopyP95 = result.Latency.P95
-	} else {
-		times := copyTimes(result.Plan, settled)
-		point.CopyMedian = stats.Quantile(times, 0.5)
-		point.CopyP95 = stats.Quantile(times, 0.95)
-	}
-	sweep.Limits = append(sweep.Limits, point)
-	return nil
+	return ends
 }
 
-// copyTimes returns when each copy ended, however it ended.
-func copyTimes(plan *fixtures.Plan, settled []time.Duration) []time.Duration {
-	times := make([]time.Duration, max(1, plan.Scenario.Copies))
-	for id := range plan.Steps {
-		n := plan.Steps[id].Copy
-		times[n] = max(times[n], settled[id])
+func (s *Sweep) add(row *gridRow, copyEnds []time.Duration) {
+	limit := row.Scenario.Limit
+	switch {
+	case row.skipped != nil:
+		s.Skipped = append(s.Skipped, skippedLimit{limit, row.skipped.Reason})
+		return
+	case !row.hasEnded():
+		s.Skipped = append(s.Skipped, skippedLimit{limit, "the sweep was cut short"})
+		return
 	}
-	return times
+	for _, warning := range row.warnings {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("at limit %d, %s", limit, warning))
+	}
+	run := row.Runs[0]
+	point := sweepPoint{Limit: limit, Wall: run.Wall, Figures: run, FailedAttempts: run.Events.Error}
+	if !s.ByWorkflow {
+		point.Latency = nil
+		point.CopyMedian = s.OwnTime(stats.Quantile(copyEnds, 0.5))
+		point.CopyP95 = s.OwnTime(stats.Quantile(copyEnds, 0.95))
+	} else if run.Latency.Times != nil {
+		point.CopyMedian = run.Latency.P50
+		point.CopyP95 = run.Latency.P95
+	}
+	s.Limits = append(s.Limits, point)
 }
 
-// ScaleBack puts the percentiles of runs at that speed into the scenario's own time.
-func (sweep *Sweep) ScaleBack(speed float64) {
-	sweep.Speed = speed
-	for i := range sweep.Limits {
-		point := &sweep.Limits[i]
-		point.Latency.scaleBack(speed)
-		scaleBack(speed, &point.CopyMedian, &point.CopyP95)
+// Write implements the command's result.
+func (s *Sweep) Write(p *doc.Doc) {
+	subject := fmt.Sprintf("%s × %d", s.Scenario, s.Copies)
+	if s.ByWorkflow { // every limit has the same workflows
+		subject = fmt.Sprintf("%s, %s,", s.Scenario, doc.Count(s.Limits[0].Latency.Workflows, "workflow"))
 	}
+	p.Title(fmt.Sprintf("%s %s, one run at each limit", subject, where(s.Runner, "")))
+	p.Table(s.tables()...)
+
+	var lines []string
+	for _, skipped := range s.Skipped {
+		lines = append(lines, fmt.Sprintf("Skipped limit %s: %s.", limitName(skipped.Limit), skipped.Reason))
+	}
+	if s.ByWorkflow {
+		lines = append(lines, latencyMeaning)
+	}
+	lines = append(lines, s.speedLines()...)
+	if s.Runner == SimulatorName {
+		lines = append(lines, simulatedTimes)
+	}
+	lines = append(lines, s.caveats()...)
+	lines = append(lines, s.conclusion())
+	switch {
+	case s.arrivals:
+		p.Say(append(lines, "With arrivals, the time of the whole run says little. To find the limit that meets a target, add --p95 and --success to:")...)
+		p.Code(s.Simulate)
+	case s.ByWorkflow:
+		p.Say(append(lines, "That limit is for a batch, in which all workflows start at once. For workflows that keep arriving, put your own rate in:")...)
+		p.Code(s.Simulate)
+	default:
+		p.Say(lines...)
+	}
+}
+
+// tables returns one, or two where the workflows' latencies need the room.
+func (s *Sweep) tables() []doc.Table {
+	work := doc.Figure.Columns("errors", "failed", "cancelled", "value", "cost", "per useful")
+	copies := doc.NewTable(doc.Figure.Columns("limit", "wall", "ideal", "copy p50", "copy p95"), work)
+	latencies := doc.NewTable(doc.Figure.Columns("limit", "wall", "ideal", "p50", "p95", "unsuccessful"))
+	bills := doc.NewTable(doc.Figure.Columns("limit"), work)
+	for _, p := range s.Limits {
+		limit := limitName(p.Limit)
+		cells := []string{
+			number(p.FailedAttempts), number(p.Failed), number(p.Cancelled),
+			doc.Known(s.Valued, p.Value), s.total(p.Cost), s.perOutcome(p.CostPerUseful, s.Valued),
+		}
+		if !s.ByWorkflow {
+			copies.Add(append([]string{limit, doc.Time(p.Wall), doc.Time(p.Ideal), doc.Time(p.CopyMedian), doc.Time(p.CopyP95)}, cells...)...)
+			continue
+		}
+		p50, p95, _ := p.Latency.Percentiles()
+		latencies.Add(limit, doc.Time(p.Wall), doc.Time(p.Ideal), p50, p95, unsuccessfulShare(p.Latency))
+		bills.Add(append([]string{limit}, cells...)...)
+	}
+	return []doc.Table{copies, latencies, bills}
+}
+
+func (s *Sweep) conclusion() string {
+	goal := "earns the most value"
+	if !s.Valued {
+		goal = "completes the most tasks"
+	}
+	name := func(r *gridRow) string { return limitName(r.Scenario.Limit) }
+	best := s.choice.best
+	var sentence string
+	switch {
+	case s.Recommended == nil && s.choice.rival != nil:
+		sentence = "No limit is recommended: " + s.choice.describeRival(goal, name) + "."
+	case s.Recommended == nil:
+		sentence = "No limit is recommended, as no workflow succeeds at any."
+	case s.arrivals:
+		sentence = fmt.Sprintf("Recommended limit: %s, the smallest of these that %s, to within 1%%, with a p95 within 5%% of the best of those.",
+			name(best), goal)
+	case best.Value.Mean > 0 || !s.Valued && best.CompletedTasks.Mean > 0:
+		sentence = fmt.Sprintf("Recommended limit: %s, the smallest of these that %s within 5%% of the best such time.", name(best), goal)
+	default:
+		sentence = fmt.Sprintf("No limit earns anything. By time alone, the smallest within 5%% of the best is %s.", name(best))
+	}
+	if s.Recommended != nil && !best.keepsUp() {
+		sentence += " It cannot keep up if the load goes on: " + whyBehind(best) + "."
+	}
+	if len(s.Skipped) > 0 {
+		sentence += " A limit that was skipped may be better."
+	}
+	return sentence
+}
+
+func limitName(limit int) string {
+	if limit == 0 {
+		return "none"
+	}
+	return strconv.Itoa(limit)
 }

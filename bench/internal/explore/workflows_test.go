@@ -1,4 +1,4 @@
-package explore_test
+package explore
 
 import (
 	"fmt"
@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/flowbench/flowbench/bench/internal/explore"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/trace"
 )
@@ -50,9 +49,9 @@ func TestCriticalSharesAreOverAllTraces(t *testing.T) {
 	want := map[string]float64{"plan": planning / (planning + writing), "write": writing / (planning + writing), "check": 0}
 	for _, keepStarts := range []bool{false, true} {
 		s := twoHundredTraces(t, trace.Options{KeepStarts: keepStarts})
-		run, err := explore.RunOnce(t.Context(), explore.Simulator{}, s)
+		run, err := Experiment{Engine: simulator{}, Scenario: s}.Run(t.Context())
 		require.NoError(t, err)
-		ablation, err := explore.Ablate(t.Context(), explore.Simulator{}, s, noProgress)
+		ablation, err := Experiment{Engine: simulator{}, Scenario: s}.Ablate(t.Context(), noProgress)
 		require.NoError(t, err)
 		require.Len(t, run.Agents, len(want))
 		for i, agent := range run.Agents {
@@ -67,21 +66,19 @@ func TestPercentilesAreByWorkflowAndInTheTracesOwnTime(t *testing.T) {
 	s, err := twoHundredTraces(t, trace.Options{KeepStarts: true}).Faster(speed)
 	require.NoError(t, err)
 
-	sweep, err := explore.SweepLimits(t.Context(), explore.Simulator{}, s, []int{0}, noProgress)
+	experiment := Experiment{Engine: simulator{}, Scenario: s, Speed: speed}
+	sweep, err := experiment.Sweep(t.Context(), []int{0}, noProgress)
 	require.NoError(t, err)
-	sweep.ScaleBack(speed)
 	require.Equal(t, 6*time.Second, sweep.Limits[0].CopyMedian)
 	require.Equal(t, 11*time.Second, sweep.Limits[0].CopyP95)
 
-	run, err := explore.RunOnce(t.Context(), explore.Simulator{}, s)
+	run, err := experiment.Run(t.Context())
 	require.NoError(t, err)
-	run.ScaleBack(speed)
 	require.Equal(t, sweep.Limits[0].Latency, run.Latency)
 	require.Equal(t, run.Latency, run.IdealLatency)
 
-	ablation, err := explore.Ablate(t.Context(), explore.Simulator{}, s, noProgress)
+	ablation, err := experiment.Ablate(t.Context(), noProgress)
 	require.NoError(t, err)
-	ablation.ScaleBack(speed)
 	write := ablation.Agents[1]
 	require.Equal(t, time.Second, *write.DeltaP50, "check is then the last to end")
 	require.Equal(t, 6*time.Second, *write.DeltaP95)
@@ -102,7 +99,7 @@ tasks:
   - {name: a, workflow: long, tokens: 1}
   - {name: c, workflow: short, tokens: 100}
   - {name: b, workflow: long, tokens: 10, after: a}`)
-	run, err := explore.RunOnce(t.Context(), explore.Simulator{}, s)
+	run, err := Experiment{Engine: simulator{}, Scenario: s}.Run(t.Context())
 	require.NoError(t, err)
 	for i, each := range []int64{1, 100, 10, 1000} {
 		require.Positive(t, run.Agents[i].Attempts)
@@ -113,22 +110,22 @@ tasks:
 
 	rest, err := s.Without("c")
 	require.NoError(t, err)
-	without, err := explore.RunOnce(t.Context(), explore.Simulator{}, rest)
+	without, err := Experiment{Engine: simulator{}, Scenario: rest}.Run(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, run.Agents[0].Attempts, without.Latency.Workflows, "the others do not get its share of the load")
 }
 
 func TestDefaultLimitsStopAtWhatArrivalsUse(t *testing.T) {
-	limits, err := explore.DefaultLimits(parse(t, "{arrivals: {rate: 1/s, count: 1000, gaps: even}, tasks: [{name: a, delay: 5s}]}"))
+	limits, err := DefaultLimits(parse(t, "{arrivals: {rate: 1/s, count: 1000, gaps: even}, tasks: [{name: a, delay: 5s}]}"))
 	require.NoError(t, err)
 	require.Equal(t, []int{1, 2, 4, 5}, limits)
 }
 
 func TestARealBatchOfWorkflowsHasALatency(t *testing.T) {
-	runner, err := explore.Named("flow-poll")
+	runner, err := Named("flow-poll")
 	require.NoError(t, err)
 	s := parse(t, "tasks: [{name: a, workflow: a, delay: 2ms}, {name: b, workflow: b, fail: true}]")
-	ablation, err := explore.Ablate(t.Context(), runner, s, noProgress)
+	ablation, err := Experiment{Engine: runner, Scenario: s}.Ablate(t.Context(), noProgress)
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, ablation.With.Latency.P50, 2*time.Millisecond)
 	require.Nil(t, ablation.Agents[0].DeltaP50, "nothing succeeds without it")

@@ -19,9 +19,8 @@ type Agent struct {
 	Cost     ledger.Money  `json:"cost_nanousd"`
 	Value    int64         `json:"value"`
 	// Valued is false if none of its tasks declares a value or did_work: false.
-	Valued bool `json:"valued"`
-	// PartlyPriced is set if its cost leaves out tokens that have no price, or unknown usage.
-	PartlyPriced bool `json:"partly_priced,omitempty"`
+	Valued           bool `json:"valued"`
+	ledger.Certainty      // of its cost
 	// CriticalShare is its part of the ideal time or, by workflow, of all workflows' latencies.
 	CriticalShare float64 `json:"critical_share"`
 
@@ -39,7 +38,6 @@ func (a *Agent) Label() string {
 // A Tally adds up a run's attempts by agent.
 type Tally struct {
 	scenario *fixtures.Scenario
-	priced   bool
 	agents   []*Agent // in the scenario's order, and the summary last
 	byTask   []*Agent
 	// byStep is by ledger ID. Copies repeat it, until the summary's ID.
@@ -49,7 +47,7 @@ type Tally struct {
 
 // NewTally returns an empty tally for a run of the scenario.
 func NewTally(s *fixtures.Scenario) *Tally {
-	t := &Tally{scenario: s, priced: s.Priced(), agents: []*Agent{}, byTask: make([]*Agent, len(s.Tasks))}
+	t := &Tally{scenario: s, agents: []*Agent{}, byTask: make([]*Agent, len(s.Tasks))}
 	byName := map[string]*Agent{}
 	for i := range s.Tasks {
 		task := &s.Tasks[i]
@@ -60,7 +58,7 @@ func NewTally(s *fixtures.Scenario) *Tally {
 			t.agents = append(t.agents, agent)
 		}
 		agent.Valued = agent.Valued || task.Value != nil || task.NoWork
-		agent.PartlyPriced = agent.PartlyPriced || task.Unmetered && t.priced
+		agent.Certainty = agent.And(ledger.Certainty{LowerBound: task.Unmetered, Estimated: task.Estimated})
 		t.byTask[i] = agent
 	}
 	if s.Summary != nil {
@@ -102,7 +100,7 @@ func (t *Tally) Add(e *ledger.Entry) {
 	agent := t.agentOf(e.ID)
 	agent.Totals.Add(e)
 	agent.Time += e.End - e.Start
-	agent.PartlyPriced = agent.PartlyPriced || e.Unpriced && t.priced
+	agent.LowerBound = agent.LowerBound || e.Unpriced
 }
 
 // Agents ends the tally, and returns the agents in the scenario's order, with the summary last.
@@ -114,6 +112,8 @@ func (t *Tally) Agents(ideal *fixtures.Ideal) []*Agent {
 		agent.Messages = agent.Totals.Usage.Messages
 		agent.Cost = agent.Totals.Cost
 		agent.Value = agent.Totals.Value
+		agent.Unknown = !t.scenario.Priced()
+		agent.LowerBound = agent.LowerBound && !agent.Unknown
 	}
 	if t.scenario.ByWorkflow() { // the whole run's path would be that of the slowest workflow alone
 		for task, share := range ideal.CriticalShares {

@@ -1,26 +1,40 @@
 package samples
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// Comment lines carry what results cannot. They are not "key: value" lines,
-// because one of those that differs would split benchstat's tables.
+// Comment lines carry what results cannot. Each is a prefix, a benchmark's name, and the rest. They
+// are not "key: value" lines, because one of those that differs would split benchstat's tables.
 const (
-	workloadPrefix = "# workload " // then the benchmark, the hash and any marks
-	skippedPrefix  = "# skipped "  // then the benchmark and the reason
+	workloadPrefix = "# workload " // the rest is the hash and any marks
+	skippedPrefix  = "# skipped "  // the reason
+	warningPrefix  = "# warning "  // the warning
+	basisPrefix    = "# basis "    // JSON
+	callerPrefix   = "# calls "    // a callerFormat
 
-	partlyMark    = "partly-priced"
-	estimatedMark = "estimated"
-	programMark   = "program"
-	ablatedMark   = "ablated"
-	variesMark    = "unrepeatable"
-	timingMark    = "timing-dependent" // written last, where earlier releases look for it
+	callerFormat = "agent=%q model=%q answered=%d refused=%d input=%d cached=%d output=%d nanousd=%d start-ns=%d took-ns=%d" +
+		" failed=%d abandoned=%d unclosed=%d"
+	// leastCallerFields is how many of those every stored result has.
+	leastCallerFields = 10
 )
+
+func comment(prefix, benchmark, rest string) string { return prefix + benchmark + " " + rest + "\n" }
+
+// cutComment returns the benchmark that a comment with the prefix is about, and the rest of it.
+func cutComment(line, prefix string) (benchmark, rest string, ok bool) {
+	rest, ok = strings.CutPrefix(line, prefix)
+	if !ok {
+		return "", "", false
+	}
+	return strings.Cut(rest, " ")
+}
 
 // A Workload identifies the work behind one of flowbench's benchmarks.
 type Workload struct {
@@ -32,54 +46,89 @@ type Workload struct {
 	Unrepeatable    bool             // two runs of that program with one seed may differ
 }
 
+// A mark is a word that follows the hash if its flag is set.
+type mark struct {
+	word string
+	flag *bool
+}
+
+func (w *Workload) marks() []mark {
+	return []mark{
+		{"partly-priced", &w.Certainty.LowerBound},
+		{"estimated", &w.Certainty.Estimated},
+		{"program", &w.Program},
+		{"ablated", &w.Ablated},
+		{"unrepeatable", &w.Unrepeatable},
+		{"timing-dependent", &w.TimingDependent}, // last, where earlier releases look for it
+	}
+}
+
 // Comment returns the line that ties the workload to a benchmark.
 func (w Workload) Comment(benchmark string) string {
-	line := workloadPrefix + benchmark + " " + w.Hash
-	if w.Certainty.LowerBound {
-		line += " " + partlyMark
+	rest := w.Hash
+	for _, m := range w.marks() {
+		if *m.flag {
+			rest += " " + m.word
+		}
 	}
-	if w.Certainty.Estimated {
-		line += " " + estimatedMark
-	}
-	if w.Program {
-		line += " " + programMark
-	}
-	if w.Ablated {
-		line += " " + ablatedMark
-	}
-	if w.Unrepeatable {
-		line += " " + variesMark
-	}
-	if w.TimingDependent {
-		line += " " + timingMark
-	}
-	return line + "\n"
+	return comment(workloadPrefix, benchmark, rest)
 }
 
 func parseWorkloadComment(line string) (benchmark string, w Workload, ok bool) {
 	rest, ok := strings.CutPrefix(line, workloadPrefix)
-	if !ok {
-		return "", Workload{}, false
-	}
 	fields := strings.Fields(rest)
-	if len(fields) < 2 {
+	if !ok || len(fields) < 2 {
 		return "", Workload{}, false
 	}
-	marks := fields[2:]
-	return fields[0], Workload{
-		Hash:            fields[1],
-		TimingDependent: slices.Contains(marks, timingMark),
-		Certainty:       ledger.Certainty{LowerBound: slices.Contains(marks, partlyMark), Estimated: slices.Contains(marks, estimatedMark)},
-		Program:         slices.Contains(marks, programMark),
-		Ablated:         slices.Contains(marks, ablatedMark),
-		Unrepeatable:    slices.Contains(marks, variesMark),
-	}, true
+	w.Hash = fields[1]
+	for _, m := range w.marks() {
+		*m.flag = slices.Contains(fields[2:], m.word)
+	}
+	return fields[0], w, true
 }
 
 // SkipComment returns the line that says why a benchmark did not run.
 func SkipComment(benchmark, reason string) string {
-	oneLine := strings.Join(strings.Fields(reason), " ")
-	return fmt.Sprintf("%s%s %s\n", skippedPrefix, benchmark, oneLine)
+	return comment(skippedPrefix, benchmark, strings.Join(strings.Fields(reason), " "))
+}
+
+// WarningComment returns the line that gives a warning about a benchmark.
+func WarningComment(benchmark, warning string) string {
+	return comment(warningPrefix, benchmark, doc.Message(warning))
+}
+
+// Comments returns the lines that tie the details to a benchmark.
+func (d Details) Comments(benchmark string) string {
+	var text strings.Builder
+	for _, c := range d.Callers {
+		fmt.Fprintf(&text, callerPrefix+"%s "+callerFormat+"\n",
+			benchmark, c.Agent, c.Model, c.Answered, c.Refused, c.Input, c.Cached, c.Output, c.Cost, c.Start, c.Took,
+			c.Failed, c.Abandoned, c.Unclosed)
+	}
+	if d.Basis != nil {
+		basis, _ := json.Marshal(d.Basis) // strings and finite numbers always marshal
+		text.WriteString(comment(basisPrefix, benchmark, string(basis)))
+	}
+	for _, warning := range d.Warnings {
+		text.WriteString(WarningComment(benchmark, warning))
+	}
+	return text.String()
+}
+
+func parseCaller(text string) (c Caller, ok bool) {
+	fields, _ := fmt.Sscanf(text, callerFormat,
+		&c.Agent, &c.Model, &c.Answered, &c.Refused, &c.Input, &c.Cached, &c.Output, &c.Cost, &c.Start, &c.Took,
+		&c.Failed, &c.Abandoned, &c.Unclosed)
+	return c, fields >= leastCallerFields
+}
+
+// parseBasis returns nil for one that is damaged, as for none: nothing is then known of it.
+func parseBasis(text string) *Basis {
+	var b Basis
+	if json.Unmarshal([]byte(text), &b) != nil {
+		return nil
+	}
+	return &b
 }
 
 // A Commentary is what the comments say of one benchmark.

@@ -1,12 +1,12 @@
 package samples
 
 import (
-	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -26,45 +26,41 @@ const (
 	ReadLoadVariable  = "FLOWBENCH_READ_LOAD"
 )
 
-// The units that only a program has.
-const (
-	Calls = "calls/op" // all that came to the provider, refused ones too
-	// Unmodelled counts the calls and uses of tools whose time or price is unknown. If it
-	// were not judged, a change could pass as a gain by making a cost unknown.
-	Unmodelled = "unmodelled/op"
-	Abandoned  = "abandoned/op" // calls and uses of tools that the program left before their end
-	Unclosed   = "unclosed/op"  // answers whose bodies it never closed
+// DummyKey is what a user's program gets in place of a provider's key.
+const DummyKey = "sk-flowbench-dummy"
 
-	WorkflowMean   = "mean-ns/workflow" // which, unlike a percentile, shows the slowest few
-	FirstOutputP95 = "p95-ns/first-output"
+var (
+	keyName = regexp.MustCompile(`(?i)(^|_)((API)?KEYS?|TOKEN|SECRET)\d*(_|$)`)
+	// A place is where a key is kept, and no key itself.
+	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|URL)$`)
 )
 
-// ProgramUnitLines declares the units of a program's benchmark. [Calls] is not among
-// the [UnitLines], as other benchmarks may have a unit of their own by that name.
-const ProgramUnitLines = `Unit cpu-ns/op better=lower
-Unit p50-ns/workflow better=lower
-Unit p95-ns/workflow better=lower
-Unit mean-ns/workflow better=lower
-Unit p95-ns/first-output better=lower
-Unit calls/op assume=exact better=lower
-Unit abandoned/op assume=exact better=lower
-Unit unclosed/op assume=exact better=lower
-Unit refused/op assume=exact better=lower
-Unit unmodelled/op assume=exact better=lower
-Unit failed/op assume=exact better=lower
-Unit value/op assume=exact better=higher
-Unit tokens/op assume=exact better=lower
-Unit nanousd/op assume=exact better=lower
-Unit nanousd/useful assume=exact better=lower
-`
-
-var seededUnits = []string{
-	WorkflowP50, WorkflowP95, WorkflowMean, FirstOutputP95,
-	Calls, Refused, Unmodelled, Abandoned, Unclosed, Failed, Value, Tokens, Cost, CostPerUseful,
+// KeyVariables returns the environment variables that are set to [DummyKey] for a program's run.
+// The SDKs' own two are always among them. A program then needs no key, and one that fills in what
+// is unset from a .env file does not get a real one.
+func KeyVariables() []string {
+	const shortestKey = 8 // a shorter value is a number or a switch
+	names := []string{"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		if len(value) >= shortestKey && (keyName.MatchString(name) && !placeName.MatchString(name) || strings.HasPrefix(value, "sk-")) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Seeded reports whether the unit's figures follow from the program and the seed, on any machine.
-func (w Workload) Seeded(unit string) bool { return w.Program && slices.Contains(seededUnits, unit) }
+func (w Workload) Seeded(unit string) bool {
+	return w.Program && unit != CPU && slices.Contains(ProgramUnits, unit)
+}
+
+// Details are what a program's benchmark says beside its figures.
+type Details struct {
+	Callers  []Caller
+	Warnings []string
+	Basis    *Basis // nil if the benchmark did not give one
+}
 
 // A Caller is what one agent asked of one model, in one run of a program.
 type Caller struct {
@@ -79,55 +75,75 @@ type Caller struct {
 	Failed, Abandoned, Unclosed int64
 }
 
+// A Basis is all that a program's figures rest on, and that the figures do not show: which scripted
+// replies answered, which settings were ignored, and what was left out. Two runs can be compared
+// only as far as their bases agree.
+//
+// It is written as one comment with JSON, so that it is there whole or not at all.
+type Basis struct {
+	Scenario string `json:"scenario"` // the file, from the package's folder
+	Seed     int64  `json:"seed"`
+	// These are checksums. The gate knows the code itself, so Binary and Tests are only in stored results.
+	Prompts uint32 `json:"prompts"`
+	Binary  uint32 `json:"binary,omitempty"`
+	Tests   uint32 `json:"tests,omitempty"`
+
+	Calls []CallGroup `json:"calls"`
+	Gaps  []Gap       `json:"gaps,omitempty"`
+}
+
+// A CallGroup counts the answered calls that are alike in all that is scripted or ignored.
+type CallGroup struct {
+	Agent string `json:"agent,omitempty"`
+	Model string `json:"model"`
+	// Reply identifies what was answered, whatever the rule's place and match. It is "" for the default answer.
+	Reply string `json:"reply,omitempty"`
+	// Rule says, for people, what gave that reply.
+	Rule string `json:"rule"`
+	// ByText is set if the reply was chosen by the request's text, so that rewording can lose it.
+	ByText bool `json:"by_text,omitempty"`
+	// Opening is set for the calls with which a workflow begins.
+	Opening bool `json:"opening,omitempty"`
+	// Settings are those that the simulation ignores, each as key=value.
+	Settings []string `json:"settings,omitempty"`
+	Count    int64    `json:"count"`
+}
+
+// A Gap measures something that a run's figures leave out, such as the calls to a model with no price.
+type Gap struct {
+	Kind GapKind `json:"kind"`
+	Name string  `json:"name,omitempty"` // of the model, if it is about one
+	// Amount is in Measure, such as "calls". If there is no Measure, the gap's size is unknown.
+	Measure string  `json:"measure,omitempty"`
+	Amount  float64 `json:"amount,omitempty"`
+	// Scale is what a change in Amount is a share of. The default is the amount itself.
+	Scale float64 `json:"scale,omitempty"`
+	// Inverse is set if it is a smaller amount that leaves more out.
+	Inverse bool `json:"inverse,omitempty"`
+	// OneWay is set if the figures are whole in spite of it, so that less of it excuses no loss.
+	OneWay bool `json:"one_way,omitempty"`
+	// Ambient is set if it is only a place that was not watched, with no sign of work there.
+	Ambient bool `json:"ambient,omitempty"`
+	// What says what is left out, and Fix how to bring it in. Both are clauses, with no full stop.
+	What string `json:"what"`
+	Fix  string `json:"fix"`
+}
+
+// LeavesOut reports whether the gap by itself makes a figure a lower bound. The others only matter beside another run's.
+func (g Gap) LeavesOut() bool { return !g.Ambient && !g.Inverse && !g.OneWay }
+
+// A GapKind says why something is left out.
+type GapKind string
+
+// The kinds of gap. One of another kind, from a later release, may be in any figure.
 const (
-	callerPrefix  = "# calls "   // then the benchmark and a callerFormat
-	warningPrefix = "# warning " // then the benchmark and the warning
-
-	callerFormat = "agent=%q model=%q answered=%d refused=%d input=%d cached=%d output=%d nanousd=%d start-ns=%d took-ns=%d" +
-		" failed=%d abandoned=%d unclosed=%d"
-	// leastCallerFields is how many of those every stored result has.
-	leastCallerFields = 10
+	NoPrice     GapKind = "price"       // it is missing only from costs
+	NoTime      GapKind = "time"        // it is missing only from latencies
+	RealWait    GapKind = "wait"        // so is a wait that took no virtual time
+	Unscripted  GapKind = "replies"     // what was answered is no fixed part of the script
+	Unsupported GapKind = "unsupported" // the provider could not simulate the call
+	Truncated   GapKind = "truncated"   // the rest of the answer is missing, and what it was worth
+	Failures    GapKind = "failures"    // their time is in no latency
+	Outside     GapKind = "outside"     // the work was done, or tried, outside the simulation
+	Background  GapKind = "background"  // the work had not ended when the run did
 )
-
-// Details are what a program's benchmark says beside its figures.
-type Details struct {
-	Callers  []Caller
-	Warnings []string
-	Basis    *Basis // nil if the benchmark did not give one
-}
-
-// Comments returns the lines that tie the details to a benchmark.
-func (d Details) Comments(benchmark string) string {
-	var text strings.Builder
-	for _, c := range d.Callers {
-		fmt.Fprintf(&text, callerPrefix+"%s "+callerFormat+"\n",
-			benchmark, c.Agent, c.Model, c.Answered, c.Refused, c.Input, c.Cached, c.Output, c.Cost, c.Start, c.Took,
-			c.Failed, c.Abandoned, c.Unclosed)
-	}
-	text.WriteString(d.Basis.comment(benchmark))
-	for _, warning := range d.Warnings {
-		text.WriteString(WarningComment(benchmark, warning))
-	}
-	return text.String()
-}
-
-// WarningComment returns the line that gives a warning about a benchmark.
-func WarningComment(benchmark, warning string) string {
-	return warningPrefix + benchmark + " " + doc.Message(warning) + "\n"
-}
-
-// cutComment returns the benchmark that a comment with the prefix is about, and the rest of it.
-func cutComment(line, prefix string) (benchmark, rest string, ok bool) {
-	rest, ok = strings.CutPrefix(line, prefix)
-	if !ok {
-		return "", "", false
-	}
-	return strings.Cut(rest, " ")
-}
-
-func parseCaller(text string) (c Caller, ok bool) {
-	fields, _ := fmt.Sscanf(text, callerFormat,
-		&c.Agent, &c.Model, &c.Answered, &c.Refused, &c.Input, &c.Cached, &c.Output, &c.Cost, &c.Start, &c.Took,
-		&c.Failed, &c.Abandoned, &c.Unclosed)
-	return c, fields >= leastCallerFields
-}

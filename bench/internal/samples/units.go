@@ -40,25 +40,93 @@ const (
 	Messages      = "messages/op"
 	Tokens        = "tokens/op"
 	CostPerUseful = "nanousd/useful"
+
+	// Only a program has these.
+	Calls = "calls/op" // all that came to the provider, refused ones too
+	// Unmodelled counts the calls and uses of tools whose time or price is unknown. If it
+	// were not judged, a change could pass as a gain by making a cost unknown.
+	Unmodelled = "unmodelled/op"
+	Abandoned  = "abandoned/op" // calls and uses of tools that the program left before their end
+	Unclosed   = "unclosed/op"  // answers whose bodies it never closed
+
+	WorkflowMean   = "mean-ns/workflow" // which, unlike a percentile, shows the slowest few
+	FirstOutputP95 = "p95-ns/first-output"
 )
 
-// UnitLines declares them in the Go benchmark format.
-const UnitLines = `Unit overhead-ns/op better=lower
-Unit cpu-ns/op better=lower
-Unit p50-ns better=lower
-Unit p99-ns better=lower
-Unit p50-ns/workflow better=lower
-Unit p95-ns/workflow better=lower
-Unit p99-ns/workflow better=lower
-Unit failed/op assume=exact better=lower
-Unit refused/op assume=exact better=lower
-Unit value/op assume=exact better=higher
-Unit nanousd/op assume=exact better=lower
-Unit events/op assume=exact better=lower
-Unit messages/op assume=exact better=lower
-Unit tokens/op assume=exact better=lower
-Unit nanousd/useful assume=exact better=lower
-`
+// The units that each kind of benchmark can report, in order. A program's are not among a runner's,
+// as other benchmarks may have a unit of their own that is called [Calls].
+var (
+	RunnerUnits = []string{
+		Wall, Overhead, CPU, Bytes, Allocs, LatencyP50, LatencyP99, ResponderIntake, ResponderLate, ResponderCPU,
+		WorkflowP50, WorkflowP95, WorkflowP99, Failed, Refused, Value, Cost, Events, Messages, Tokens, CostPerUseful,
+	}
+	ProgramUnits = []string{
+		CPU, WorkflowP50, WorkflowP95, WorkflowMean, FirstOutputP95,
+		Calls, Abandoned, Unclosed, Refused, Unmodelled, Failed, Value, Tokens, Cost, CostPerUseful,
+	}
+	SimulatorUnits = []string{Wall, WorkflowP50, WorkflowP95, WorkflowP99, Failed, Refused, Value, Tokens, Cost, CostPerUseful}
+)
+
+// The lines that declare those units. The simulator's counts are not exact, as each sample has another seed.
+var (
+	UnitLines          = declare(RunnerUnits, "")
+	ProgramUnitLines   = declare(ProgramUnits, "")
+	SimulatorUnitLines = declare(SimulatorUnits, "nothing")
+)
+
+// declare returns the Unit lines. If assume is set, it replaces what each unit assumes by itself.
+func declare(units []string, assume string) string {
+	var lines strings.Builder
+	for _, unit := range units {
+		info, declared := infoOf(unit)
+		if !declared {
+			continue
+		}
+		lines.WriteString("Unit " + unit)
+		if assumed := cmp.Or(assume, info.Assume); assumed != "" {
+			lines.WriteString(" assume=" + assumed)
+		}
+		lines.WriteString(" better=" + info.Better + "\n")
+	}
+	return lines.String()
+}
+
+// infoOf describes one of flowbench's units. Those of Go and of the responder are not declared.
+func infoOf(unit string) (info UnitInfo, declared bool) {
+	switch {
+	case unit == Wall, unit == Bytes, unit == Allocs, DescribesResponder(unit):
+		return UnitInfo{}, false
+	case IsTime(unit):
+		return UnitInfo{Better: "lower"}, true
+	case unit == Value:
+		return UnitInfo{Assume: "exact", Better: "higher"}, true
+	}
+	return UnitInfo{Assume: "exact", Better: "lower"}, true
+}
+
+// A Metric is a figure with its benchmark unit, such as "ns/op".
+type Metric struct {
+	Value float64
+	Unit  string
+}
+
+// Select returns the values in those units, in their order and rounded. A time is never 0,
+// which benchstat would put in a table of its own.
+func Select(values map[string]float64, units []string) []Metric {
+	var metrics []Metric
+	for _, unit := range units {
+		value, known := values[unit]
+		if !known {
+			continue
+		}
+		value = math.Round(value)
+		if value == 0 && IsTime(unit) {
+			value = 1
+		}
+		metrics = append(metrics, Metric{value, unit})
+	}
+	return metrics
+}
 
 // UnitInfo is what Unit lines say about a unit. A key that they leave out is "".
 type UnitInfo struct {
@@ -77,13 +145,10 @@ func (u UnitInfo) With(later UnitInfo) UnitInfo {
 // OwnUnits returns what [UnitLines] declares, in a new map.
 func OwnUnits() map[string]UnitInfo {
 	units := map[string]UnitInfo{}
-	for line := range strings.Lines(UnitLines) {
-		var info UnitInfo
-		if strings.Contains(line, "assume=exact") {
-			info.Assume = "exact"
+	for _, unit := range RunnerUnits {
+		if info, declared := infoOf(unit); declared {
+			units[unit] = info
 		}
-		_, info.Better, _ = strings.Cut(strings.TrimSpace(line), "better=")
-		units[strings.Fields(line)[1]] = info
 	}
 	return units
 }

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/runners"
@@ -76,14 +77,6 @@ func (s Spec) Hash() string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// Coverage says how much of the work's bill is known. That of a generated workload is whole.
-func (s Spec) Coverage() fixtures.Coverage {
-	if s.Scenario == nil {
-		return fixtures.Coverage{}
-	}
-	return s.Scenario.Coverage()
-}
-
 // Title returns what to call the work.
 func (s Spec) Title() string {
 	if s.Scenario != nil {
@@ -142,4 +135,26 @@ func (s Spec) repeatSix() (*fixtures.Scenario, error) {
 		}
 	}
 	return six.Repeated(s.Tasks)
+}
+
+// longestBacklog is how far a serial runner may fall behind a load and still be measured.
+const longestBacklog = 10 * time.Second
+
+// SerialTime returns the ideal time of the scenario for a [runners.Serial] runner. The error is
+// a [runners.SkipError] if the scenario has arrivals, and the runner would be far behind them.
+func SerialTime(ctx context.Context, s *fixtures.Scenario) (time.Duration, error) {
+	limited := *s
+	limited.Limit = 1
+	serial, err := limited.Forecast(ctx)
+	if err != nil || s.Arrivals == nil {
+		return serial.Time, err
+	}
+	asWritten, err := s.Forecast(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if serial.Time-asWritten.Time > longestBacklog {
+		return 0, runners.Skip("one task at a time cannot keep up with the arrivals, and would take %v", serial.Time.Round(time.Second))
+	}
+	return serial.Time, nil
 }

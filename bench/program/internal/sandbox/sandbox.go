@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/program/internal/bubble"
 )
@@ -30,25 +31,8 @@ type Sandbox struct {
 	restore  []func()
 
 	mu      sync.Mutex
-	escapes Escapes
+	escapes outcome.Escapes
 	pipes   map[net.Conn]bool // nil once they are closed
-}
-
-// Escapes are a run's dealings with the outside.
-type Escapes struct {
-	// Blocked counts the lookups and connections that were stopped, and Allowed those that were not.
-	Blocked, Allowed Attempts
-	// Children is set if the process had child processes.
-	Children bool
-	// Unwatched is set where the system does not show all connections and children.
-	Unwatched bool
-}
-
-// Attempts counts them, and describes the first.
-type Attempts struct {
-	Count int
-	// Line is the program's, or "" if none was found.
-	Address, Line string
 }
 
 var (
@@ -82,7 +66,7 @@ func (s *Sandbox) Enter() {
 //
 // If the run has goroutines left, that would let them make real calls. The process then stays in
 // the sandbox, but for this machine's own services, which later benchmarks may need.
-func (s *Sandbox) Leave(goroutinesLeft bool) Escapes {
+func (s *Sandbox) Leave(goroutinesLeft bool) outcome.Escapes {
 	defer turn.Unlock()
 	s.allowsLocal.Store(true)
 	if !goroutinesLeft {

@@ -2,7 +2,7 @@
 
 package sandbox
 
-// Here connections and children cannot be watched, which [Escapes] says.
+// Here connections and children cannot be watched, which the run's escapes say.
 
 func watchConnections() bool { return false }
 

@@ -1,0 +1,217 @@
+package explore
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"image/color"
+	"slices"
+
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/flowbench/flowbench/bench/internal/chart"
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/fixtures"
+)
+
+// A loadCurve is one combination of settings under a rising load.
+type loadCurve struct {
+	Settings []fixtures.Setting // without the load
+	Points   []*gridRow
+}
+
+// curveSet shows how latency follows the load.
+type curveSet struct {
+	Curves  []loadCurve
+	LeftOut int // curves, for want of room
+	// Seeds is set if the points are runs of their own, and not the grid's rows.
+	// Shortened is set if those have only curveArrivals arrivals, and the rows have more.
+	Seeds     int
+	Shortened bool
+}
+
+// These bound the work of a page, and keep its plots readable.
+const (
+	mostCurves = 6
+	curveSeeds = 3
+	// curveArrivals is the most arrivals in a run that is made only for a curve.
+	curveArrivals = 20_000
+)
+
+// loadFactors multiply a row's own load.
+var loadFactors = []float64{0.25, 0.5, 0.75, 1, 1.25, 1.5, 2}
+
+// loadCurves takes the curves from the rows if the grid varies the load, and otherwise runs some
+// of the rows at other loads. The chosen row, which may be nil, is always on a curve.
+func (f *Forecast) loadCurves(ctx context.Context, progress Progress) (curveSet, error) {
+	all := f.grid.group(f.rows)
+	c := curveSet{Curves: sample(all, f.choice.Row)}
+	c.LeftOut = len(all) - len(c.Curves)
+	if f.grid.loadAxis() >= 0 {
+		return c, nil
+	}
+
+	c.Seeds = min(f.seeds, curveSeeds)
+	var points []*gridRow
+	for i := range c.Curves {
+		curve := &c.Curves[i]
+		row := curve.Points[0]
+		c.Shortened = c.Shortened || arrivalCount(row.Scenario.Arrivals) > curveArrivals
+		curve.Points = nil
+		for _, factor := range loadFactors {
+			curve.Points = append(curve.Points, atLoad(row, factor*row.Load()))
+		}
+		points = append(points, curve.Points...)
+	}
+	return c, runRows(ctx, simulator{}, points, c.Seeds, 0, progress)
+}
+
+// group puts the rows that differ only in their load on one curve. It leaves out those with no load.
+func (g Grid) group(rows []*gridRow) []loadCurve {
+	var curves []loadCurve
+	loadAxis := g.loadAxis()
+	for _, row := range rows {
+		if row.Load() == 0 {
+			continue
+		}
+		settings := slices.Clone(row.Varied)
+		if loadAxis >= 0 {
+			settings = slices.Delete(settings, loadAxis, loadAxis+1)
+		}
+		i := slices.IndexFunc(curves, func(c loadCurve) bool { return slices.Equal(c.Settings, settings) })
+		if i < 0 {
+			i = len(curves)
+			curves = append(curves, loadCurve{Settings: settings})
+		}
+		curves[i].Points = append(curves[i].Points, row)
+	}
+	for _, c := range curves {
+		slices.SortStableFunc(c.Points, func(a, b *gridRow) int { return cmp.Compare(a.Load(), b.Load()) })
+	}
+	return curves
+}
+
+// sample returns curves that are evenly spread from the first to the last. The chosen row's
+// takes the place of the nearest.
+func sample(curves []loadCurve, chosen *gridRow) []loadCurve {
+	if len(curves) <= mostCurves {
+		return curves
+	}
+	last := len(curves) - 1
+	sampled := make([]loadCurve, mostCurves)
+	for i := range sampled {
+		sampled[i] = curves[i*last/(mostCurves-1)]
+	}
+	hasChosen := func(c loadCurve) bool { return slices.Contains(c.Points, chosen) }
+	if i := slices.IndexFunc(curves, hasChosen); i >= 0 && !slices.ContainsFunc(sampled, hasChosen) {
+		sampled[(i*(mostCurves-1)+last/2)/last] = curves[i]
+	}
+	return sampled
+}
+
+func atLoad(row *gridRow, perMinute float64) *gridRow {
+	arrivals := *row.Scenario.Arrivals
+	arrivals.PerMinute = perMinute
+	arrivals.Count = min(arrivalCount(&arrivals), curveArrivals)
+	scenario := *row.Scenario
+	scenario.Arrivals = &arrivals
+	return &gridRow{Varied: row.Varied, Scenario: &scenario}
+}
+
+var curveColours = []color.RGBA{chart.Blue, chart.Orange, chart.Green, chart.Purple, chart.Sky, chart.Vermilion}
+
+func curveColour(i int) color.RGBA { return curveColours[i%len(curveColours)] }
+
+// writeLoadPlots draws p95 against the load, and beside it the share that p95 leaves out.
+func writeLoadPlots(d *doc.Doc, f *Forecast, curves curveSet) {
+	d.Title("Latency against load")
+	if len(curves.Curves) == 0 {
+		d.Note("There is no load to vary, as all workflows start at once. Add arrivals with a rate to the scenario.")
+		return
+	}
+	var gallery doc.Gallery
+	var points []*gridRow
+	for i, curve := range curves.Curves {
+		gallery.Key = append(gallery.Key, doc.Swatch{Meaning: f.label(curve.Settings), Colour: curveColour(i)})
+		points = append(points, curve.Points...)
+	}
+	if slices.ContainsFunc(points, func(r *gridRow) bool { return r.P95.Known() }) {
+		gallery.Add("The p95 of the workflows that succeed.", latencyPlot(f.targets, curves.Curves))
+	}
+	gallery.Add("The share that do not succeed.", failurePlot(f.targets, curves.Curves))
+	d.Gallery(gallery)
+	d.Note(loadNotes(f.targets, curves)...)
+}
+
+func loadNotes(targets Targets, curves curveSet) []string {
+	notes := []string{"A ring is a load that cannot be kept up, so a longer run would be worse."}
+	if targets.given() {
+		notes = append(notes, "A dashed line is a target.")
+	}
+	if curves.Seeds > 0 {
+		const own = "These curves are runs of their own, with %s, from a quarter of the scenario's load to twice it. " +
+			"To choose the loads, add --vary arrivals.rate=A,B,C."
+		notes = append(notes, fmt.Sprintf(own, doc.Count(curves.Seeds, "seed")))
+	}
+	if curves.Shortened {
+		notes = append(notes, fmt.Sprintf("Each has only the first %d arrivals.", curveArrivals))
+	}
+	if curves.LeftOut > 0 {
+		notes = append(notes, "For want of room, the plots leave out "+doc.Count(curves.LeftOut, "curve")+".")
+	}
+	return notes
+}
+
+func latencyPlot(targets Targets, curves []loadCurve) *chart.Chart {
+	d := loadPlot(curves, func(r *gridRow) (float64, bool) { return r.P95.Mean, r.P95.Known() })
+	if targets.P95 != nil {
+		d.Level(float64(*targets.P95))
+	}
+	fitLatencies(&d.Y)
+	return d
+}
+
+func failurePlot(targets Targets, curves []loadCurve) *chart.Chart {
+	d := loadPlot(curves, func(r *gridRow) (float64, bool) { return 100 * (1 - r.Success.Mean), true })
+	if targets.Success != nil {
+		d.Level(100 * (1 - *targets.Success))
+	}
+	d.Y.Label.Text = "failed, in %"
+	chart.SetRange(&d.Y, 0, max(1.1*d.Y.Max, 1))
+	return d
+}
+
+// loadPlot draws a figure of the curves' points, for those that have it.
+func loadPlot(curves []loadCurve, figureOf func(*gridRow) (y float64, known bool)) *chart.Chart {
+	highest := 0.0
+	for _, curve := range curves {
+		highest = max(highest, curve.Points[len(curve.Points)-1].Load())
+	}
+	d := chart.New(226)
+	d.X.Label.Text = "arrivals a minute"
+	minutes := 1.0
+	if highest >= 60 {
+		d.X.Label.Text = "arrivals a second"
+		minutes = 1.0 / 60
+	}
+
+	for i, curve := range curves {
+		var rows []*gridRow
+		var points plotter.XYs
+		for _, row := range curve.Points {
+			if y, known := figureOf(row); known {
+				rows = append(rows, row)
+				points = append(points, plotter.XY{X: row.Load() * minutes, Y: y})
+			}
+		}
+		if len(points) > 1 {
+			d.Line(points, draw.LineStyle{Color: curveColour(i), Width: 1.2})
+		}
+		for j, row := range rows {
+			mark(d, row, points[j], curveColour(i))
+		}
+	}
+	chart.SetRange(&d.X, 0, 1.05*highest*minutes)
+	return d
+}

@@ -1,0 +1,254 @@
+package explore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/ledger"
+	"github.com/flowbench/flowbench/runners"
+)
+
+// A gridRow is the scenario under one combination of settings.
+type gridRow struct {
+	Varied   []fixtures.Setting // one for each axis of the grid
+	Scenario *fixtures.Scenario
+	// PriceOnly has the settings that give a task another model, but leave it its own delay.
+	PriceOnly []fixtures.Setting
+	// visit, if set, is given the attempts of the row's only run.
+	visit func(*ledger.Entry)
+
+	// runRows sets the rest.
+	outcome.Scope
+	Demands []fixtures.Demand // the tightest first
+	// Exact is set if nothing is left to chance. One run then stands for all the seeds.
+	Exact    bool
+	Runs     []outcome.Figures // by seed
+	skipped  *runners.SkipError
+	warnings []string
+	means
+}
+
+// runRows makes the rows' runs, whose seeds count up from their scenario's. Every run has its own
+// place, so nothing depends on the order in which they end. After an error, some rows may have ended.
+func runRows(ctx context.Context, engine Engine, rows []*gridRow, seeds int, speed float64, progress Progress) error {
+	total := 0
+	for _, row := range rows {
+		if first := seedOf(row.Scenario); first > math.MaxInt64-int64(seeds-1) {
+			return fmt.Errorf("there is no room for %d seeds from %d on; use a smaller seed", seeds, first)
+		}
+		row.Scope = outcome.ScopeOf(row.Scenario)
+		row.ByWorkflow = true // one piece of work is one workflow
+		row.Speed = speed
+		row.Exact = !row.Scenario.HasChance()
+		row.Runs = make([]outcome.Figures, seeds)
+		if row.Exact {
+			row.Runs = make([]outcome.Figures, 1)
+		}
+		total += len(row.Runs)
+	}
+
+	// A run in which tasks pile up can take hundreds of megabytes, so those go one at a time.
+	// The demands tell which first runs will, and the first runs which of the others.
+	var jobs []func() error
+	for _, row := range rows {
+		jobs = append(jobs, func() error { return row.findDemands(ctx) })
+	}
+	p := newPool(len(jobs)+total, progress)
+	err := p.run(ctx, runtime.GOMAXPROCS(0), jobs)
+	for _, isFirst := range []bool{true, false} {
+		var together, alone []func() error
+		for _, row := range rows {
+			queue := &together
+			if row.pilesUp() || row.Runs[0].Swamped || isFirst && row.arrivingTasks() > fixtures.MaxTasks {
+				queue = &alone
+			}
+			for n := range row.Runs {
+				if isFirst == (n == 0) {
+					*queue = append(*queue, func() error { return row.run(ctx, engine, n) })
+				}
+			}
+		}
+		if err == nil {
+			err = p.run(ctx, engine.workers(), together)
+		}
+		if err == nil {
+			err = p.run(ctx, 1, alone)
+		}
+	}
+	for _, row := range rows {
+		if row.hasEnded() {
+			row.means = meansOf(row.Runs)
+		}
+	}
+	return err
+}
+
+func (r *gridRow) findDemands(ctx context.Context) (err error) {
+	r.Demands, err = r.Scenario.Demands(ctx)
+	return r.explain(err)
+}
+
+// run makes the run of the nth seed, counted from 0. A runner that cannot take the row skips it.
+func (r *gridRow) run(ctx context.Context, engine Engine, n int) error {
+	seeded := *r.Scenario
+	seeded.Seed = new(seedOf(r.Scenario) + int64(n))
+	result, err := engine.run(ctx, &seeded, r.Scope, r.visit)
+	if skip, ok := errors.AsType[*runners.SkipError](err); ok {
+		r.skipped = skip
+		return nil
+	}
+	if err != nil {
+		return r.explain(err)
+	}
+	r.Runs[n] = result.Figures
+	if n == 0 {
+		r.warnings = result.warnings
+	}
+	return nil
+}
+
+// explain adds the row's settings to an error, which may be nil.
+func (r *gridRow) explain(err error) error {
+	if err == nil || len(r.Varied) == 0 {
+		return err
+	}
+	return fmt.Errorf("with %s: %w", describe(r.Varied), err)
+}
+
+func (r *gridRow) hasEnded() bool {
+	return !slices.ContainsFunc(r.Runs, func(run outcome.Figures) bool { return run.Latency == nil })
+}
+
+// pilesUp reports whether a run is bound to hold a great many tasks at once.
+func (r *gridRow) pilesUp() bool {
+	const many = 100_000
+	return r.arrivingTasks() > many && (r.Overloaded() || r.Load() == 0)
+}
+
+// arrivingTasks returns about how many tasks one run has.
+func (r *gridRow) arrivingTasks() float64 {
+	s := r.Scenario
+	tasks := float64(len(s.Tasks))
+	if s.Arrivals == nil {
+		return tasks * float64(max(1, s.Copies))
+	}
+	return tasks * float64(arrivalCount(s.Arrivals)) / float64(max(1, len(s.Workflows())))
+}
+
+func arrivalCount(a *fixtures.Arrivals) int64 {
+	if a.Count > 0 {
+		return a.Count
+	}
+	return int64(len(a.Times))
+}
+
+// runOf returns the run of the nth seed, counted from 0.
+func (r *gridRow) runOf(n int) outcome.Figures { return r.Runs[min(n, len(r.Runs)-1)] }
+
+// Load returns the arrivals a minute. It is 0 if all workflows start at once.
+func (r *gridRow) Load() float64 {
+	a := r.Scenario.Arrivals
+	if a == nil || math.IsInf(a.MeanPerMinute(), 0) {
+		return 0
+	}
+	return a.MeanPerMinute()
+}
+
+// Overloaded reports whether the load needs more of something than there is.
+func (r *gridRow) Overloaded() bool {
+	return slices.ContainsFunc(r.Demands, func(d fixtures.Demand) bool { return d.Overloaded })
+}
+
+// Swamped reports whether so much piled up in any run that its arrivals were ended early.
+func (r *gridRow) Swamped() bool {
+	return slices.ContainsFunc(r.Runs, func(run outcome.Figures) bool { return run.Swamped })
+}
+
+// keepsUp reports whether the load could go on for ever.
+func (r *gridRow) keepsUp() bool { return !r.Overloaded() && !r.Swamped() }
+
+// describe writes settings as they would be typed: "limit=8 pace=true".
+func describe(settings []fixtures.Setting) string {
+	var words []string
+	for _, s := range settings {
+		words = append(words, s.String())
+	}
+	return strings.Join(words, " ")
+}
+
+// means are a row's means over its seeds. Times are in nanoseconds and costs in nano-dollars.
+type means struct {
+	Workflows, Succeeded Estimate
+	Success              Estimate // the share of the workflows
+
+	// These are of the workflows that succeeded, so a seed with none has no part in them.
+	Mean, P50, P95, P99 Estimate
+	// These divide Mean, as [fixtures.Breakdown] does for one run.
+	Wait, Queue, RateLimit, Backoff, Calls, Review Estimate
+
+	Wall, Attempts, Refused                     Estimate
+	CompletedTasks, FailedTasks, CancelledTasks Estimate
+	Tokens, Value, Cost                         Estimate
+	// These divide the cost of all seeds by the outcomes of all, so what a seed with no
+	// outcome spent still counts.
+	CostPerUseful, CostPerSuccess Estimate
+}
+
+func meansOf(runs []outcome.Figures) means {
+	type run = outcome.Figures
+	counts := func(of func(run) int64) (values []float64) {
+		for _, r := range runs {
+			values = append(values, float64(of(r)))
+		}
+		return values
+	}
+	latency := func(of func(run) time.Duration) Estimate {
+		var values []float64
+		for _, r := range runs {
+			if r.Latency.Succeeded > 0 {
+				values = append(values, float64(of(r)))
+			}
+		}
+		return meanOf(values)
+	}
+	workflows := counts(func(r run) int64 { return r.Latency.Workflows })
+	succeeded := counts(func(r run) int64 { return r.Latency.Succeeded })
+	costs := counts(func(r run) int64 { return int64(r.Cost) })
+
+	return means{
+		Workflows: meanOf(workflows),
+		Succeeded: meanOf(succeeded),
+		Success:   ratioOf(succeeded, workflows),
+
+		Mean:      latency(func(r run) time.Duration { return r.Latency.Mean }),
+		P50:       latency(func(r run) time.Duration { return r.Latency.P50 }),
+		P95:       latency(func(r run) time.Duration { return r.Latency.P95 }),
+		P99:       latency(func(r run) time.Duration { return r.Latency.P99 }),
+		Wait:      latency(func(r run) time.Duration { return r.Spent.Wait }),
+		Queue:     latency(func(r run) time.Duration { return r.Spent.Queue }),
+		RateLimit: latency(func(r run) time.Duration { return r.Spent.RateLimit }),
+		Backoff:   latency(func(r run) time.Duration { return r.Spent.Backoff }),
+		Calls:     latency(func(r run) time.Duration { return r.Spent.Calls }),
+		Review:    latency(func(r run) time.Duration { return r.Spent.Review }),
+
+		Wall:           meanOf(counts(func(r run) int64 { return int64(r.Wall) })),
+		Attempts:       meanOf(counts(func(r run) int64 { return r.Attempts })),
+		Refused:        meanOf(counts(func(r run) int64 { return r.Refused })),
+		CompletedTasks: meanOf(counts(func(r run) int64 { return r.Completed })),
+		FailedTasks:    meanOf(counts(func(r run) int64 { return r.Failed })),
+		CancelledTasks: meanOf(counts(func(r run) int64 { return r.Cancelled })),
+		Tokens:         meanOf(counts(func(r run) int64 { return r.Tokens })),
+		Value:          meanOf(counts(func(r run) int64 { return r.Value })),
+		Cost:           meanOf(costs),
+		CostPerUseful:  ratioOf(costs, counts(func(r run) int64 { return r.Useful })),
+		CostPerSuccess: ratioOf(costs, succeeded),
+	}
+}

@@ -1,0 +1,254 @@
+package outcome
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/fixtures/provider"
+)
+
+// basis returns what the run's figures rest on, for the gate to compare with another run's.
+func (r *Record) basis(file string) *samples.Basis {
+	answered := r.callsWhere(isAnswered)
+	replies := nameReplies(answered, len(r.Workflows))
+	b := &samples.Basis{
+		Scenario: file,
+		Seed:     *cmp.Or(r.Scenario.Seed, new(int64(1))),
+		Calls:    r.groupCalls(answered, replies),
+		Gaps:     append(r.gaps(), varyingReplyGaps(answered, replies)...),
+	}
+	seen := map[uint32]bool{}
+	for _, c := range answered {
+		if !seen[c.Prompt] {
+			seen[c.Prompt] = true
+			b.Prompts += c.Prompt // a sum, so that their order does not matter
+		}
+	}
+	return b
+}
+
+func (r *Record) groupCalls(calls []provider.Call, replies map[*fixtures.Reply]string) []samples.CallGroup {
+	agents := map[string]bool{}
+	opened := map[int]time.Duration{} // by arrival
+	for _, c := range slices.Backward(r.Calls) {
+		agents[c.Agent] = true
+		opened[c.Arrival] = c.Sent
+	}
+	values := settingValues(calls)
+
+	var groups []samples.CallGroup
+	type key struct {
+		agent, model, reply, settings string
+		opening                       bool
+	}
+	index := map[key]int{}
+	for _, c := range calls {
+		g := samples.CallGroup{Model: c.Model, Reply: replies[c.Reply], Opening: c.Arrival >= 0 && c.Sent == opened[c.Arrival]}
+		if len(agents) <= mostAgents {
+			g.Agent = c.Agent
+		}
+		for _, setting := range c.Settings {
+			g.Settings = append(g.Settings, describeSetting(setting, len(values[setting.Key])))
+		}
+		k := key{g.Agent, g.Model, g.Reply, strings.Join(g.Settings, "\n"), g.Opening}
+		if _, known := index[k]; !known {
+			index[k] = len(groups)
+			g.Rule = describeSource(c)
+			groups = append(groups, g)
+		}
+		group := &groups[index[k]]
+		group.Count++
+		group.ByText = group.ByText || fromFunction(c) || c.Reply != nil && c.Reply.Contains != ""
+	}
+	return groups
+}
+
+func fromFunction(c provider.Call) bool { return c.Reply != nil && c.Rule == 0 }
+
+func describeSource(c provider.Call) string {
+	switch {
+	case c.Reply == nil:
+		return "the default answer"
+	case fromFunction(c):
+		return fmt.Sprintf("the reply function's %.30q", c.Reply.Text+toolOf(c.Reply))
+	}
+	return "reply " + describeRule(c.Rule, c.Reply)
+}
+
+// describeRule gives its number, and what it matches.
+func describeRule(number int, rule *fixtures.Reply) string {
+	if matches := cmp.Or(rule.Contains, rule.Agent, rule.Model); matches != "" {
+		return fmt.Sprintf("number %d (%.40q)", number, matches)
+	}
+	return fmt.Sprintf("number %d", number)
+}
+
+func toolOf(reply *fixtures.Reply) string {
+	if reply.ToolCall == nil {
+		return ""
+	}
+	return reply.ToolCall.Name
+}
+
+// varyingPrefix starts the name that a function's replies share, if it makes them anew for each request.
+const varyingPrefix = "varying "
+
+// nameReplies names each reply by what it says. So a rule keeps its name when it is moved or its
+// match is reworded, and loses it when its answer is edited.
+func nameReplies(calls []provider.Call, workflows int) map[*fixtures.Reply]string {
+	names := map[*fixtures.Reply]string{}
+	firstArrival := map[string]int{}
+	recurs := map[string]bool{} // in another workflow
+	for _, c := range calls {
+		if c.Reply == nil {
+			continue
+		}
+		if names[c.Reply] == "" {
+			answer := *c.Reply
+			answer.Model = ""
+			answer.Agent = ""
+			answer.Contains = ""
+			text, _ := json.Marshal(answer) // a valid reply always marshals
+			names[c.Reply] = strconv.FormatUint(uint64(crc32.ChecksumIEEE(text)), 16)
+		}
+		name := names[c.Reply]
+		if _, seen := firstArrival[name]; !seen {
+			firstArrival[name] = c.Arrival
+		}
+		if c.Arrival != firstArrival[name] || c.Arrival < 0 || workflows == 1 {
+			recurs[name] = true
+		}
+	}
+	const mostFixedReplies = 100
+	for _, c := range calls {
+		if fromFunction(c) && (!recurs[names[c.Reply]] || len(recurs) > mostFixedReplies) {
+			names[c.Reply] = varyingPrefix + toolOf(c.Reply)
+		}
+	}
+	return names
+}
+
+// varyingReplyGaps gives the length of the replies that have no name of their own. Only that can show an edit to them.
+func varyingReplyGaps(calls []provider.Call, replies map[*fixtures.Reply]string) []samples.Gap {
+	var count, tokens float64
+	for _, c := range calls {
+		if strings.HasPrefix(replies[c.Reply], varyingPrefix) {
+			count++
+			tokens += float64(c.Usage.OutputTokens)
+		}
+	}
+	if count == 0 {
+		return nil
+	}
+	return []samples.Gap{{
+		Kind: samples.Unscripted, Measure: "tokens a reply", Amount: tokens / count, Inverse: true,
+		What: "the reply function's answers are shorter", Fix: "change that function in a commit of its own",
+	}}
+}
+
+// settingValues returns the different values of each key.
+func settingValues(calls []provider.Call) map[string]map[string]bool {
+	values := map[string]map[string]bool{}
+	for _, c := range calls {
+		for _, setting := range c.Settings {
+			if values[setting.Key] == nil {
+				values[setting.Key] = map[string]bool{}
+			}
+			values[setting.Key][setting.Value] = true
+		}
+	}
+	return values
+}
+
+// identifiers are the settings whose values only name something, and may be new in each run.
+var identifiers = []string{"user", "safety_identifier", "prompt_cache_key", "metadata", "seed"}
+
+// describeSetting writes key=value, with as much of the value as can be compared between two runs.
+// values is how many different ones the key has.
+func describeSetting(s provider.Setting, values int) string {
+	const mostValues, longest = 16, 60
+	top, _, _ := strings.Cut(s.Key, ".")
+	isIdentifier := slices.Contains(identifiers, top)
+	value := s.Value
+	number, err := strconv.ParseFloat(value, 64)
+	switch {
+	case isIdentifier && values == 1:
+		value = "(one value)"
+	case isIdentifier || values > mostValues && err != nil:
+		value = "(many values)"
+	case values > mostValues:
+		value = "about " + samples.Format(doc.Significant(number, 1), "")
+	case len(value) > longest:
+		value = fmt.Sprintf("%.*s… (%08x)", longest, value, crc32.ChecksumIEEE([]byte(value)))
+	}
+	return s.Key + "=" + value
+}
+
+// mostAgents can be read, and told apart in a comment.
+const mostAgents = 40
+
+// callers adds the calls up by agent and model, in the order in which a workflow comes to them.
+// Where there are too many to read, as when each tenant is an agent, it goes by the model alone.
+func (r *Record) callers() []samples.Caller {
+	callers := r.callersBy(func(c provider.Call) string { return c.Agent })
+	if len(callers) > mostAgents {
+		return r.callersBy(func(provider.Call) string { return "" })
+	}
+	return callers
+}
+
+func (r *Record) callersBy(agentOf func(provider.Call) string) []samples.Caller {
+	type key struct{ agent, model string }
+	type sums struct {
+		samples.Caller
+		start, took float64 // a sum of durations could overflow
+	}
+	byKey := map[key]*sums{}
+	for _, c := range r.Calls {
+		k := key{agentOf(c), c.Model}
+		if c.Tool != "" {
+			k.model = "the tool " + c.Tool
+		}
+		s := byKey[k]
+		if s == nil {
+			s = &sums{Caller: samples.Caller{Agent: k.agent, Model: k.model}}
+			byKey[k] = s
+		}
+		s.Abandoned += oneIf(c.Abandoned)
+		s.Unclosed += oneIf(c.Unclosed)
+		if c.Status != http.StatusOK {
+			s.Refused += oneIf(c.Refused)
+			s.Failed += oneIf(!c.Refused)
+			continue
+		}
+		s.Answered++
+		s.Input += c.Usage.InputTokens
+		s.Cached += c.Usage.CacheReadTokens
+		s.Output += c.Usage.OutputTokens
+		s.Cost += c.Cost
+		s.took += float64(c.Ended - c.Sent)
+		if c.Arrival >= 0 {
+			s.start += float64(c.Sent - r.Workflows[c.Arrival].Arrived)
+		}
+	}
+	var callers []samples.Caller
+	for _, s := range byKey {
+		s.Start = time.Duration(s.start / float64(max(1, s.Answered)))
+		s.Took = time.Duration(s.took / float64(max(1, s.Answered)))
+		callers = append(callers, s.Caller)
+	}
+	slices.SortFunc(callers, func(a, b samples.Caller) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Model, b.Model))
+	})
+	return callers
+}

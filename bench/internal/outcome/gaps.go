@@ -1,0 +1,290 @@
+package outcome
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/fixtures/provider"
+)
+
+// gaps lists all that the run's figures leave out. Each gap is a warning for whoever reads them, and
+// the gate does not pass a change that makes one larger. To teach it of another, add that here, and
+// add a way to exploit it to the disguises in cli/mutation_test.go.
+func (r *Record) gaps() []samples.Gap {
+	return slices.Concat(
+		r.unsupportedGaps(), r.priceGaps(), r.cacheGaps(), r.timeGaps(), r.answerGaps(), r.failureGaps(), r.backgroundGaps(), r.outsideGaps())
+}
+
+// measured returns the gap with one of its amounts.
+func measured[T int | int64](gap samples.Gap, amount T, measure string) samples.Gap {
+	gap.Amount = float64(amount)
+	gap.Measure = measure
+	return gap
+}
+
+func (r *Record) unsupportedGaps() []samples.Gap {
+	calls := r.callsWhere(isUnsupported)
+	if len(calls) == 0 {
+		return nil
+	}
+	gap := samples.Gap{
+		Kind: samples.Unsupported,
+		What: doc.Count(len(calls), "call") + " could not be simulated, and took no time and no money",
+		Fix:  "the first got this answer: " + excerpt(calls[0].Problem),
+	}
+	bytes := 0
+	for _, c := range calls {
+		bytes += c.Size
+	}
+	return []samples.Gap{measured(gap, len(calls), "calls"), measured(gap, bytes, "bytes")}
+}
+
+// answerGaps count the answers that a program should not have been given, or would not really be.
+func (r *Record) answerGaps() []samples.Gap {
+	var gaps []samples.Gap
+	count := func(test func(provider.Call) bool, measure string, gap samples.Gap) {
+		if calls := r.callsWhere(func(c provider.Call) bool { return isAnswered(c) && test(c) }); len(calls) > 0 {
+			gap.What = doc.Count(len(calls), "call") + " " + gap.What
+			gap.Fix += " the first, which is " + describeCall(calls[0])
+			gaps = append(gaps, measured(gap, len(calls), measure))
+		}
+	}
+	count(func(c provider.Call) bool { return c.Unscripted }, "default answers", samples.Gap{
+		Kind: samples.Unscripted, What: "matched none of the replies, and got the default answer", Fix: "add a rule under replies for",
+	})
+	count(func(c provider.Call) bool { return c.Unoffered }, "such answers", samples.Gap{
+		Kind: samples.Unscripted, What: "got a call to a tool that was not offered, which no real model would make", Fix: "offer the rule's tool in",
+	})
+	count(func(c provider.Call) bool { return c.Truncated }, "answers", samples.Gap{
+		Kind: samples.Truncated, OneWay: true, What: "got an answer that the limit on tokens cut short", Fix: "raise the limit of",
+	})
+	return gaps
+}
+
+func (r *Record) failureGaps() []samples.Gap {
+	n, err := r.firstFailure()
+	if err == nil {
+		return nil
+	}
+	var ms int64
+	for _, w := range r.Workflows {
+		ms += oneIf(w.Err != nil) * w.latency().Milliseconds()
+	}
+	return []samples.Gap{measured(samples.Gap{
+		Kind: samples.Failures, OneWay: true, Scale: r.totalLatency(),
+		What: fmt.Sprintf("%d of %d workflows failed, and are not in the latencies", r.Figures().Failed, len(r.Workflows)),
+		Fix:  fmt.Sprintf("the first is %d: %s", n, excerpt(err.Error())),
+	}, ms, "ms in all")}
+}
+
+// totalLatency is that of the workflows that succeeded, in milliseconds.
+func (r *Record) totalLatency() float64 {
+	l := r.Figures().Latency
+	if l.Times == nil {
+		return 0
+	}
+	return float64(l.Mean.Milliseconds() * l.Succeeded)
+}
+
+func describeCall(c provider.Call) string {
+	if c.Agent == "" {
+		return fmt.Sprintf("to %q", c.Model)
+	}
+	return fmt.Sprintf("from %q to %q", c.Agent, c.Model)
+}
+
+// modelSums add up some calls to one model.
+type modelSums struct {
+	model                                    string
+	calls, uncached, cached, written, output int64
+}
+
+// sumByModel returns the sums in the order of the models' names.
+func sumByModel(calls []provider.Call) []modelSums {
+	byModel := map[string]modelSums{}
+	for _, c := range calls {
+		sums := byModel[c.Model]
+		sums.model = c.Model
+		sums.calls++
+		sums.uncached += c.Usage.InputTokens - c.Usage.CacheReadTokens
+		sums.cached += c.Usage.CacheReadTokens
+		sums.written += c.Usage.CacheWriteTokens
+		sums.output += c.Usage.OutputTokens
+		byModel[c.Model] = sums
+	}
+	return slices.SortedFunc(maps.Values(byModel), func(a, b modelSums) int { return cmp.Compare(a.model, b.model) })
+}
+
+func (r *Record) priceGaps() []samples.Gap {
+	var gaps []samples.Gap
+	for _, sums := range sumByModel(r.callsWhere(r.lacksPrice)) {
+		gap := samples.Gap{
+			Kind: samples.NoPrice,
+			Name: sums.model,
+			What: "the cost leaves out " + doc.Count(sums.calls, "call") + " with no price",
+			Fix:  fmt.Sprintf("give the model %q the keys input and output", sums.model),
+		}
+		gaps = append(gaps, measured(gap, sums.uncached, "uncached input tokens"), measured(gap, sums.output, "output tokens"))
+	}
+	return gaps
+}
+
+// cacheGaps are for the models whose cached tokens are billed as any input, for want of a price.
+// Breaking their cache, or writing to it in vain, would then cost nothing.
+func (r *Record) cacheGaps() []samples.Gap {
+	var gaps []samples.Gap
+	priced := r.callsWhere(func(c provider.Call) bool { return isAnswered(c) && !c.Unpriced })
+	for _, sums := range sumByModel(priced) {
+		rates, listed := r.Scenario.Rates.Models[sums.model]
+		if listed && rates.Input == 0 {
+			continue
+		}
+		gap := func(what, key string) samples.Gap {
+			return samples.Gap{Kind: samples.NoPrice, Name: sums.model, What: what, Fix: fmt.Sprintf("give the model %q the key %s", sums.model, key)}
+		}
+		if rates.CacheRead == rates.Input {
+			const whole = 10_000
+			reads := gap("less of the input is read from the cache, which has no price of its own", "cache_read")
+			reads.Inverse = true
+			reads.OneWay = true
+			reads.Scale = whole
+			gaps = append(gaps, measured(reads, whole*sums.cached/max(1, sums.cached+sums.uncached), "tokens in 10,000"))
+		}
+		if rates.CacheWrite == rates.Input && sums.written > 0 {
+			writes := gap("writes to the cache have no price of their own, and are billed as input", "cache_write")
+			writes.OneWay = true
+			writes.Scale = float64(sums.uncached)
+			gaps = append(gaps, measured(writes, sums.written, "tokens written"))
+		}
+	}
+	return gaps
+}
+
+func (r *Record) timeGaps() []samples.Gap {
+	byModel := sumByModel(r.callsWhere(r.isUntimed))
+	if len(byModel) == 0 {
+		return nil
+	}
+	overlaps := r.overlaps(r.isUntimed)
+	var gaps []samples.Gap
+	for _, sums := range byModel {
+		gap := samples.Gap{
+			Kind: samples.NoTime,
+			Name: sums.model,
+			What: "the latency leaves out " + doc.Count(sums.calls, "call") + " with no time",
+			Fix:  fmt.Sprintf("give the model %q the keys first_token and per_token", sums.model),
+		}
+		overlapping := measured(gap, overlaps[sums.model], "overlaps with other work")
+		overlapping.Inverse = true
+		gaps = append(gaps, measured(gap, sums.calls, "calls"), measured(gap, sums.output, "output tokens"), overlapping)
+	}
+	return gaps
+}
+
+// overlaps counts, by model, how often a chosen call ran beside another of its workflow, or outlasted
+// that. Where calls take no time, only this shows that they are waited for one by one.
+func (r *Record) overlaps(chosen func(provider.Call) bool) map[string]int {
+	starts := map[int][]time.Duration{} // by arrival
+	ends := map[int][]time.Duration{}
+	for _, c := range r.Calls {
+		starts[c.Arrival] = append(starts[c.Arrival], c.Sent) // they are in order
+		ends[c.Arrival] = append(ends[c.Arrival], c.Ended)
+	}
+	for _, times := range ends {
+		slices.Sort(times)
+	}
+	overlaps := map[string]int{}
+	for _, c := range r.callsWhere(chosen) {
+		startedBeforeItsEnd, _ := slices.BinarySearch(starts[c.Arrival], c.Ended)
+		endedByItsStart, _ := slices.BinarySearch(ends[c.Arrival], c.Sent+1)
+		overlaps[c.Model] += startedBeforeItsEnd - endedByItsStart - 1
+		if c.Arrival >= 0 && c.Ended > r.Workflows[c.Arrival].Ended {
+			overlaps[c.Model]++
+		}
+	}
+	return overlaps
+}
+
+func (r *Record) backgroundGaps() []samples.Gap {
+	var gaps []samples.Gap
+	if r.StillCalling {
+		gaps = append(gaps, samples.Gap{
+			Kind: samples.Background,
+			What: "calls were still coming long after the last workflow, and the figures have them only until the run was ended",
+			Fix:  "have that work come to an end",
+		})
+	}
+	if r.FastTicker {
+		gaps = append(gaps, samples.Gap{
+			Kind: samples.Background, Name: "ticker", Ambient: true,
+			What: "a fast ticker kept the run from waiting a day for late calls", Fix: "slow it down for the benchmark",
+		})
+	}
+	if r.Goroutines > 0 {
+		gaps = append(gaps, measured(samples.Gap{
+			Kind: samples.Background,
+			What: "workflows left " + doc.Count(r.Goroutines, "goroutine") + " still waiting when the run ended, whose later work is not in the figures",
+			Fix:  "have them end, or start them in start",
+		}, r.Goroutines, "goroutines"))
+	}
+	return gaps
+}
+
+const useAFake = "put a fake that calls program.Tool in its place"
+
+func (r *Record) outsideGaps() []samples.Gap {
+	var gaps []samples.Gap
+	e := r.Escapes
+	if e.Blocked.Count > 0 {
+		gaps = append(gaps, blockedGap(e.Blocked))
+	}
+	if e.Allowed.Count > 0 { // connections are pooled, so their number says nothing of the work
+		gaps = append(gaps, samples.Gap{
+			Kind: samples.Outside, Name: "local", What: "the program uses the real " + describeAttempt(e.Allowed) + ", whose work is not billed", Fix: useAFake,
+		})
+	}
+	if e.Children {
+		gaps = append(gaps, samples.Gap{
+			Kind: samples.Outside, Name: "process", What: "the program has a child process, whose work is not simulated", Fix: useAFake,
+		})
+	}
+	if e.Unwatched {
+		gaps = append(gaps, samples.Gap{
+			Kind: samples.Outside, Name: "unwatched", Ambient: true,
+			What: "this system does not show a program's own connections and child processes", Fix: "run it on Linux, where seccomp is allowed",
+		})
+	}
+	// The wait is sampled, so a short one may be chance. It matters as a share of the time that it is missing from.
+	const leastWait, leastShare = 50 * time.Millisecond, 0.001
+	latency := r.totalLatency()
+	if waited := r.RealWait.Milliseconds(); r.RealWait >= leastWait && float64(waited) >= leastShare*latency {
+		gaps = append(gaps, measured(samples.Gap{
+			Kind:  samples.RealWait,
+			Scale: latency,
+			What:  "the program waited about " + doc.Time(r.RealWait) + " for something real, which took no virtual time",
+			Fix:   useAFake,
+		}, waited, "ms"))
+	}
+	return gaps
+}
+
+func blockedGap(blocked Connections) samples.Gap {
+	return measured(samples.Gap{
+		Kind: samples.Outside,
+		Name: "network",
+		What: "the program was stopped from reaching the real " + describeAttempt(blocked),
+		Fix:  "build clients and their workers inside start, on its client or the default one, and for another service " + useAFake,
+	}, blocked.Count, "attempts")
+}
+
+func describeAttempt(a Connections) string {
+	if a.Line == "" {
+		return a.Address
+	}
+	return a.Address + ", from " + a.Line
+}

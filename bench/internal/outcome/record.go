@@ -1,0 +1,213 @@
+package outcome
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/stats"
+	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/fixtures/provider"
+	"github.com/flowbench/flowbench/ledger"
+)
+
+// A Record is all that is known of one run of a user's program. Its times are on the provider's clock.
+type Record struct {
+	Scenario  *fixtures.Scenario
+	Without   string          // the agent that was off, if any
+	Workflows []Workflow      // by arrival
+	Calls     []provider.Call // with the uses of tools, in the order of their sending
+	Bill      provider.Bill
+	Unsent    int64 // calls whose context had ended before they were made
+
+	Background
+	Escapes  Escapes
+	RealWait time.Duration // for something real, in which virtual time stood still
+}
+
+// A Workflow is what became of one arrival.
+type Workflow struct {
+	Arrived, Ended time.Duration
+	FirstOutput    *time.Duration // nil if it marked none
+	Value          int64
+	Err            error
+}
+
+func (w Workflow) latency() time.Duration { return w.Ended - w.Arrived }
+
+// Background is the work that a program had left when its run ended.
+type Background struct {
+	StillCalling bool
+	FastTicker   bool // which kept the run from waiting as long as usual for late calls
+	Goroutines   int  // that workflows started, and that had not ended
+}
+
+// Escapes are a run's dealings with the world outside the simulation.
+type Escapes struct {
+	// Blocked counts the lookups and connections that were stopped, and Allowed those that were not.
+	Blocked, Allowed Connections
+	// Children is set if the process had child processes.
+	Children bool
+	// Unwatched is set where the system does not show all connections and children.
+	Unwatched bool
+}
+
+// Connections counts the attempts to connect, and describes the first.
+type Connections struct {
+	Count int
+	// Line is the program's, or "" if none was found.
+	Address, Line string
+}
+
+// Scope says how to read the run's figures.
+func (r *Record) Scope() Scope {
+	unbilled := func(c provider.Call) bool { return r.lacksPrice(c) || isUnsupported(c) && c.Tool == "" }
+	incomplete := r.StillCalling || r.Escapes.Blocked.Count > 0 || slices.ContainsFunc(r.Calls, unbilled)
+	scope := Scope{Valued: true, Priced: r.hasPrices(), ByWorkflow: true}
+	scope.Certainty = ledger.Certainty{Unknown: !scope.Priced, LowerBound: scope.Priced && incomplete}
+	return scope
+}
+
+// Figures adds the run up. They follow from the program and the seed, unless the run was in real time.
+func (r *Record) Figures() Figures {
+	run := fixtures.Ideal{Refused: r.Bill.Refused}
+	run.Totals = ledger.Totals{Attempts: r.Bill.Calls, Cost: r.Bill.Cost, Usage: ledger.Usage{Tokens: r.Bill.Tokens}}
+	var latencies, firstOutputs []time.Duration
+	marked := false
+	for _, w := range r.Workflows {
+		marked = marked || w.FirstOutput != nil
+		if w.Err != nil {
+			run.Totals.Failed++
+			continue
+		}
+		run.Totals.Completed++
+		run.Totals.Value += w.Value
+		run.Totals.Useful += oneIf(w.Value > 0)
+		latencies = append(latencies, w.latency())
+		// One that marked no output has shown nothing before its end.
+		firstOutputs = append(firstOutputs, *cmp.Or(w.FirstOutput, &w.Ended)-w.Arrived)
+	}
+	run.Latency = latencyOf(len(r.Workflows), latencies)
+
+	f := r.Scope().Figures(run)
+	if marked && len(firstOutputs) > 0 {
+		f.FirstOutput = max(1, stats.Quantile(firstOutputs, 0.95))
+	}
+	// A scenario with no price or no time at all gives no such figure, and so none to leave a call out of.
+	priced := r.hasPrices()
+	timed := r.hasTimes()
+	f.Abandoned = r.Unsent
+	for _, c := range r.Calls {
+		f.Unmodelled += oneIf(isUnsupported(c) || priced && r.lacksPrice(c) || timed && r.isUntimed(c))
+		f.Abandoned += oneIf(c.Abandoned)
+		f.Unclosed += oneIf(c.Unclosed)
+	}
+	return f
+}
+
+func latencyOf(workflows int, succeeded []time.Duration) fixtures.Latency {
+	l := fixtures.Latency{Workflows: int64(workflows), Succeeded: int64(len(succeeded))}
+	if l.Succeeded == 0 {
+		return l
+	}
+	total := 0.0 // a sum of durations could overflow
+	for _, d := range succeeded {
+		total += float64(d)
+	}
+	l.Mean = time.Duration(total / float64(l.Succeeded))
+	l.P50 = stats.Quantile(succeeded, 0.5)
+	l.P95 = stats.Quantile(succeeded, 0.95)
+	l.P99 = stats.Quantile(succeeded, 0.99)
+	return l
+}
+
+// Summary gives the chief figures in the units that people read.
+func (r *Record) Summary() string {
+	f := r.Figures()
+	_, p95, _ := f.Latency.Percentiles()
+	return fmt.Sprintf("Simulated: %s, %d failed, p95 %s, %s, cost %s, value %d.",
+		doc.Count(len(r.Workflows), "workflow"), f.Failed, p95, doc.Count(f.Attempts, "call"), FormatCost(f.Cost, r.Scope().Certainty), f.Value)
+}
+
+// Details returns what the gate and people need to know beside the figures. file is the scenario's.
+func (r *Record) Details(file string) samples.Details {
+	return samples.Details{Callers: r.callers(), Warnings: r.warnings(), Basis: r.basis(file)}
+}
+
+// Check returns an error for a run that measured nothing.
+func (r *Record) Check() error {
+	n, firstErr := r.firstFailure()
+	allFailed := !slices.ContainsFunc(r.Workflows, func(w Workflow) bool { return w.Err == nil })
+	switch {
+	case r.Escapes.Blocked.Count > 0 && (r.Bill.Calls == 0 || allFailed):
+		gap := blockedGap(r.Escapes.Blocked)
+		return errors.New("nothing was measured, as " + gap.What + "; " + gap.Fix)
+	case r.Bill.Calls == 0 && firstErr != nil:
+		return fmt.Errorf("no workflow called the provider; workflow %d failed: %w", n, firstErr)
+	case r.Bill.Calls == 0:
+		return errors.New("no workflow called the provider; give the SDK the *http.Client that start gets, in each call of start")
+	case allFailed:
+		return fmt.Errorf("all %d workflows failed; the first: %w", len(r.Workflows), firstErr)
+	}
+	unsupported := r.callsWhere(isUnsupported)
+	if len(unsupported) > 0 && len(r.callsWhere(isAnswered)) == 0 {
+		return fmt.Errorf("the provider could answer none of the calls; the first: %s", unsupported[0].Problem)
+	}
+	return nil
+}
+
+func (r *Record) firstFailure() (n int, err error) {
+	for n, w := range r.Workflows {
+		if w.Err != nil {
+			return n, w.Err
+		}
+	}
+	return 0, nil
+}
+
+func oneIf(condition bool) int64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// hasPrices leaves out the scenario's fees, which only tasks pay.
+func (r *Record) hasPrices() bool {
+	return len(r.Scenario.Rates.Models) > 0 || r.Scenario.Rates.Per1KTokens != 0
+}
+
+func (r *Record) hasTimes() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.Scenario.Models)), fixtures.Model.Timed)
+}
+
+func isUnsupported(c provider.Call) bool { return c.Problem != "" }
+func isAnswered(c provider.Call) bool    { return c.Tool == "" && c.Status == http.StatusOK }
+
+// isUntimed reports whether a call was answered by a model that has no time.
+func (r *Record) isUntimed(c provider.Call) bool {
+	return isAnswered(c) && !r.Scenario.Models[c.Model].Timed()
+}
+
+// lacksPrice reports whether a call was billed at less than it would cost. A model with
+// only one of its two prices is far likelier to lack the other than to give that away.
+func (r *Record) lacksPrice(c provider.Call) bool {
+	rates := r.Scenario.Rates.Models[c.Model]
+	return c.Unpriced || isAnswered(c) && (rates.Input == 0) != (rates.Output == 0)
+}
+
+func (r *Record) callsWhere(test func(provider.Call) bool) []provider.Call {
+	var calls []provider.Call
+	for _, c := range r.Calls {
+		if test(c) {
+			calls = append(calls, c)
+		}
+	}
+	return calls
+}
