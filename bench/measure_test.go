@@ -13,6 +13,8 @@ import (
 	"github.com/flowbench/flowbench/runners"
 )
 
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
 func times(n int) func() bool {
 	return func() bool { n--; return n >= 0 }
 }

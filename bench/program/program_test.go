@@ -10,10 +10,24 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/flowbench/flowbench/bench/internal/logs"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
+
+// A run that is given up cannot be stopped, so the tests of that leave its goroutines behind.
+func TestMain(m *testing.M) {
+	const here = "github.com/flowbench/flowbench/bench/program."
+	goleak.VerifyTestMain(m,
+		goleak.IgnoreAnyFunction("testing/synctest.Test"),
+		goleak.IgnoreAnyFunction("testing/synctest.testingSynctestTest"),
+		goleak.IgnoreAnyFunction(here+"(*run).drive"),
+		goleak.IgnoreAnyFunction(here+"(*run).feed"),
+		goleak.IgnoreAnyFunction(here+"(*run).serve"),
+		goleak.IgnoreAnyFunction(here+"TestALeakedGoroutineIsNamed.func1.2"),
+	)
+}
 
 // These benchmarks are run by the tests below, in a process of their own, for what they print.
 

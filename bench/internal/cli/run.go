@@ -3,12 +3,10 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flowbench/flowbench/bench/internal/explore"
-	"github.com/flowbench/flowbench/fixtures"
 )
 
 type runFlags struct {
@@ -48,7 +46,7 @@ func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	experiment.Scenario, err = withoutAgents(experiment.Scenario, f.without)
+	experiment, err = experiment.Without(f.without)
 	if err != nil {
 		return err
 	}
@@ -66,19 +64,4 @@ func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	}
 	a.warnOf(run.Warnings)
 	return errors.Join(err, a.print(run))
-}
-
-func withoutAgents(whole *fixtures.Scenario, agents []string) (*fixtures.Scenario, error) {
-	rest := whole
-	for _, agent := range agents {
-		if slices.Contains(whole.Agents(), agent) && !slices.Contains(rest.Agents(), agent) {
-			continue // it went with an agent that it needs
-		}
-		var err error
-		rest, err = rest.Without(agent)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return rest, nil
 }

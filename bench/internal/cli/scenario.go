@@ -32,21 +32,26 @@ func (f *scenarioFlags) load(a *app, cmd *cobra.Command, args []string) (*fixtur
 	if f.limit < 0 || f.copies < 1 {
 		return nil, fmt.Errorf("--limit is %d and --copies is %d; use a limit of 0 or more, and 1 copy or more", f.limit, f.copies)
 	}
-	s, err := fixtures.Load(scenarioArgument(args))
+	s, err := loadCopies(scenarioArgument(args), f.copies)
 	if err != nil {
 		return nil, err
 	}
 	if cmd.Flags().Changed("limit") {
 		s.Limit = f.limit
 	}
-	if f.copies > 1 {
-		s.Copies = f.copies
-	}
 	if f.speed > 1 {
 		a.tell(fmt.Sprintf("--speed %g shortens the waits but not the runners' overhead, so the overhead looks %[1]g times as large", f.speed))
 	}
 	a.warnOf(s.Warnings())
 	return s.Faster(f.speed)
+}
+
+func loadCopies(name string, copies int) (*fixtures.Scenario, error) {
+	s, err := fixtures.Load(name)
+	if err == nil && copies > 1 {
+		s.Copies = copies
+	}
+	return s, err
 }
 
 // experiment returns that scenario with the engine of that name.

@@ -117,14 +117,7 @@ func (f *simulateFlags) load(name string) (*fixtures.Scenario, error) {
 	if name == "" {
 		return nil, errors.New("the scenario's name is empty; give a file, or the name of a built-in one")
 	}
-	scenario, err := fixtures.Load(name)
-	if err != nil {
-		return nil, err
-	}
-	if f.copies > 1 {
-		scenario.Copies = f.copies
-	}
-	return scenario, nil
+	return loadCopies(name, f.copies)
 }
 
 func (f *simulateFlags) checkOutput(a *app, scenarioFile string) error {

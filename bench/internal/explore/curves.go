@@ -21,16 +21,6 @@ type loadCurve struct {
 	Points   []*gridRow
 }
 
-// curveSet shows how latency follows the load.
-type curveSet struct {
-	Curves  []loadCurve
-	LeftOut int // curves, for want of room
-	// Seeds is set if the points are runs of their own, and not the grid's rows.
-	// Shortened is set if those have only curveArrivals arrivals, and the rows have more.
-	Seeds     int
-	Shortened bool
-}
-
 // These bound the work of a page, and keep its plots readable.
 const (
 	mostCurves = 6
@@ -42,29 +32,36 @@ const (
 // loadFactors multiply a row's own load.
 var loadFactors = []float64{0.25, 0.5, 0.75, 1, 1.25, 1.5, 2}
 
-// loadCurves takes the curves from the rows if the grid varies the load, and otherwise runs some
-// of the rows at other loads. The chosen row, which may be nil, is always on a curve.
-func (f *Forecast) loadCurves(ctx context.Context, progress Progress) (curveSet, error) {
+// loadCurves takes the curves from the rows if the grid varies the load, and otherwise runs some of the
+// rows at other loads. The chosen row, if any, is always on a curve. The notes say how they were made.
+func (f *Forecast) loadCurves(ctx context.Context, progress Progress) (curves []loadCurve, notes []string, err error) {
 	all := f.grid.group(f.rows)
-	c := curveSet{Curves: sample(all, f.choice.Row)}
-	c.LeftOut = len(all) - len(c.Curves)
+	curves = sample(all, f.choice.Row)
+	if len(all) > len(curves) {
+		notes = append(notes, "For want of room, the plots leave out "+doc.Count(len(all)-len(curves), "curve")+".")
+	}
 	if f.grid.loadAxis() >= 0 {
-		return c, nil
+		return curves, notes, nil
 	}
 
-	c.Seeds = min(f.seeds, curveSeeds)
+	seeds := min(f.seeds, curveSeeds)
+	const own = "These curves are runs of their own, with %s, from a quarter of the scenario's load to twice it. " +
+		"To choose the loads, add --vary arrivals.rate=A,B,C."
+	notes = append(notes, fmt.Sprintf(own, doc.Count(seeds, "seed")))
 	var points []*gridRow
-	for i := range c.Curves {
-		curve := &c.Curves[i]
+	for i := range curves {
+		curve := &curves[i]
 		row := curve.Points[0]
-		c.Shortened = c.Shortened || arrivalCount(row.Scenario.Arrivals) > curveArrivals
+		if arrivalCount(row.Scenario.Arrivals) > curveArrivals {
+			notes = appendNew(notes, fmt.Sprintf("Each has only the first %d arrivals.", curveArrivals))
+		}
 		curve.Points = nil
 		for _, factor := range loadFactors {
 			curve.Points = append(curve.Points, atLoad(row, factor*row.Load()))
 		}
 		points = append(points, curve.Points...)
 	}
-	return c, runRows(ctx, simulator{}, points, c.Seeds, 0, progress)
+	return curves, notes, runRows(ctx, simulator{}, points, seeds, 0, progress)
 }
 
 // group puts the rows that differ only in their load on one curve. It leaves out those with no load.
@@ -124,43 +121,28 @@ var curveColours = []color.RGBA{chart.Blue, chart.Orange, chart.Green, chart.Pur
 func curveColour(i int) color.RGBA { return curveColours[i%len(curveColours)] }
 
 // writeLoadPlots draws p95 against the load, and beside it the share that p95 leaves out.
-func writeLoadPlots(d *doc.Doc, f *Forecast, curves curveSet) {
+func writeLoadPlots(d *doc.Doc, f *Forecast, curves []loadCurve, notes []string) {
 	d.Title("Latency against load")
-	if len(curves.Curves) == 0 {
+	if len(curves) == 0 {
 		d.Note("There is no load to vary, as all workflows start at once. Add arrivals with a rate to the scenario.")
 		return
 	}
 	var gallery doc.Gallery
 	var points []*gridRow
-	for i, curve := range curves.Curves {
+	for i, curve := range curves {
 		gallery.Key = append(gallery.Key, doc.Swatch{Meaning: f.label(curve.Settings), Colour: curveColour(i)})
 		points = append(points, curve.Points...)
 	}
 	if slices.ContainsFunc(points, func(r *gridRow) bool { return r.P95.Known() }) {
-		gallery.Add("The p95 of the workflows that succeed.", latencyPlot(f.targets, curves.Curves))
+		gallery.Add("The p95 of the workflows that succeed.", latencyPlot(f.targets, curves))
 	}
-	gallery.Add("The share that do not succeed.", failurePlot(f.targets, curves.Curves))
+	gallery.Add("The share that do not succeed.", failurePlot(f.targets, curves))
 	d.Gallery(gallery)
-	d.Note(loadNotes(f.targets, curves)...)
-}
-
-func loadNotes(targets Targets, curves curveSet) []string {
-	notes := []string{"A ring is a load that cannot be kept up, so a longer run would be worse."}
-	if targets.given() {
-		notes = append(notes, "A dashed line is a target.")
+	key := []string{"A ring is a load that cannot be kept up, so a longer run would be worse."}
+	if f.targets.given() {
+		key = append(key, "A dashed line is a target.")
 	}
-	if curves.Seeds > 0 {
-		const own = "These curves are runs of their own, with %s, from a quarter of the scenario's load to twice it. " +
-			"To choose the loads, add --vary arrivals.rate=A,B,C."
-		notes = append(notes, fmt.Sprintf(own, doc.Count(curves.Seeds, "seed")))
-	}
-	if curves.Shortened {
-		notes = append(notes, fmt.Sprintf("Each has only the first %d arrivals.", curveArrivals))
-	}
-	if curves.LeftOut > 0 {
-		notes = append(notes, "For want of room, the plots leave out "+doc.Count(curves.LeftOut, "curve")+".")
-	}
-	return notes
+	d.Note(append(key, notes...)...)
 }
 
 func latencyPlot(targets Targets, curves []loadCurve) *chart.Chart {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
-	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/fixtures"
 )
 
@@ -85,17 +84,8 @@ func (f *Forecast) caveats() []string {
 		exact := f.names(func(r *gridRow) bool { return r.Exact })
 		caveats = append(caveats, "Exact, as nothing is left to chance: "+exact+".")
 	}
-	if f.anyRow(isPriced) {
-		caveats = append(caveats, outcome.Simulated)
-	}
-	if !f.allRows(isPriced) {
-		caveats = append(caveats, outcome.NoPrices)
-	}
 	for _, r := range f.rows {
-		caveats = appendNew(caveats, outcome.Caveats(r.Coverage)...)
-	}
-	if !f.allRows(isValued) {
-		caveats = append(caveats, outcome.NoValues)
+		caveats = appendNew(caveats, r.Notes()...)
 	}
 	return caveats
 }
@@ -165,10 +155,8 @@ func lastKey(path string) string { return path[strings.LastIndexByte(path, '.')+
 // names lists the rows that have the property.
 func (f *Forecast) names(has func(*gridRow) bool) string {
 	var names []string
-	for _, r := range f.rows {
-		if has(r) {
-			names = append(names, f.label(r.Varied))
-		}
+	for _, r := range filter(f.rows, has) {
+		names = append(names, f.label(r.Varied))
 	}
 	return doc.List(names, ", ")
 }
@@ -176,7 +164,7 @@ func (f *Forecast) names(has func(*gridRow) bool) string {
 func (f *Forecast) anyRow(has func(*gridRow) bool) bool { return slices.ContainsFunc(f.rows, has) }
 
 func (f *Forecast) allRows(has func(*gridRow) bool) bool {
-	return !f.anyRow(func(r *gridRow) bool { return !has(r) })
+	return len(filter(f.rows, has)) == len(f.rows)
 }
 
 func hasChance(r *gridRow) bool { return !r.Exact }

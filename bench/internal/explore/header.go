@@ -48,18 +48,10 @@ func (h header) perOutcome(cost *ledger.Money, outcomesKnown bool) string {
 }
 
 func (h header) caveats() []string {
-	caveats := []string{outcome.Simulated}
-	if !h.Priced {
-		caveats[0] = outcome.NoPrices
+	if h.Seed == nil {
+		return h.Notes()
 	}
-	caveats = append(caveats, outcome.Caveats(h.Coverage)...)
-	if !h.Valued {
-		caveats = append(caveats, outcome.NoValues)
-	}
-	if h.Seed != nil {
-		caveats = append(caveats, fmt.Sprintf("These are the draws of one seed (%d); flowbench simulate shows how much the figures vary.", *h.Seed))
-	}
-	return caveats
+	return append(h.Notes(), fmt.Sprintf("These are the draws of one seed (%d); flowbench simulate shows how much the figures vary.", *h.Seed))
 }
 
 // speedLines says which times are scaled back, if any are.

@@ -17,6 +17,7 @@ import (
 )
 
 // Imported is the account of an import. Its time and its bill are the simulator's: nothing is run.
+// Its suspects are the agents that may only look busy: they call no tool, and repeat one short answer.
 type Imported struct {
 	header
 	*trace.Account
@@ -135,10 +136,9 @@ func (im *Imported) keptStep() string {
 func (im *Imported) fateTable() doc.Table {
 	table := doc.NewTable(
 		doc.Name.Columns("trace", "span"),
-		doc.Word.Columns("name"),
 		doc.Figure.Columns("tokens"),
-		doc.Word.Columns("fate"),
-		doc.Remark.Columns("task"),
+		doc.Word.Columns("fate", "task"),
+		doc.Remark.Columns("name"), // which can be of any length
 	)
 	first := 0
 	if im.Traces == 1 {
@@ -150,7 +150,7 @@ func (im *Imported) fateTable() doc.Table {
 		if f.Usage != (ledger.Usage{}) {
 			tokens = number(f.Usage.TotalTokens())
 		}
-		row := []string{fmt.Sprintf("%.8s", f.Trace), f.Span, f.Name, tokens, f.Why, f.Task}
+		row := []string{fmt.Sprintf("%.8s", f.Trace), f.Span, tokens, f.Why, f.Task, f.Name}
 		table.Add(row[first:]...)
 	}
 	return table

@@ -18,7 +18,7 @@ import (
 
 // Page returns the HTML page. If the grid does not vary the load, that takes more runs.
 func (f *Forecast) Page(ctx context.Context, progress Progress) ([]byte, error) {
-	curves, err := f.loadCurves(ctx, progress)
+	curves, notes, err := f.loadCurves(ctx, progress)
 	if err != nil {
 		return nil, fmt.Errorf("the page's runs at other loads failed: %w\nchoose the loads with --vary arrivals.rate=A,B,C", err)
 	}
@@ -27,7 +27,7 @@ func (f *Forecast) Page(ctx context.Context, progress Progress) ([]byte, error) 
 	d.Warn(f.Warnings()...)
 	d.Note(append([]string{f.title() + "."}, f.premises()...)...)
 	d.Table(f.latencyTable())
-	writeLoadPlots(&d, f, curves)
+	writeLoadPlots(&d, f, curves, notes)
 	writeCostPlot(&d, f)
 	d.Title("Money and time")
 	d.Table(f.billTable(), f.timeTable())

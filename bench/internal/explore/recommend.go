@@ -44,11 +44,8 @@ type recommendation struct {
 func recommend(rows []*gridRow, t Targets) recommendation {
 	varied := rows[0].Varied
 	rec := recommendation{complete: rows, byTime: !t.given() && len(varied) == 1 && canonical(varied[0].Path) == "limit"}
-	if rec.byTime {
-		rec.complete = earningMost(rows)
-	}
 	if t.Success == nil {
-		rec.complete = losingLeast(rec.complete)
+		rec.complete = losingLeast(rows, rec.byTime)
 	}
 	if rec.byTime {
 		rec.chooseByTime(rows)
@@ -69,6 +66,15 @@ func recommend(rows []*gridRow, t Targets) recommendation {
 // sameWork is the share by which rows may differ in their work, and count as equal.
 const sameWork = 0.01
 
+// losingLeast goes by the workflows that succeed. What rows earn can be compared too, if only their limits differ.
+func losingLeast(rows []*gridRow, sameButForLimit bool) []*gridRow {
+	rows = preferring(rows, func(r *gridRow) bool { return r.Success.Mean == 1 })
+	if sameButForLimit {
+		rows = earningMost(rows)
+	}
+	return nearHighest(rows, func(r *gridRow) float64 { return r.Success.Mean }, sameWork)
+}
+
 // earningMost goes by the tasks completed if there are no values. With arrivals it allows for chance.
 func earningMost(rows []*gridRow) []*gridRow {
 	earned := func(r *gridRow) float64 {
@@ -81,13 +87,6 @@ func earningMost(rows []*gridRow) []*gridRow {
 		return nearHighest(rows, earned, 0)
 	}
 	return nearHighest(preferring(rows, hasSuccess), earned, sameWork)
-}
-
-func losingLeast(rows []*gridRow) []*gridRow {
-	if lossless := filter(rows, func(r *gridRow) bool { return r.Success.Mean == 1 }); len(lossless) > 0 {
-		return lossless
-	}
-	return nearHighest(rows, func(r *gridRow) float64 { return r.Success.Mean }, sameWork)
 }
 
 // chooseByTime goes by the time of the whole for a batch, and by p95 for arrivals. There the last

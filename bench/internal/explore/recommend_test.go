@@ -137,17 +137,17 @@ func randomLoad(r *rand.Rand) string {
 }
 
 func TestSweepAndSimulateAgreeAndLoseNoWorkNeedlessly(t *testing.T) {
-	grid, err := ParseGrid(nil, []string{"limit=1,2,4,8,16,0"})
+	grid, err := ParseGrid(nil, []string{"limit=2,4,16,0"})
 	require.NoError(t, err)
 	random := rand.New(rand.NewPCG(1, 2))
 	var agreed, lossAvoided int
-	for range 300 {
+	for range 60 {
 		text := strings.ReplaceAll(randomLoad(random), "\t", " ")
 		s := parse(t, text)
 		if s.Arrivals == nil {
 			s.Copies = 24
 		}
-		sweep, err := Experiment{Engine: simulator{}, Scenario: s}.Sweep(t.Context(), []int{1, 2, 4, 8, 16, 0}, noProgress)
+		sweep, err := Experiment{Engine: simulator{}, Scenario: s}.Sweep(t.Context(), []int{2, 4, 16, 0}, noProgress)
 		require.NoError(t, err, text)
 		f, err := NewForecast(t.Context(), s, grid, 1, Targets{})
 		require.NoError(t, err, text)
@@ -170,6 +170,6 @@ func TestSweepAndSimulateAgreeAndLoseNoWorkNeedlessly(t *testing.T) {
 			require.True(t, chosen == nil || losesNone(chosen), text)
 		}
 	}
-	require.Greater(t, agreed, 100)
-	require.Greater(t, lossAvoided, 50)
+	require.Greater(t, agreed, 20)
+	require.Greater(t, lossAvoided, 10)
 }

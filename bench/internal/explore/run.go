@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,12 +64,12 @@ func (t *taskResult) add(e *ledger.Entry) {
 // If ctx ends, it may return the run so far together with the error.
 func (e Experiment) Run(ctx context.Context, by ...string) (*Run, error) {
 	run := &Run{header: e.header(), Runner: e.Engine.Name(), Tasks: []taskResult{}, CriticalPath: []string{}}
-	var uses modelUses
+	groups := splitter{split: split{Keys: by, Groups: []*group{}}, scenario: e.Scenario, byLabels: map[string]*group{}}
 	tally := outcome.NewTally(e.Scenario)
 	result, err := e.Engine.run(ctx, e.Scenario, run.Scope, func(entry *ledger.Entry) {
 		tally.Add(entry)
 		if len(by) > 0 {
-			uses.add(entry)
+			groups.add(entry, tally.TaskOf(entry.ID))
 		}
 		elementAt(&run.Tasks, entry.ID).add(entry)
 	})
@@ -93,9 +94,25 @@ func (e Experiment) Run(ctx context.Context, by ...string) (*Run, error) {
 		run.CriticalPath = append(run.CriticalPath, run.Tasks[id].Name)
 	}
 	if len(by) > 0 {
-		run.By = newSplit(by, result, uses, run.Priced)
+		run.By = groups.finish(run.Fees, run.Priced)
 	}
 	return run, err
+}
+
+// Without returns the experiment without those agents, and the tasks that need them.
+func (e Experiment) Without(agents []string) (Experiment, error) {
+	all := e.Scenario.Agents()
+	for _, agent := range agents {
+		if slices.Contains(all, agent) && !slices.Contains(e.Scenario.Agents(), agent) {
+			continue // it went with an agent that it needs
+		}
+		rest, err := e.Scenario.Without(agent)
+		if err != nil {
+			return e, err
+		}
+		e.Scenario = rest
+	}
+	return e, nil
 }
 
 // elementAt grows a list that is by ledger ID until it has that one.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -31,6 +30,7 @@ type split struct {
 type group struct {
 	// Labels has one for each key, which is "" if the tasks lack it.
 	Labels map[string]string `json:"labels,omitempty"`
+	labels []string          // the same, in the order of the keys
 
 	// Tasks is the sum of the next four. A task that failed here and went on to another group has failed here.
 	Tasks     int64 `json:"tasks"`
@@ -69,93 +69,88 @@ func CheckKeys(s *fixtures.Scenario, typed []string) ([]string, error) {
 	return keys, nil
 }
 
-func newSplit(keys []string, result *result, uses modelUses, priced bool) *split {
-	s := &split{Keys: keys, Groups: []*group{}, Fees: result.Fees}
-	groups := map[string]*group{}
-	for id, ofTask := range uses {
-		task := taskOf(result.plan, int64(id))
-		endings := map[*group]ending{}
-		for _, use := range ofTask {
-			labels := map[string]string{}
-			for _, key := range keys {
-				labels[key] = task.Label(key, use.model)
-			}
-			name := nameOf(labels, keys)
-			if groups[name] == nil {
-				groups[name] = &group{Labels: labels}
-			}
-			for _, g := range []*group{groups[name], &s.Total} {
-				g.bill(task, use)
-				endings[g] = max(endings[g], use.ending)
-			}
-		}
-		for g, end := range endings {
-			g.count(end)
+// A splitter puts a run's attempts into groups, as they come.
+type splitter struct {
+	split
+	scenario *fixtures.Scenario
+	byLabels map[string]*group
+	// endings is by ledger ID. A task is in two groups if its fail.model is another.
+	endings [][]groupEnding
+}
+
+type groupEnding struct {
+	group  *group
+	ending ending
+}
+
+// add takes an attempt, with its task's index in the scenario.
+func (s *splitter) add(e *ledger.Entry, index int) {
+	task := s.task(index)
+	var labels []string
+	for _, key := range s.Keys {
+		labels = append(labels, task.Label(key, e.Model))
+	}
+	name := fmt.Sprintf("%q", labels)
+	if s.byLabels[name] == nil {
+		s.byLabels[name] = &group{Labels: map[string]string{}, labels: labels}
+		s.Groups = append(s.Groups, s.byLabels[name])
+	}
+	endings := elementAt(&s.endings, e.ID)
+	for _, g := range []*group{s.byLabels[name], &s.Total} {
+		g.bill(task, e)
+		if i := slices.IndexFunc(*endings, func(ge groupEnding) bool { return ge.group == g }); i >= 0 {
+			(*endings)[i].ending = max((*endings)[i].ending, endingOf(e))
+		} else {
+			*endings = append(*endings, groupEnding{g, endingOf(e)})
 		}
 	}
-	s.Groups = slices.AppendSeq(s.Groups, maps.Values(groups))
-	slices.SortFunc(s.Groups, s.compare)
+}
+
+// task gives the summary the name that tables have for it, so that it joins no task or agent called "summary".
+func (s *splitter) task(index int) *fixtures.Task {
+	if index == len(s.scenario.Tasks) {
+		return &fixtures.Task{Name: "(summary)", Value: s.scenario.Summary.Value}
+	}
+	return &s.scenario.Tasks[index]
+}
+
+func (s *splitter) finish(fees ledger.Money, priced bool) *split {
+	for _, ofTask := range s.endings {
+		for _, ge := range ofTask {
+			ge.group.count(ge.ending)
+		}
+	}
+	slices.SortFunc(s.Groups, func(a, b *group) int { return slices.CompareFunc(a.labels, b.labels, compareLabels) })
+	var tries []stats.Tries // in which a rejected result is a failure, and a cancelled task is none
 	for _, g := range s.Groups {
 		g.finish(priced)
+		for i, key := range s.Keys {
+			g.Labels[key] = g.labels[i]
+		}
+		tries = append(tries, stats.Tries{Labels: g.labels, Count: g.Tasks - g.Cancelled, Failures: g.Failed + g.Rejected})
 	}
-	s.Total.Cost += s.Fees
+	s.Cause = stats.FindCause(s.Keys, tries)
+	s.Fees = fees
+	s.Total.Cost += fees
 	s.Total.finish(priced)
-	s.Cause = stats.FindCause(keys, s.tries())
-	return s
+	return &s.split
 }
 
-// tries counts a rejected result as a failure, and leaves out cancelled tasks.
-func (s *split) tries() (tries []stats.Tries) {
-	for _, g := range s.Groups {
-		t := stats.Tries{Count: g.Tasks - g.Cancelled, Failures: g.Failed + g.Rejected}
-		for _, key := range s.Keys {
-			t.Labels = append(t.Labels, g.Labels[key])
-		}
-		tries = append(tries, t)
+// compareLabels puts a missing label last.
+func compareLabels(a, b string) int {
+	if a == "" || b == "" {
+		return strings.Compare(b, a)
 	}
-	return tries
+	return strings.Compare(a, b)
 }
 
-// taskOf gives the summary the name that tables have for it, so that it joins no task or agent called "summary".
-func taskOf(plan *fixtures.Plan, id int64) *fixtures.Task {
-	step := plan.Step(id)
-	if step == plan.Summary {
-		return &fixtures.Task{Name: "(summary)", Value: plan.Scenario.Summary.Value}
-	}
-	return step.Task
-}
-
-// nameOf is the same for two sets of labels only if they agree on those keys.
-func nameOf(labels map[string]string, keys []string) string {
-	var name []byte
-	for _, key := range keys {
-		name = fmt.Appendf(name, "%q", labels[key])
-	}
-	return string(name)
-}
-
-func (s *split) compare(a, b *group) int {
-	for _, key := range s.Keys {
-		switch {
-		case a.Labels[key] == b.Labels[key]:
-		case a.Labels[key] == "":
-			return 1
-		case b.Labels[key] == "":
-			return -1
-		default:
-			return strings.Compare(a.Labels[key], b.Labels[key])
-		}
-	}
-	return 0
-}
-
-func (g *group) bill(task *fixtures.Task, use modelUse) {
-	g.Attempts += use.attempts
-	g.Cost += use.cost
-	g.Value += use.value
+func (g *group) bill(task *fixtures.Task, e *ledger.Entry) {
+	g.Cost += e.Cost
+	g.Value += e.Value
 	g.Valued = g.Valued || task.Value != nil || task.NoWork
-	if use.attempts > 0 {
-		g.Certainty = g.And(ledger.Certainty{LowerBound: use.unpriced || task.Unmetered, Estimated: task.Estimated})
+	if !e.Unstarted {
+		g.Attempts++
+		g.Certainty = g.And(ledger.Certainty{LowerBound: e.Unpriced || task.Unmetered, Estimated: task.Estimated})
 	}
 }
 
@@ -186,18 +181,8 @@ func (g *group) finish(priced bool) {
 	}
 }
 
-// A modelUse is all of one task's attempts at one model. A task has two if its fail.model is another.
-type modelUse struct {
-	model    string
-	attempts int64
-	cost     ledger.Money
-	value    int64
-	unpriced bool
-	ending   ending
-}
-
-// An ending says how a modelUse went. A task's uses in one group end as the greatest of them does,
-// so the task's last attempt, which is cancelled or above, goes before what led up to it.
+// An ending says how an attempt went. In a group, a task ends as the greatest of its attempts there
+// does. So its last attempt, which is cancelled or above, goes before those that led up to it.
 type ending uint8
 
 const (
@@ -225,27 +210,6 @@ func endingOf(e *ledger.Entry) ending {
 	return succeeded
 }
 
-// modelUses is by ledger ID. They are put in groups only after the run: the simulator reports attempts
-// before there is a plan to say whose they are.
-type modelUses [][]modelUse
-
-func (uses *modelUses) add(e *ledger.Entry) {
-	ofTask := elementAt((*[][]modelUse)(uses), e.ID)
-	i := slices.IndexFunc(*ofTask, func(use modelUse) bool { return use.model == e.Model })
-	if i < 0 {
-		i = len(*ofTask)
-		*ofTask = append(*ofTask, modelUse{model: e.Model})
-	}
-	use := &(*ofTask)[i]
-	if !e.Unstarted {
-		use.attempts++
-	}
-	use.cost += e.Cost
-	use.value += e.Value
-	use.unpriced = use.unpriced || e.Unpriced
-	use.ending = max(use.ending, endingOf(e))
-}
-
 // write adds the table that --by asks for. It comes last, so that its conclusion does.
 func (s *split) write(p *doc.Doc) {
 	table := doc.NewTable(
@@ -264,8 +228,8 @@ func (s *split) write(p *doc.Doc) {
 			continue
 		}
 		var labels []string
-		for _, key := range s.Keys {
-			labels = append(labels, cmp.Or(g.Labels[key], "(none)"))
+		for _, label := range g.labels {
+			labels = append(labels, cmp.Or(label, "(none)"))
 		}
 		add(labels, g.cells()...)
 	}

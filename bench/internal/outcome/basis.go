@@ -17,7 +17,8 @@ import (
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
 
-// basis returns what the run's figures rest on, for the gate to compare with another run's.
+// basis returns what the run's figures rest on, for the gate to compare with another run's:
+// which scripted replies answered, which settings were ignored, and what was left out.
 func (r *Record) basis(file string) *samples.Basis {
 	answered := r.callsWhere(isAnswered)
 	replies := nameReplies(answered, len(r.Workflows))

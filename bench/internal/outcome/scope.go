@@ -45,6 +45,19 @@ func (s Scope) OwnTime(d time.Duration) time.Duration {
 	return time.Duration(min(math.Round(float64(d)*s.Speed), longest))
 }
 
+// Notes returns what has to stand under the figures of a scenario's runs.
+func (s Scope) Notes() []string {
+	notes := []string{Simulated}
+	if !s.Priced {
+		notes = []string{NoPrices}
+	}
+	notes = append(notes, Caveats(s.Coverage)...)
+	if !s.Valued {
+		notes = append(notes, NoValues)
+	}
+	return notes
+}
+
 // FormatCost writes a cost so that it cannot be taken for more certain than it is.
 // A lower bound of 0 is unknown, so that an agent with no prices does not look free.
 func FormatCost(cost ledger.Money, c ledger.Certainty) string {

@@ -39,15 +39,15 @@ func (a *Agent) Label() string {
 type Tally struct {
 	scenario *fixtures.Scenario
 	agents   []*Agent // in the scenario's order, and the summary last
-	byTask   []*Agent
-	// byStep is by ledger ID. Copies repeat it, until the summary's ID.
-	byStep    []*Agent
+	byTask   []*Agent // likewise
+	// steps has the index of each ledger ID's task, if there are arrivals. Otherwise copies repeat the tasks.
+	steps     []int
 	summaryID int64
 }
 
 // NewTally returns an empty tally for a run of the scenario.
 func NewTally(s *fixtures.Scenario) *Tally {
-	t := &Tally{scenario: s, agents: []*Agent{}, byTask: make([]*Agent, len(s.Tasks))}
+	t := &Tally{scenario: s, agents: []*Agent{}, summaryID: int64(len(s.Tasks) * max(1, s.Copies))}
 	byName := map[string]*Agent{}
 	for i := range s.Tasks {
 		task := &s.Tasks[i]
@@ -59,45 +59,41 @@ func NewTally(s *fixtures.Scenario) *Tally {
 		}
 		agent.Valued = agent.Valued || task.Value != nil || task.NoWork
 		agent.Certainty = agent.And(ledger.Certainty{LowerBound: task.Unmetered, Estimated: task.Estimated})
-		t.byTask[i] = agent
+		t.byTask = append(t.byTask, agent)
 	}
 	if s.Summary != nil {
-		t.agents = append(t.agents, &Agent{Name: "summary", Summary: true, Valued: s.Summary.Value != nil})
+		summary := &Agent{Name: "summary", Summary: true, Valued: s.Summary.Value != nil}
+		t.agents = append(t.agents, summary)
+		t.byTask = append(t.byTask, summary)
 	}
-	t.findSteps()
+	if s.Arrivals == nil {
+		return t
+	}
+	// Only a plan says which workflow each arrival draws. The run's own comes too late, as the
+	// simulator reports attempts while it is still making that. After an error, the run fails too.
+	if plan, err := s.Simulate(nil); err == nil {
+		for id := range plan.Steps {
+			t.steps = append(t.steps, plan.Steps[id].Index)
+		}
+		t.summaryID = int64(len(plan.Steps))
+	}
 	return t
 }
 
-// findSteps works out whose each ledger ID is. The simulator reports attempts while it is
-// still making its plan, so that plan comes too late for this.
-func (t *Tally) findSteps() {
-	s := t.scenario
-	t.byStep = t.byTask
-	t.summaryID = int64(len(s.Tasks) * max(1, s.Copies))
-	if s.Arrivals == nil {
-		return
+// TaskOf returns the index in the scenario of the task with that ledger ID. The summary's is after the last.
+func (t *Tally) TaskOf(id int64) int {
+	switch {
+	case id == t.summaryID:
+		return len(t.scenario.Tasks)
+	case t.steps != nil:
+		return t.steps[id]
 	}
-	plan, err := s.Simulate(nil) // only a plan says which workflow each arrival draws
-	if err != nil {
-		return // the run will fail with the same error
-	}
-	t.byStep = make([]*Agent, len(plan.Steps))
-	for id := range plan.Steps {
-		t.byStep[id] = t.byTask[plan.Steps[id].Index]
-	}
-	t.summaryID = int64(len(plan.Steps))
-}
-
-func (t *Tally) agentOf(id int64) *Agent {
-	if id == t.summaryID {
-		return t.agents[len(t.agents)-1]
-	}
-	return t.byStep[id%int64(len(t.byStep))]
+	return int(id) % len(t.scenario.Tasks)
 }
 
 // Add counts one attempt.
 func (t *Tally) Add(e *ledger.Entry) {
-	agent := t.agentOf(e.ID)
+	agent := t.byTask[t.TaskOf(e.ID)]
 	agent.Totals.Add(e)
 	agent.Time += e.End - e.Start
 	agent.LowerBound = agent.LowerBound || e.Unpriced
@@ -123,7 +119,7 @@ func (t *Tally) Agents(ideal *fixtures.Ideal) []*Agent {
 	}
 	critical := map[*Agent]time.Duration{}
 	for i, id := range ideal.CriticalPath {
-		critical[t.agentOf(id)] += ideal.CriticalTimes[i]
+		critical[t.byTask[t.TaskOf(id)]] += ideal.CriticalTimes[i]
 	}
 	for agent, d := range critical {
 		agent.CriticalShare = float64(d) / float64(max(1, ideal.Time))

@@ -2,13 +2,12 @@ package samples
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"golang.org/x/perf/benchfmt"
+	"github.com/flowbench/flowbench/bench/internal/doc"
 )
 
 // A Log collects samples, to be written as one file. Its benchmarks keep the
@@ -28,7 +27,7 @@ type Entry struct {
 
 	workload Workload
 	details  Details
-	results  []benchfmt.Result
+	results  []string // a line for each sample
 }
 
 // Add appends an entry with no samples yet.
@@ -40,12 +39,12 @@ func (l *Log) Add(pkg, name string) *Entry {
 
 // Add appends b's last sample.
 func (e *Entry) Add(b *Benchmark) {
-	result := benchfmt.Result{Name: benchfmt.Name(strings.TrimPrefix(b.Name, NamePrefix)), Iters: b.Runs}
+	line := fmt.Sprintf("%s%s %d", NamePrefix, strings.TrimPrefix(b.Name, NamePrefix), b.Runs)
 	for _, unit := range b.Units {
 		values := b.Values[unit]
-		result.Values = append(result.Values, benchfmt.Value{Value: values[len(values)-1], Unit: unit})
+		line += " " + doc.Decimal(values[len(values)-1], -1) + " " + unit
 	}
-	e.results = append(e.results, result)
+	e.results = append(e.results, line+"\n")
 	unrepeatable := e.workload.Unrepeatable || b.Unrepeatable // one sample that shows it is enough
 	e.workload = b.Workload
 	e.workload.Unrepeatable = unrepeatable
@@ -65,30 +64,30 @@ func (l *Log) Learn(s *Set) {
 }
 
 // Bytes returns the log in the Go benchmark format: the comments, the units, and then the samples.
+//
+// It does not use benchfmt's writer, which has 2.2094e+07 for 22094000. In plain digits,
+// as go test prints them, a bill can be read in a diff, and by tools that take only digits.
 func (l *Log) Bytes() []byte {
 	var out bytes.Buffer
 	for _, e := range l.entries {
 		out.WriteString(e.comment())
 	}
-	writer := benchfmt.NewWriter(&out)
-	for _, record := range slices.Concat(l.unitRecords(), l.resultRecords()) {
-		_ = writer.Write(record) // it fails only if the buffer does
+	for _, unit := range slices.Sorted(maps.Keys(l.Units)) {
+		if assume := l.Units[unit].Assume; assume != "" {
+			fmt.Fprintf(&out, "Unit %s assume=%s\n", unit, assume)
+		}
+		if better := l.Units[unit].Better; better != "" {
+			fmt.Fprintf(&out, "Unit %s better=%s\n", unit, better)
+		}
 	}
-	return resultLine.ReplaceAllFunc(out.Bytes(), withoutExponents)
-}
-
-var (
-	resultLine   = regexp.MustCompile(`(?m)^Benchmark.*`)
-	exponentForm = regexp.MustCompile(` -?[\d.]+e[+-]\d+\b`)
-)
-
-// withoutExponents turns the writer's 2.2094e+07 into 22094000, as go test prints it.
-// A bill can then be read in a diff, and by tools that take only digits.
-func withoutExponents(line []byte) []byte {
-	return exponentForm.ReplaceAllFunc(line, func(figure []byte) []byte {
-		value, _ := strconv.ParseFloat(string(figure[1:]), 64) // the pattern matches only numbers
-		return strconv.AppendFloat([]byte{' '}, value, 'f', -1, 64)
-	})
+	var previous *Entry
+	for _, e := range l.entries {
+		if len(e.results) > 0 {
+			out.WriteString(l.config(previous, e) + strings.Join(e.results, ""))
+			previous = e
+		}
+	}
+	return out.Bytes()
 }
 
 func (e *Entry) comment() string {
@@ -101,50 +100,25 @@ func (e *Entry) comment() string {
 	return ""
 }
 
-func (l *Log) unitRecords() []benchfmt.Record {
-	var records []benchfmt.Record
-	declare := func(unit, key, value string) {
-		records = append(records, &benchfmt.UnitMetadata{
-			UnitMetadataKey: benchfmt.UnitMetadataKey{Unit: unit, Key: key},
-			OrigUnit:        unit,
-			Value:           value,
-		})
+// config returns the "key: value" lines that change between two entries' samples. previous is nil for the first.
+func (l *Log) config(previous, e *Entry) string {
+	if previous != nil && previous.Package == e.Package {
+		return ""
 	}
-	for _, unit := range slices.Sorted(maps.Keys(l.Units)) {
-		info := l.Units[unit]
-		if info.Assume != "" {
-			declare(unit, "assume", info.Assume)
-		}
-		if info.Better != "" {
-			declare(unit, "better", info.Better)
-		}
+	if previous != nil {
+		return "\n" + strings.TrimSpace("pkg: "+e.Package) + "\n\n"
 	}
-	return records
-}
-
-func (l *Log) resultRecords() []benchfmt.Record {
-	var records []benchfmt.Record
-	for _, e := range l.entries {
-		config := l.config(e.Package)
-		for _, result := range e.results {
-			result.Config = config
-			records = append(records, &result)
-		}
-	}
-	return records
-}
-
-// config returns the "key: value" lines that stand above a package's samples.
-func (l *Log) config(pkg string) []benchfmt.Config {
-	var config []benchfmt.Config
-	set := func(key, value string) {
-		if value != "" {
-			config = append(config, benchfmt.Config{Key: key, Value: []byte(value), File: true})
-		}
-	}
+	lines := ""
 	for _, key := range MachineKeys {
-		set(key, l.Machine[key])
+		if l.Machine[key] != "" {
+			lines += key + ": " + l.Machine[key] + "\n"
+		}
 	}
-	set("pkg", pkg)
-	return config
+	if e.Package != "" {
+		lines += "pkg: " + e.Package + "\n"
+	}
+	if lines == "" {
+		return ""
+	}
+	return lines + "\n"
 }

@@ -7,7 +7,13 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 )
+
+func TestMain(m *testing.M) {
+	const leakedOnPurpose = module + "bench/program/internal/bubble.TestALeakedGoroutineIsFoundWithItsLine.func1.1"
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction(leakedOnPurpose))
+}
 
 func TestTimeIsVirtualWithoutARealTest(t *testing.T) {
 	var slept time.Duration
