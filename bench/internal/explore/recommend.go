@@ -12,7 +12,7 @@ import (
 
 // A recommendation is the choice among rows.
 type recommendation struct {
-	// gridRow is best, if that meets the targets and has no rival. Otherwise it is nil.
+	// Row is best, if that meets the targets and has no rival. Otherwise it is nil.
 	Row *gridRow
 	// complete has the rows that lose no more work than they must, and best is the first choice of those.
 	complete []*gridRow
@@ -23,7 +23,7 @@ type recommendation struct {
 
 	// byTime is set if the question is only which limit to take. The rest is then not set.
 	byTime bool
-	// cheapest has the lowest mean cost of those that qualify, whole costs first. If it is not gridRow, the two tie.
+	// cheapest has the lowest mean cost of those that qualify, whole costs first. If it is not Row, the two tie.
 	cheapest *gridRow
 	ties     int // other rows that qualify, and tie with cheapest
 	// doubts are the rows on which the choice turns, and whose intervals cross a target.
