@@ -3,12 +3,10 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flowbench/flowbench/bench/internal/explore"
-	"github.com/flowbench/flowbench/fixtures"
 )
 
 type runFlags struct {
@@ -44,46 +42,26 @@ failures, if the figures show that clearly.`,
 }
 
 func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
-	engine, err := explore.Named(f.runner)
+	experiment, err := f.experiment(a, cmd, args, f.runner)
 	if err != nil {
 		return err
 	}
-	scenario, err := f.load(a, cmd, args)
-	if err != nil {
-		return err
-	}
-	scenario, err = withoutAgents(scenario, f.without)
+	experiment, err = experiment.Without(f.without)
 	if err != nil {
 		return err
 	}
 	var keys []string
 	if cmd.Flags().Changed("by") {
-		keys, err = explore.CheckKeys(scenario, f.by)
+		keys, err = explore.CheckKeys(experiment.Scenario, f.by)
 		if err != nil {
 			return fmt.Errorf("--by: %w", err)
 		}
 	}
-	a.tellIfLong(cmd.Context(), engine, scenario, []int{scenario.Limit}, 1)
-	run, err := explore.RunOnce(cmd.Context(), engine, scenario, keys...)
+	a.tellIfLong(cmd.Context(), experiment.Engine, experiment.Scenario, []int{experiment.Scenario.Limit}, 1)
+	run, err := experiment.Run(cmd.Context(), keys...)
 	if run == nil {
 		return err
 	}
-	run.ScaleBack(f.speed)
 	a.warnOf(run.Warnings)
-	return errors.Join(err, a.print(explore.NewRun(scenario, run)))
-}
-
-func withoutAgents(whole *fixtures.Scenario, agents []string) (*fixtures.Scenario, error) {
-	rest := whole
-	for _, agent := range agents {
-		if slices.Contains(whole.Agents(), agent) && !slices.Contains(rest.Agents(), agent) {
-			continue // it went with an agent that it needs
-		}
-		var err error
-		rest, err = rest.Without(agent)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return rest, nil
+	return errors.Join(err, a.print(run))
 }

@@ -68,7 +68,7 @@ type servedBill struct{ provider.Bill }
 
 // Write writes the bill for people.
 func (b servedBill) Write(p *doc.Doc) {
-	cost := outcome.Part(b.Cost, b.Unpriced > 0)
+	cost := outcome.FormatCost(b.Cost, b.Certainty())
 	table := doc.NewTable(
 		doc.Figure.Columns("calls", "refused", "tokens", "cost"),
 	)

@@ -145,7 +145,7 @@ func TestAnImageThatCannotBeDrawnFailsThePage(t *testing.T) {
 }
 
 func TestAShareIsNeverRoundedToAllOrNothing(t *testing.T) {
-	for share, want := range map[float64]string{0: "0%", 1: "100%", 0.5: "50%", 0.967: "96.7%", 0.0003: "0.03%", 0.99996: "99.996%"} {
+	for share, want := range map[float64]string{0: "0%", 1: "100%", 0.5: "50%", 0.967: "96.7%", 0.0003: "0.03%", 0.99999: "99.999%"} {
 		require.Equal(t, want, doc.Share(share))
 	}
 	require.Equal(t, "99.7%", doc.Percent(0.997, 0))

@@ -68,7 +68,7 @@ func Percent(share float64, places int) string {
 	const noise = 1e-9 // of floating point
 	toNearestEnd := 100 * min(share, 1-share)
 	if toNearestEnd > noise && Decimal(toNearestEnd, places) == Decimal(0, places) {
-		places = PlacesFor(toNearestEnd, 1)
+		places = PlacesFor(Significant(toNearestEnd, 1), 1)
 	}
 	return Decimal(100*share, places) + "%"
 }

@@ -193,7 +193,9 @@ func (g grid) split() []grid {
 				part.rows = append(part.rows, slices.Concat(row[:names], cells))
 			}
 		}
-		parts = append(parts, part)
+		if len(part.rows) > 1 {
+			parts = append(parts, part)
+		}
 		from = to
 	}
 	return parts

@@ -1,33 +1,36 @@
 package explore
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// A Split is a run's success and cost, by the labels of some keys.
-type Split struct {
+// A split is a run's success and cost, by the labels of some keys.
+type split struct {
 	Keys []string `json:"keys"`
 	// Groups are in the order of their labels, with missing labels last. Their costs and Fees add up to the bill.
-	Groups []*Group     `json:"groups"`
+	Groups []*group     `json:"groups"`
 	Fees   ledger.Money `json:"fees_nanousd"`
 	// Total counts each task once, though it may be in two groups. Its cost includes Fees.
-	Total Group `json:"total"`
+	Total group `json:"total"`
 	// Cause is nil unless keys are crossed, and one of them clearly explains the failures.
 	Cause *stats.Cause `json:"cause"`
 }
 
-// A Group is the attempts that have the same labels, and their tasks.
-type Group struct {
+// A group is the attempts that have the same labels, and their tasks.
+type group struct {
 	// Labels has one for each key, which is "" if the tasks lack it.
 	Labels map[string]string `json:"labels,omitempty"`
+	labels []string          // the same, in the order of the keys
 
 	// Tasks is the sum of the next four. A task that failed here and went on to another group has failed here.
 	Tasks     int64 `json:"tasks"`
@@ -43,10 +46,8 @@ type Group struct {
 	// CostPerSuccess is nil if nothing succeeded, or the cost is unknown.
 	CostPerSuccess *ledger.Money `json:"cost_per_success_nanousd"`
 	Value          int64         `json:"value"`
-	// These are as for an [Agent] and for the whole run.
-	Valued       bool `json:"valued"`
-	PartlyPriced bool `json:"partly_priced,omitempty"`
-	Estimated    bool `json:"estimated,omitempty"`
+	Valued         bool          `json:"valued"` // some task declares a value, or did_work: false
+	ledger.Certainty
 }
 
 // CheckKeys returns the keys as typed, without spaces around them or repeats. It fails for one that no task has.
@@ -68,121 +69,216 @@ func CheckKeys(s *fixtures.Scenario, typed []string) ([]string, error) {
 	return keys, nil
 }
 
-func newSplit(keys []string, result *Result, ts turns) *Split {
-	plan := result.Plan
-	priced := plan.Scenario.Priced()
-	split := &Split{Keys: keys, Groups: []*Group{}, Fees: result.Totals.Fees}
-	groups := map[string]*Group{}
-	for id, ofTask := range ts {
-		task := taskOf(plan, int64(id))
-		endings := map[*Group]ending{}
-		for _, t := range ofTask {
-			labels := map[string]string{}
-			for _, key := range keys {
-				labels[key] = task.Label(key, t.model)
-			}
-			name := nameOf(labels, keys)
-			if groups[name] == nil {
-				groups[name] = &Group{Labels: labels}
-			}
-			for _, g := range []*Group{groups[name], &split.Total} {
-				g.bill(task, t)
-				endings[g] = max(endings[g], t.ending)
-			}
-		}
-		for g, end := range endings {
-			g.count(end)
-		}
-	}
-	split.Groups = slices.AppendSeq(split.Groups, maps.Values(groups))
-	slices.SortFunc(split.Groups, split.compare)
-	for _, g := range split.Groups {
-		g.finish(priced)
-	}
-	split.Total.Cost += split.Fees
-	split.Total.finish(priced)
-	split.Cause = stats.FindCause(keys, split.tries())
-	return split
+// A splitter puts a run's attempts into groups, as they come.
+type splitter struct {
+	split
+	scenario *fixtures.Scenario
+	byLabels map[string]*group
+	// endings is by ledger ID. A task is in two groups if its fail.model is another.
+	endings [][]groupEnding
 }
 
-// tries counts a rejected result as a failure, and leaves out cancelled tasks.
-func (s *Split) tries() (tries []stats.Tries) {
-	for _, g := range s.Groups {
-		t := stats.Tries{Count: g.Tasks - g.Cancelled, Failures: g.Failed + g.Rejected}
-		for _, key := range s.Keys {
-			t.Labels = append(t.Labels, g.Labels[key])
-		}
-		tries = append(tries, t)
-	}
-	return tries
+type groupEnding struct {
+	group  *group
+	ending ending
 }
 
-// taskOf gives the summary the name that tables have for it, so that it joins no task or agent called "summary".
-func taskOf(plan *fixtures.Plan, id int64) *fixtures.Task {
-	step := plan.Step(id)
-	if step == plan.Summary {
-		return &fixtures.Task{Name: "(summary)", Value: plan.Scenario.Summary.Value}
-	}
-	return step.Task
-}
-
-// nameOf is the same for two sets of labels only if they agree on those keys.
-func nameOf(labels map[string]string, keys []string) string {
-	var name []byte
-	for _, key := range keys {
-		name = fmt.Appendf(name, "%q", labels[key])
-	}
-	return string(name)
-}
-
-func (s *Split) compare(a, b *Group) int {
+// add takes an attempt, with its task's index in the scenario.
+func (s *splitter) add(e *ledger.Entry, index int) {
+	task := s.task(index)
+	var labels []string
 	for _, key := range s.Keys {
-		switch {
-		case a.Labels[key] == b.Labels[key]:
-		case a.Labels[key] == "":
-			return 1
-		case b.Labels[key] == "":
-			return -1
-		default:
-			return strings.Compare(a.Labels[key], b.Labels[key])
+		labels = append(labels, task.Label(key, e.Model))
+	}
+	name := fmt.Sprintf("%q", labels)
+	if s.byLabels[name] == nil {
+		s.byLabels[name] = &group{Labels: map[string]string{}, labels: labels}
+		s.Groups = append(s.Groups, s.byLabels[name])
+	}
+	endings := elementAt(&s.endings, e.ID)
+	for _, g := range []*group{s.byLabels[name], &s.Total} {
+		g.bill(task, e)
+		if i := slices.IndexFunc(*endings, func(ge groupEnding) bool { return ge.group == g }); i >= 0 {
+			(*endings)[i].ending = max((*endings)[i].ending, endingOf(e))
+		} else {
+			*endings = append(*endings, groupEnding{g, endingOf(e)})
 		}
 	}
-	return 0
 }
 
-func (g *Group) bill(task *fixtures.Task, t turn) {
-	g.Attempts += t.attempts
-	g.Cost += t.cost
-	g.Value += t.value
+// task gives the summary the name that tables have for it, so that it joins no task or agent called "summary".
+func (s *splitter) task(index int) *fixtures.Task {
+	if index == len(s.scenario.Tasks) {
+		return &fixtures.Task{Name: "(summary)", Value: s.scenario.Summary.Value}
+	}
+	return &s.scenario.Tasks[index]
+}
+
+func (s *splitter) finish(fees ledger.Money, priced bool) *split {
+	for _, ofTask := range s.endings {
+		for _, ge := range ofTask {
+			ge.group.count(ge.ending)
+		}
+	}
+	slices.SortFunc(s.Groups, func(a, b *group) int { return slices.CompareFunc(a.labels, b.labels, compareLabels) })
+	var tries []stats.Tries // in which a rejected result is a failure, and a cancelled task is none
+	for _, g := range s.Groups {
+		g.finish(priced)
+		for i, key := range s.Keys {
+			g.Labels[key] = g.labels[i]
+		}
+		tries = append(tries, stats.Tries{Labels: g.labels, Count: g.Tasks - g.Cancelled, Failures: g.Failed + g.Rejected})
+	}
+	s.Cause = stats.FindCause(s.Keys, tries)
+	s.Fees = fees
+	s.Total.Cost += fees
+	s.Total.finish(priced)
+	return &s.split
+}
+
+// compareLabels puts a missing label last.
+func compareLabels(a, b string) int {
+	if a == "" || b == "" {
+		return strings.Compare(b, a)
+	}
+	return strings.Compare(a, b)
+}
+
+func (g *group) bill(task *fixtures.Task, e *ledger.Entry) {
+	g.Cost += e.Cost
+	g.Value += e.Value
 	g.Valued = g.Valued || task.Value != nil || task.NoWork
-	if t.attempts > 0 {
-		g.PartlyPriced = g.PartlyPriced || t.unpriced || task.Unmetered
-		g.Estimated = g.Estimated || task.Estimated
+	if !e.Unstarted {
+		g.Attempts++
+		g.Certainty = g.And(ledger.Certainty{LowerBound: e.Unpriced || task.Unmetered, Estimated: task.Estimated})
 	}
 }
 
-func (g *Group) count(end ending) {
+func (g *group) count(end ending) {
 	g.Tasks++
 	switch end {
 	case succeeded:
 		g.Succeeded++
 	case rejected:
 		g.Rejected++
-	case failed, handedOver:
+	case failed, failedOver:
 		g.Failed++
-	case cancelled, outrun:
+	case cancelled, lostHedge:
 		g.Cancelled++
 	}
 }
 
-func (g *Group) finish(priced bool) {
-	g.PartlyPriced = g.PartlyPriced && priced
+func (g *group) finish(priced bool) {
+	g.Unknown = !priced
+	g.LowerBound = g.LowerBound && priced
 	if decided := g.Tasks - g.Cancelled; decided > 0 {
 		g.Success = new(float64(g.Succeeded) / float64(decided))
 	}
-	costKnown := priced && (g.Cost > 0 || !g.PartlyPriced)
+	costKnown := priced && (g.Cost > 0 || !g.LowerBound)
 	cost, ok := ledger.Totals{Cost: g.Cost, Completed: g.Succeeded}.CostPerSuccess()
 	if ok && costKnown {
 		g.CostPerSuccess = &cost
 	}
+}
+
+// An ending says how an attempt went. In a group, a task ends as the greatest of its attempts there
+// does. So its last attempt, which is cancelled or above, goes before those that led up to it.
+type ending uint8
+
+const (
+	lostHedge  ending = iota // it only lost a hedge
+	failedOver               // it failed, and the task went on
+	cancelled
+	failed
+	rejected
+	succeeded
+)
+
+func endingOf(e *ledger.Entry) ending {
+	switch {
+	case e.Retried && e.Outcome == ledger.Failed:
+		return failedOver
+	case e.Retried:
+		return lostHedge
+	case e.Outcome == ledger.Failed:
+		return failed
+	case e.Outcome != ledger.Completed:
+		return cancelled
+	case e.Rejected:
+		return rejected
+	}
+	return succeeded
+}
+
+// write adds the table that --by asks for. It comes last, so that its conclusion does.
+func (s *split) write(p *doc.Doc) {
+	table := doc.NewTable(
+		doc.Name.Columns(s.Keys...),
+		doc.Figure.Columns("tasks", "failed", "cancelled", "attempts", "success", "cost", "per success", "value"),
+	)
+	add := func(labels []string, cells ...string) {
+		table.Add(slices.Concat(labels, make([]string, len(s.Keys)-len(labels)), cells)...)
+	}
+	shown, _ := costliest(s.Groups, func(g *group) ledger.Money { return g.Cost })
+	var rest group
+	for _, g := range s.Groups {
+		if !slices.Contains(shown, g) {
+			rest.Cost += g.Cost
+			rest.Certainty = rest.And(g.Certainty)
+			continue
+		}
+		var labels []string
+		for _, label := range g.labels {
+			labels = append(labels, cmp.Or(label, "(none)"))
+		}
+		add(labels, g.cells()...)
+	}
+	lines := s.notes()
+	if more := len(s.Groups) - len(shown); more > 0 {
+		add([]string{fmt.Sprintf("(%d more)", more)}, "", "", "", "", "", outcome.FormatCost(rest.Cost, rest.Certainty))
+		lines = append(lines, fmt.Sprintf("Only the %d groups that cost most are shown; --format json has all.", mostRows))
+	}
+	if s.Fees > 0 {
+		add([]string{"(event fees)"}, "", "", "", "", "", s.Fees.String())
+	}
+	add([]string{"(total)"}, s.Total.cells()...)
+	if s.Cause != nil {
+		lines = append(lines, s.Cause.Sentence())
+	}
+	p.Table(table)
+	p.Say(lines...)
+}
+
+func (g *group) cells() []string {
+	success := doc.Undefined
+	if g.Success != nil {
+		success = doc.Share(*g.Success)
+	}
+	perSuccess := doc.Known(g.Succeeded == 0 && !g.Unknown, doc.Undefined)
+	if g.CostPerSuccess != nil {
+		perSuccess = g.Qualify(g.CostPerSuccess.String())
+	}
+	return []string{
+		number(g.Tasks), number(g.Failed + g.Rejected), number(g.Cancelled), number(g.Attempts), success,
+		outcome.FormatCost(g.Cost, g.Certainty), perSuccess, doc.Known(g.Valued, g.Value),
+	}
+}
+
+// notes explains the figures that would otherwise seem not to add up.
+func (s *split) notes() (lines []string) {
+	var tasks, cancelled int64
+	for _, g := range s.Groups {
+		tasks += g.Tasks
+		cancelled += g.Cancelled
+	}
+	if s.Total.Rejected > 0 {
+		lines = append(lines, fmt.Sprintf("This table counts %s as failed.", doc.Count(s.Total.Rejected, "rejected result")))
+	}
+	if cancelled > 0 {
+		lines = append(lines, "The share of success leaves out cancelled tasks; the costs include them.")
+	}
+	if tasks > s.Total.Tasks {
+		lines = append(lines, "A task that went from one model to another counts for each, and once in the total.")
+	}
+	return lines
 }

@@ -19,9 +19,8 @@ type Agent struct {
 	Cost     ledger.Money  `json:"cost_nanousd"`
 	Value    int64         `json:"value"`
 	// Valued is false if none of its tasks declares a value or did_work: false.
-	Valued bool `json:"valued"`
-	// PartlyPriced is set if its cost leaves out tokens that have no price, or unknown usage.
-	PartlyPriced bool `json:"partly_priced,omitempty"`
+	Valued           bool `json:"valued"`
+	ledger.Certainty      // of its cost
 	// CriticalShare is its part of the ideal time or, by workflow, of all workflows' latencies.
 	CriticalShare float64 `json:"critical_share"`
 
@@ -39,17 +38,16 @@ func (a *Agent) Label() string {
 // A Tally adds up a run's attempts by agent.
 type Tally struct {
 	scenario *fixtures.Scenario
-	priced   bool
 	agents   []*Agent // in the scenario's order, and the summary last
-	byTask   []*Agent
-	// byStep is by ledger ID. Copies repeat it, until the summary's ID.
-	byStep    []*Agent
+	byTask   []*Agent // likewise
+	// steps has the index of each ledger ID's task, if there are arrivals. Otherwise copies repeat the tasks.
+	steps     []int
 	summaryID int64
 }
 
 // NewTally returns an empty tally for a run of the scenario.
 func NewTally(s *fixtures.Scenario) *Tally {
-	t := &Tally{scenario: s, priced: s.Priced(), agents: []*Agent{}, byTask: make([]*Agent, len(s.Tasks))}
+	t := &Tally{scenario: s, agents: []*Agent{}, summaryID: int64(len(s.Tasks) * max(1, s.Copies))}
 	byName := map[string]*Agent{}
 	for i := range s.Tasks {
 		task := &s.Tasks[i]
@@ -60,49 +58,45 @@ func NewTally(s *fixtures.Scenario) *Tally {
 			t.agents = append(t.agents, agent)
 		}
 		agent.Valued = agent.Valued || task.Value != nil || task.NoWork
-		agent.PartlyPriced = agent.PartlyPriced || task.Unmetered && t.priced
-		t.byTask[i] = agent
+		agent.Certainty = agent.And(ledger.Certainty{LowerBound: task.Unmetered, Estimated: task.Estimated})
+		t.byTask = append(t.byTask, agent)
 	}
 	if s.Summary != nil {
-		t.agents = append(t.agents, &Agent{Name: "summary", Summary: true, Valued: s.Summary.Value != nil})
+		summary := &Agent{Name: "summary", Summary: true, Valued: s.Summary.Value != nil}
+		t.agents = append(t.agents, summary)
+		t.byTask = append(t.byTask, summary)
 	}
-	t.findSteps()
+	if s.Arrivals == nil {
+		return t
+	}
+	// Only a plan says which workflow each arrival draws. The run's own comes too late, as the
+	// simulator reports attempts while it is still making that. After an error, the run fails too.
+	if plan, err := s.Plan(); err == nil {
+		for id := range plan.Steps {
+			t.steps = append(t.steps, plan.Steps[id].Index)
+		}
+		t.summaryID = int64(len(plan.Steps))
+	}
 	return t
 }
 
-// findSteps works out whose each ledger ID is. The simulator reports attempts while it is
-// still making its plan, so that plan comes too late for this.
-func (t *Tally) findSteps() {
-	s := t.scenario
-	t.byStep = t.byTask
-	t.summaryID = int64(len(s.Tasks) * max(1, s.Copies))
-	if s.Arrivals == nil {
-		return
+// TaskOf returns the index in the scenario of the task with that ledger ID. The summary's is after the last.
+func (t *Tally) TaskOf(id int64) int {
+	switch {
+	case id == t.summaryID:
+		return len(t.scenario.Tasks)
+	case t.steps != nil:
+		return t.steps[id]
 	}
-	plan, err := s.Plan() // only a plan says which workflow each arrival draws
-	if err != nil {
-		return // the run will fail with the same error
-	}
-	t.byStep = make([]*Agent, len(plan.Steps))
-	for id := range plan.Steps {
-		t.byStep[id] = t.byTask[plan.Steps[id].Index]
-	}
-	t.summaryID = int64(len(plan.Steps))
-}
-
-func (t *Tally) agentOf(id int64) *Agent {
-	if id == t.summaryID {
-		return t.agents[len(t.agents)-1]
-	}
-	return t.byStep[id%int64(len(t.byStep))]
+	return int(id) % len(t.scenario.Tasks)
 }
 
 // Add counts one attempt.
 func (t *Tally) Add(e *ledger.Entry) {
-	agent := t.agentOf(e.ID)
+	agent := t.byTask[t.TaskOf(e.ID)]
 	agent.Totals.Add(e)
 	agent.Time += e.End - e.Start
-	agent.PartlyPriced = agent.PartlyPriced || e.Unpriced && t.priced
+	agent.LowerBound = agent.LowerBound || e.Unpriced
 }
 
 // Agents ends the tally, and returns the agents in the scenario's order, with the summary last.
@@ -114,6 +108,8 @@ func (t *Tally) Agents(ideal *fixtures.Ideal) []*Agent {
 		agent.Messages = agent.Totals.Usage.Messages
 		agent.Cost = agent.Totals.Cost
 		agent.Value = agent.Totals.Value
+		agent.Unknown = !t.scenario.Priced()
+		agent.LowerBound = agent.LowerBound && !agent.Unknown
 	}
 	if t.scenario.ByWorkflow() { // the whole run's path would be that of the slowest workflow alone
 		for task, share := range ideal.CriticalShares {
@@ -123,7 +119,7 @@ func (t *Tally) Agents(ideal *fixtures.Ideal) []*Agent {
 	}
 	critical := map[*Agent]time.Duration{}
 	for i, id := range ideal.CriticalPath {
-		critical[t.agentOf(id)] += ideal.CriticalTimes[i]
+		critical[t.byTask[t.TaskOf(id)]] += ideal.CriticalTimes[i]
 	}
 	for agent, d := range critical {
 		agent.CriticalShare = float64(d) / float64(max(1, ideal.Time))

@@ -121,7 +121,7 @@ func writeAgents(d *doc.Doc, run talliedRun, plots doc.Gallery) {
 	priced := run.scenario.Priced()
 	table := doc.FigureTable("agent", "attempts", "cost", "value")
 	for _, a := range agents {
-		cost := doc.Known(priced, outcome.Part(a.Cost, a.PartlyPriced))
+		cost := doc.Known(priced, outcome.FormatCost(a.Cost, a.Certainty))
 		table.Add(a.Label(), strconv.FormatInt(a.Attempts, 10), cost, doc.Known(a.Valued, a.Value))
 	}
 	d.Table(table)
@@ -168,7 +168,7 @@ func writeProgram(d *doc.Doc, group Group) {
 			callers.Add(
 				cmp.Or(c.Agent, "(no label)"), c.Model, strconv.FormatInt(c.Answered, 10), strconv.FormatInt(c.Input, 10),
 				doc.Percent(float64(c.Cached)/float64(max(1, c.Input)), 0), strconv.FormatInt(c.Output, 10),
-				doc.Known(priced, outcome.Part(c.Cost, r.PartlyPriced)),
+				doc.Known(priced, outcome.FormatCost(c.Cost, r.Certainty)),
 			)
 		}
 	}

@@ -78,7 +78,7 @@ func Summarize(s *snapshot.Snapshot) *Summary {
 		for i, b := range g.Benchmarks {
 			run := runs[set.Name(b)]
 			covered := coverage[run.Workload]
-			covered.PartlyPriced = covered.PartlyPriced || b.Certainty.LowerBound // a program has no run to say so
+			covered.LowerBound = covered.LowerBound || b.Certainty.LowerBound // a program has no run to say so
 			group.Results = append(group.Results, Result{
 				Benchmark: set.Name(b),
 				Runner:    g.Runners[i],
@@ -135,7 +135,7 @@ func (r Result) ranProgram() bool { return r.Raw.Program }
 func (r Result) Figure(unit string) string {
 	median, known := r.Medians[unit]
 	if unit == samples.Cost {
-		return doc.Known(known, outcome.Total(ledger.Money(math.Round(median)), r.Coverage))
+		return doc.Known(known, outcome.FormatCost(ledger.Money(math.Round(median)), r.Certainty))
 	}
 	return doc.Known(known, samples.Format(median, unit))
 }

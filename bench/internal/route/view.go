@@ -114,6 +114,9 @@ func (r *Result) writeFrontier(d *doc.Doc) {
 		}
 	}
 	note := fmt.Sprintf("Of %d policies, no other both solves more and costs less a task.", r.Policies)
+	if r.Policies == 1 {
+		note = "There is only one policy."
+	}
 	if r.LeftOut > 0 {
 		note = fmt.Sprintf("Of the %d policies that the table can tell of, no other both solves more and costs less a task.", r.Policies-r.LeftOut)
 	}
