@@ -7,7 +7,13 @@
 // how good its answers are. "flowbench gate" judges these benchmarks with no set-up.
 //
 // Two environment variables change a run. FLOWBENCH_SEED replaces the file's seed, and
-// FLOWBENCH_SAVE names a folder in which the run is saved as a scenario.
+// FLOWBENCH_SAVE names a folder in which the run is saved as a scenario. A relative one is
+// in the package's folder.
+//
+// OPENAI_API_KEY and ANTHROPIC_API_KEY are always set to the dummy. Another variable counts as a key
+// if its value has 8 characters or more, and either starts with "sk-" or its name has the word KEY,
+// APIKEY, TOKEN or SECRET and does not end in _FILE, _PATH, _DIR or _URL. Under the gate, the keys
+// are dummies from the start of the process.
 package program
 
 import (
@@ -37,8 +43,17 @@ type Workflow func(ctx context.Context, n int) (value int64, err error)
 // every goroutine that it starts. Whatever host the client is pointed at, it reaches only the
 // simulated provider. So does the default client.
 //
+// Calls in the background are billed too. A run ends once there has been none for 25 virtual hours,
+// or with a warning if they keep coming for an hour. A program with no goroutine left gets a year
+// for its timers, and one with a fast ticker may get only 5 minutes.
+//
 // The benchmark fails if every workflow does, if none calls the provider, or if the program
-// keeps virtual time from moving on.
+//   - waits for a lock or for something outside the run, for 2 to 3 s;
+//   - spins with no call for 10 s, or for 2 minutes in start;
+//   - waits with no call for 24 virtual hours;
+//   - leaves a goroutine waiting for 15 virtual minutes after the context of start has ended;
+//   - goes on calling while no workflow arrives or ends, for 7 virtual days or 50,000 calls (2,000 for
+//     each workflow under way, if that is more). Each 100 kB of requests counts as a call too.
 func Benchmark(b *testing.B, file string, start func(ctx context.Context, client *http.Client) Workflow, options ...Option) {
 	b.Helper()
 	s, err := newSetup(file, start, options)
@@ -61,11 +76,13 @@ type settings struct {
 	realTime bool
 	reply    func(Request) (Reply, bool)
 	ablates  bool
-	agents   []string // to noteMilestone off in noteMilestone
+	agents   []string // to turn off, one at a time
 }
 
 // RealTime runs the program on the real clock, for one that cannot run in virtual time.
 // A run then takes as long as its traffic does, and its figures vary. It may use services on this machine.
+// For one on another host, connect before calling [Benchmark], or forward a local port.
+// A run fails after 5 minutes with no call, or 10 in which no workflow arrives or ends.
 func RealTime() Option {
 	return func(s *settings) { s.realTime = true }
 }
@@ -102,6 +119,7 @@ type firstOutputKey struct{}
 
 // FirstOutput marks the moment at which the workflow first shows its user something, such as the
 // first word of a stream. Only the first call counts. Outside a workflow it does nothing.
+// A workflow that marks nothing, where others do, counts as showing its output when it returns.
 func FirstOutput(ctx context.Context) {
 	r, inRun := ctx.Value(runKey{}).(*run)
 	first, inWorkflow := ctx.Value(firstOutputKey{}).(*atomic.Pointer[time.Duration])

@@ -191,5 +191,5 @@ func TestCtrlCStopsSimulate(t *testing.T) {
 }
 
 func TestTheSimulateManualShowsItsExample(t *testing.T) {
-	require.Equal(t, read(t, supportScenario), blocks(t, root+"/docs/simulate.md", "yaml")[0])
+	require.Equal(t, read(t, supportScenario), blocks(t, root+"/docs/explore.md", "yaml")[0])
 }
