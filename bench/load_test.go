@@ -75,12 +75,13 @@ func TestASerialRunnerIsSkippedFarBehindALoad(t *testing.T) {
 	require.ErrorContains(t, err, "cannot keep up with the arrivals")
 }
 
-var agreementFlag = flag.Int("agreement", 0, "print the table of docs/load.md, from this many `runs` of each row")
+var agreementFlag = flag.Int("agreement", 1, "compare the simulator with this many `runs` of each runner")
 
-// TestAgreement is a measurement, so it runs only when asked, and judges no time.
+// TestAgreement runs the load scenarios on every runner, and prints their figures beside the simulator's,
+// for docs/results.md. Each run must pass the audit. It judges no time, since that depends on the machine.
 func TestAgreement(t *testing.T) {
-	if *agreementFlag < 1 {
-		t.Skip("give it a number of runs with -agreement")
+	if testing.Short() {
+		t.Skip("the runs wait in real time")
 	}
 	fmt.Println("| scenario | runner | p50 | p95 | cost | median off by | worst run off by |")
 	fmt.Println("|---|---|--:|--:|--:|--:|--:|")
@@ -100,8 +101,9 @@ func TestAgreement(t *testing.T) {
 // printAgreement prints a row for the simulator, and one for each runner that takes part.
 func printAgreement(t *testing.T, name string, s *fixtures.Scenario) {
 	t.Helper()
-	forecast, err := s.Forecast(t.Context())
+	plan, err := s.Plan()
 	require.NoError(t, err)
+	forecast := plan.Ideal
 	ideal := figures{float64(forecast.Latency.P50), float64(forecast.Latency.P95), float64(forecast.Totals.Cost)}
 	fmt.Printf("| %s | simulator | %v | | |\n", name, ideal)
 
@@ -114,6 +116,9 @@ func printAgreement(t *testing.T, name string, s *fixtures.Scenario) {
 		var worst float64
 		for _, run := range runs {
 			worst = max(worst, run.percentOff(ideal))
+			if !plan.TimingDependent {
+				require.Equal(t, ideal[2], run[2], "the cost of %s on %s", name, r.Name())
+			}
 		}
 		median := medianOf(runs)
 		fmt.Printf("| | %s | %v | %.1f%% | %.1f%% |\n", r.Name(), median, median.percentOff(ideal), worst)

@@ -180,7 +180,7 @@ func (s *setup) ablate(b *testing.B) {
 		agents = s.mustRun(b).asked
 	}
 	if len(agents) == 0 {
-		b.Fatal("there is no agent to noteMilestone off; have the workflow ask program.Off, with the context that it is given")
+		b.Fatal("there is no agent to turn off; have the workflow ask program.Off, with the context that it is given")
 	}
 
 	var without []*outcome.Record

@@ -119,6 +119,7 @@ func WriteAblation(d *doc.Doc, whole *Record, without []*Record) {
 		a.Agents = append(a.Agents, Judge(agent, a.With, figures))
 	}
 	d.Table(a.Table(scope, a.Agents))
+	d.Table(a.workflowTable())
 	conclusions := a.Conclusions(scope)
 	if len(a.Judged(Unvalued)) > 0 {
 		conclusions = append(conclusions, "Every workflow returns the same value; make it depend on what the agents contribute.")
@@ -128,31 +129,37 @@ func WriteAblation(d *doc.Doc, whole *Record, without []*Record) {
 
 // Table has the verdicts on some of the agents. By workflow it leaves out the ideal time, which the last workflow alone sets.
 func (a *Ablation) Table(s Scope, agents []*Ablated) doc.Table {
-	times := doc.Figure.Columns("ideal with", "without")
-	if s.ByWorkflow {
-		times = doc.Figure.Columns("p95 with", "without", "failed with", "without")
-	}
 	table := doc.NewTable(
 		doc.Name.Columns("agent"),
 		doc.Word.Columns("verdict"),
 		doc.Figure.Columns("value with", "without", "cost with", "without"),
-		times,
 	)
-	cells := func(f Figures) []string {
-		cells := []string{doc.Known(s.Valued, f.Value), FormatCost(f.Cost, s.Certainty)}
-		if !s.ByWorkflow {
-			return append(cells, doc.Time(f.Ideal))
-		}
-		_, p95, _ := f.Latency.Percentiles()
-		return append(cells, p95, fmt.Sprint(f.Latency.Unsuccessful()))
+	if !s.ByWorkflow {
+		table.Columns = append(table.Columns, doc.Figure.Columns("ideal with", "without")...)
 	}
-	with := cells(a.With)
 	for _, agent := range agents {
-		row := []string{agent.Name, agent.Verdict}
-		for i, without := range cells(agent.Without) {
-			row = append(row, with[i], without)
+		row := []string{
+			agent.Name, agent.Verdict,
+			doc.Known(s.Valued, a.With.Value), doc.Known(s.Valued, agent.Without.Value),
+			FormatCost(a.With.Cost, s.Certainty), FormatCost(agent.Without.Cost, s.Certainty),
+		}
+		if !s.ByWorkflow {
+			row = append(row, doc.Time(a.With.Ideal), doc.Time(agent.Without.Ideal))
 		}
 		table.Add(row...)
+	}
+	return table
+}
+
+// workflowTable shows what each agent does to a program's workflows.
+func (a *Ablation) workflowTable() doc.Table {
+	table := doc.FigureTable("agent", "p95 with", "without", "failed with", "without")
+	with := a.With.Latency
+	_, p95With, _ := with.Percentiles()
+	for _, agent := range a.Agents {
+		without := agent.Without.Latency
+		_, p95Without, _ := without.Percentiles()
+		table.Add(agent.Name, p95With, p95Without, fmt.Sprint(with.Unsuccessful()), fmt.Sprint(without.Unsuccessful()))
 	}
 	return table
 }
