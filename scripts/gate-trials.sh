@@ -61,7 +61,8 @@ for trial in $(seq "$trials"); do
   if git diff --quiet; then echo "the change did not apply" >&2 && exit 2; fi
 
   start=$SECONDS
-  "$work/flowbench" gate --base HEAD --all "$@" >"$work/verdict" || true
+  # Markdown keeps each row and each sentence on one line.
+  "$work/flowbench" gate --base HEAD --all --format markdown "$@" >"$work/verdict" || true
   outcome=$(tail -n 1 "$work/verdict")
   case $outcome in
   Failed:*) regressed=$((regressed + 1)) ;;
@@ -72,12 +73,12 @@ for trial in $(seq "$trials"); do
   if [[ $outcome = *improved* ]]; then improved=$((improved + 1)); fi
 
   # The first cause stands under the sentence that says why the benchmark fails.
-  if why=$(grep -EA 1 "^Benchmark($function|All): ns/op rose" "$work/verdict"); then
+  if why=$(grep -EA 2 "^Benchmark($function|All): ns/op rose" "$work/verdict"); then
     caught=$((caught + 1))
     if [[ $why = *" a.$function "* ]]; then named=$((named + 1)); fi
   fi
   echo "trial $trial, $((SECONDS - start)) s: $outcome"
-  grep -E "^Benchmark($function|All) +ns/op|^Benchmark.* (regressed|improved)|^    (most|\+)" "$work/verdict" || true
+  grep -E "Benchmark($function|All) +\| ns/op|\| (regressed|improved)|^    (most|\+)" "$work/verdict" || true
 done
 
 echo -n "$kind, $trials trials: $regressed failed, $improved with a row improved, $undecided with too few samples"

@@ -2,22 +2,64 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flowbench/flowbench/bench/internal/gate"
-	"github.com/flowbench/flowbench/bench/internal/gate/checkout"
+	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
+	"github.com/flowbench/flowbench/bench/internal/gotool"
 )
 
+// samplingFlags say how two versions are built and sampled. They are shared by gate and bisect.
+type samplingFlags struct {
+	policyFlags
+	options gate.Options
+	setup   string
+}
+
+func (f *samplingFlags) add(cmd *cobra.Command, maxTime time.Duration) {
+	f.policyFlags.add(cmd)
+	flags := cmd.Flags()
+	o := &f.options
+	flags.StringVar(&o.Bench, "bench", ".", "run the benchmarks that match `REGEXP`, as for go test")
+	flags.StringVar(&f.setup, "setup", "", "run the shell `COMMAND` at the top of each version before building it")
+	flags.DurationVar(&o.MaxTime, "max-time", maxTime, "take no more pairs after this long, building included")
+	flags.DurationVar(&o.Benchtime, "benchtime", 20*time.Millisecond, "about how long one sample runs for")
+	flags.DurationVar(&o.Timeout, "timeout", gotool.DefaultTimeout, "give up on a benchmark process after this long")
+	flags.BoolVar(&o.NoProfile, "no-profile", false, "do not profile the regressions")
+}
+
+// prepare completes the options with the settings and the arguments.
+func (f *samplingFlags) prepare(a *app, cmd *cobra.Command, packages, testFlags []string) (err error) {
+	// A write to a closed pipe must fail. It would otherwise end the process, and leave the copies behind.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	o := &f.options
+	o.Config, err = f.config(cmd)
+	if err != nil {
+		return err
+	}
+	o.Packages = packages
+	o.TestFlags = append(o.TestFlags, testFlags...)
+	o.Setup = cmp.Or(f.setup, o.Setup)
+	o.GateMemory = true
+	o.GateTime = !f.allocsOnly // both sides are measured here and now, so time can be gated
+	o.Progress = a.progress("time allowed")
+	o.Warn = a.warn
+	return o.Complete()
+}
+
 type gateFlags struct {
-	verdictFlags
-	pairing   pairingFlags
+	samplingFlags
 	base      string
 	selfCheck bool
 	raw       string
@@ -47,8 +89,8 @@ the trailer "Flowbench-Accept: BENCHMARK [UNIT]", and a new name with
   flowbench gate --self-check`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(a, cmd, args) },
 	}
-	f.add(cmd)
-	f.pairing.add(cmd, 5*time.Minute)
+	f.add(cmd, 5*time.Minute)
+	f.addVerdictFlags(cmd)
 	a.formatFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.base, "base", "", "the commit to compare with, as a git `REF`")
@@ -58,100 +100,109 @@ the trailer "Flowbench-Accept: BENCHMARK [UNIT]", and a new name with
 }
 
 func (f *gateFlags) run(a *app, cmd *cobra.Command, args []string) error {
-	ctx := cmd.Context()
-	policy, err := f.policy(cmd)
-	if err != nil {
-		return err
-	}
 	packages, testFlags := splitAtDash(cmd, args)
-	o, err := f.pairing.options(a, &f.policyFlags, policy, packages, testFlags)
-	if err != nil {
+	if err := f.prepare(a, cmd, packages, testFlags); err != nil {
 		return err
 	}
-	if err := f.prepare(a); err != nil {
-		return err
+	if f.selfCheck == (f.base != "") {
+		return errors.New("gate needs one of --base REF, such as --base main, and --self-check")
 	}
-	checkout, remarks, err := f.readChange(ctx, &o)
-	if err != nil {
-		return err
+	oldFile := filepath.Join(f.raw, "old.txt")
+	newFile := filepath.Join(f.raw, "new.txt")
+	if f.raw != "" { // this is checked before any time is spent
+		if err := os.MkdirAll(f.raw, 0o777); err != nil {
+			return fmt.Errorf("%w; give --raw a writable folder", err)
+		}
+		if err := cmp.Or(a.checkWritable(oldFile), a.checkWritable(newFile)); err != nil {
+			return err
+		}
 	}
 
-	repository, err := openRepository(ctx, checkout)
-	if err != nil {
-		return err
-	}
-	defer repository.Close()
-	result, err := repository.Compare(ctx, o)
+	result, err := gate.Compare(cmd.Context(), f.base, f.options)
 	if err != nil {
 		return err
 	}
 	report := result.Report
-	report.Remarks = append(report.Remarks, remarks...)
 	if !report.Passed && !f.selfCheck {
-		report.Reproduce = reproduceCommand(cmd, o.Base.Commit, result, testFlags)
+		report.Reproduce = reproduceCommand(cmd, result, testFlags)
 		report.Accept = acceptCommand(report)
 	}
-	outcome := f.printVerdict(a, report,
-		fmt.Sprintf("raise --max-time, which was %v, or choose fewer benchmarks with --bench", o.MaxTime))
+	remedy := fmt.Sprintf("raise --max-time, which was %v, or choose fewer benchmarks with --bench", f.options.MaxTime)
+	outcome := f.printVerdict(a, f.options.Config, report, remedy)
+	if f.raw == "" {
+		return outcome
+	}
 	// A failure to write comes first, as errVerdict would hide its message.
-	return cmp.Or(f.writeRaw(a, result), outcome)
+	return cmp.Or(a.writeFile(oldFile, result.OldSamples), a.writeFile(newFile, result.NewSamples), outcome)
 }
 
-// prepare checks the flags before any time is spent.
-func (f *gateFlags) prepare(a *app) error {
-	if f.selfCheck == (f.base != "") {
-		return errors.New("gate needs one of --base REF, such as --base main, and --self-check")
+// reproduceCommand returns the command that measures only the worst few benchmarks again.
+func reproduceCommand(cmd *cobra.Command, result *gate.Result, testFlags []string) string {
+	bench, packages := result.Report.WorstBenchmarks()
+	if bench == "" {
+		return ""
 	}
-	if f.raw == "" {
-		return nil
+	words := slices.Concat(
+		[]string{"flowbench", "gate", "--base", result.Base[:12], "--bench", bench},
+		givenFlags(cmd, "base", "bench", "format", "raw", "all", "max-time"),
+		packages,
+	)
+	if len(testFlags) > 0 {
+		words = slices.Concat(words, []string{"--"}, testFlags)
 	}
-	if err := os.MkdirAll(f.raw, 0o777); err != nil {
-		return fmt.Errorf("%w; give --raw a writable folder", err)
-	}
-	return cmp.Or(a.checkWritable(f.oldFile()), a.checkWritable(f.newFile()))
+	return shellLine(words...)
 }
 
-// readChange completes the options with the base, and with what the commits since then say.
-func (f *gateFlags) readChange(ctx context.Context, o *gate.Options) (*checkout.Checkout, []string, error) {
-	checkout, err := checkout.Open(ctx, ".")
-	if f.selfCheck {
-		return checkout, nil, ctx.Err() // it can do without git
+// acceptCommand returns the command that makes an empty commit, with the trailers that accept the change.
+func acceptCommand(report *verdict.Report) string {
+	trailers := ""
+	for _, name := range report.AcceptTrailers() {
+		trailers += " \\\n  " + shellLine("--trailer", gate.AcceptKey+": "+name)
 	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("%w\nflowbench diff compares saved results, and needs no git", err)
+	if trailers == "" {
+		return ""
 	}
-	o.Base, err = revision(ctx, checkout, f.base)
-	if err != nil {
-		return nil, nil, err
-	}
-	commits, err := checkout.Since(ctx, o.Base.Commit, "HEAD")
-	if err != nil {
-		return nil, nil, err
-	}
-	trailers := gate.ReadTrailers(commits)
-	o.Trailers = trailers.Accepted
-	o.Renames = trailers.Renames
-
-	remarks := trailers.Faults
-	if fork, _ := checkout.MergeBase(ctx, o.Base.Commit, "HEAD"); fork != "" && fork != o.Base.Commit {
-		remarks = append(remarks, fmt.Sprintf("%s has commits that you lack, and they count as undone by your change. "+
-			"To judge only your own, use --base %.12s.", f.base, fork))
-	}
-	if f.config.Path != "" && checkout.Differs(ctx, o.Base.Commit, f.config.Path) {
-		remarks = append(remarks, fmt.Sprintf("The change edited %s, and was judged by the new settings.", f.config.Path))
-	}
-	return checkout, remarks, nil
+	return "git commit --allow-empty --only -m 'Accept the change in benchmarks'" + trailers
 }
 
-func (f *gateFlags) oldFile() string { return filepath.Join(f.raw, "old.txt") }
-func (f *gateFlags) newFile() string { return filepath.Join(f.raw, "new.txt") }
+func (a *app) bisect() *cobra.Command {
+	var f samplingFlags
+	cmd := &cobra.Command{
+		Use:   "bisect GOOD..BAD [PACKAGES] [-- TEST FLAGS]",
+		Short: "Find the commit that made a benchmark worse",
+		Long: `bisect runs the gate between GOOD and BAD, takes the worst regression, and searches
+the commits between them for it. It skips those that do not build, and confirms its
+answer with a fresh comparison. It does not touch the checkout. --max-time is for
+each comparison.
 
-func (f *gateFlags) writeRaw(a *app, result *gate.Result) error {
-	if f.raw == "" {
-		return nil
+The exit code is 0 for a confirmed answer, and otherwise 2.`,
+		Example: `  flowbench bisect v1.4.0..main
+  flowbench bisect HEAD~20..HEAD --bench Parse ./internal/parser`,
+		Args: arguments(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.bisect(a, cmd, args) },
 	}
-	if err := a.writeFile(f.oldFile(), result.OldSamples); err != nil {
+	f.add(cmd, time.Minute)
+	a.formatFlag(cmd)
+	return cmd
+}
+
+func (f *samplingFlags) bisect(a *app, cmd *cobra.Command, args []string) error {
+	args, testFlags := splitAtDash(cmd, args)
+	good, bad, isRange := strings.Cut(args[0], "..")
+	if !isRange || good == "" || strings.HasPrefix(bad, ".") {
+		return fmt.Errorf("%q is no range of commits; write GOOD..BAD, such as v1.4.0..main", args[0])
+	}
+	if err := f.prepare(a, cmd, args[1:], testFlags); err != nil {
 		return err
 	}
-	return a.writeFile(f.newFile(), result.NewSamples)
+	tried := func(step gate.Step) { a.tell(fmt.Sprintf("%.8s is %s", step.ID, step.Outcome)) }
+	result, err := gate.Bisect(cmd.Context(), good, cmp.Or(bad, "HEAD"), f.options, tried)
+	if err != nil {
+		return err
+	}
+	if err := a.print(result); err != nil || result.Confirmed {
+		return err
+	}
+	return errors.New("the answer was not confirmed; the change may be spread over many commits, " +
+		"or too small for this machine's noise, so raise --max-time or lower --threshold")
 }

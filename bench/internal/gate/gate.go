@@ -1,26 +1,21 @@
-// Package gate measures two versions of a repository now, interleaved, and judges
-// the pairs. docs/gate-method.md has the method.
+// Package gate measures two versions of a repository now, interleaved, and has package verdict judge the pairs.
+// [Compare] is the gate itself, and [Bisect] repeats it to find a commit. Both take a [Config] from .flowbench.yaml.
 //
-// A comparison goes through these files:
+// One run takes these steps, which [gateRun.run] calls in order:
 //
-//	repository.go  copies the two versions to a stage, and runs their set-up
-//	packages.go    finds the modules and packages that the patterns name
-//	suite.go       builds one package of one version, and runs its benchmarks once
-//	edits.go       puts the new benchmarks on the old code
-//	names.go       follows benchmarks and packages that have new names
-//	survey.go      decides, for each benchmark, what it is compared with
-//	sampler.go     takes one sample
-//	pairs.go       decides which benchmark gets the next pair, and when to stop
-//	program.go     what differs for the benchmark of a user's program
-//	scenario.go    gives both sides of a program one load
-//	controls.go    compares a program again, without the edits to what measures it
-//	recount.go     checks a change of one allocation
-//	explain.go     profiles what has regressed
+//  1. Copy both versions to a sandbox, and run their set-up (versions.go).
+//  2. Decide what each benchmark is compared with (plan.go). That finds the packages (packages.go), builds them and runs
+//     each benchmark once (suite.go). One that was edited is backported to the old code (backport.go, source.go).
+//  3. Take pairs of samples (sampler.go), most for the benchmarks that look worst, until each is decided (pairs.go).
+//     After every pair, [verdict.Policy.Judge] turns the benchmark's samples into its rows.
+//  4. Put the rows in a [verdict.Report], which concludes "Passed", "Failed" or "Cannot tell" (gate.go).
+//  5. Profile what regressed (profile.go), and name the functions that grew (causes.go).
 //
-// Package verdict does the judging.
+// The benchmark of a user's program takes the same steps, with a seed for each pair and one scenario for both sides (program.go).
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +23,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/gate/checkout"
 	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
 	"github.com/flowbench/flowbench/bench/internal/gotool"
 	"github.com/flowbench/flowbench/bench/internal/machine"
@@ -35,31 +32,45 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/stats"
 )
 
-// Options say what to compare, and how.
+// Options say what to compare, and how. Call [Options.Complete] before they are used.
 type Options struct {
-	verdict.Policy
-	// Base and Head are the versions. With both zero, the working tree is compared with itself.
-	Base, Head Revision
-
+	Config
 	Packages []string // patterns, as for go list
-	// ExcludePackages are patterns too, of folders only.
-	ExcludePackages []string
-	Bench           string
-	Renames         []Rename
-	Flags           gotool.Flags
-	Setup           string // a shell command to run at the top of each version
+	Bench    string
 
 	MaxTime   time.Duration // for taking pairs, building included
 	Benchtime time.Duration // about how long one sample runs for
-	Explain   bool          // profile the regressions
-	// StopAtGross ends the sampling once a gross regression is proven, and nothing else looks like one.
-	StopAtGross bool
-	Progress    func(done, total int)
-	Warn        func(string)
+	Timeout   time.Duration // for one process
+	NoProfile bool          // the regressions are not profiled
+	Progress  func(done, total int)
+	Warn      func(string)
+
+	flags gotool.Flags // the TestFlags, parsed
+	// base and head are the versions. With both zero, the working tree is compared with itself.
+	base, head revision
+	renames    []rename
+	// stopAtGross ends the sampling once a gross regression is proven, and nothing else looks like one.
+	stopAtGross bool
 }
 
-// A Revision is a commit or, if it is zero, the working tree.
-type Revision struct {
+// Complete checks the options, and fills in their defaults.
+func (o *Options) Complete() (err error) {
+	if o.MaxTime <= 0 || o.Benchtime <= 0 {
+		return errors.New("--max-time and --benchtime must be above 0")
+	}
+	o.flags, err = gotool.ParseFlags(o.TestFlags)
+	o.flags.Timeout = cmp.Or(o.flags.Timeout, o.Timeout, gotool.DefaultTimeout)
+	if o.Bench == "." {
+		o.Bench = cmp.Or(o.flags.Bench, o.Bench)
+	}
+	if len(o.Packages) == 0 {
+		o.Packages = []string{"./..."}
+	}
+	return err
+}
+
+// A revision is a commit or, if it is zero, the working tree.
+type revision struct {
 	Commit string
 	Name   string // what to call it
 }
@@ -67,13 +78,38 @@ type Revision struct {
 // A Result is the verdict, and each side's samples in the Go benchmark format.
 type Result struct {
 	Report                 *verdict.Report
+	Base                   string // the commit
 	OldSamples, NewSamples []byte
-	// Selectors say how to run the benchmark of each row by itself.
-	Selectors map[*verdict.Row]Selector
 }
 
-// A Selector is the arguments that choose one benchmark.
-type Selector struct{ Package, Bench string }
+// Compare measures the working tree against the commit that base names or, if that is "", against itself.
+// Too few samples are a verdict, and no error.
+func Compare(ctx context.Context, base string, o Options) (*Result, error) {
+	git, err := checkout.Open(ctx, ".")
+	var remarks []string
+	switch {
+	case base == "": // a self-check can do without git
+		err = ctx.Err()
+	case err != nil:
+		err = fmt.Errorf("%w\nflowbench diff compares saved results, and needs no git", err)
+	default:
+		remarks, err = o.readChange(ctx, git, base)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r, err := openRepository(ctx, git)
+	if err != nil {
+		return nil, err
+	}
+	defer r.sandbox.Close()
+	result, err := r.compare(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	result.Report.Remarks = append(result.Report.Remarks, remarks...)
+	return result, nil
+}
 
 // A side says which of the two versions is meant. It indexes arrays of both.
 type side int
@@ -84,129 +120,117 @@ const (
 	sides // how many there are
 )
 
-// A job is one call of [Repository.Compare].
-type job struct {
+// A gateRun is the state of one comparison of two versions. The gate makes one, and a bisection many.
+type gateRun struct {
 	Options
-	*Repository
+	*repository
 	versions [sides]*version
-	// blends are the old code with the new tests, by the other files that each took from the new version.
-	blends map[string]*version
+	mixes    map[string]*version // see [gateRun.mix]
 
 	comparisons []*comparison
 	watch       *machine.Watch
 	logs        [sides]samples.Log
-	result      Result
+	notes       notes
+	report      *verdict.Report
 }
 
-// Compare measures two versions. Too few samples are a verdict, and no error.
-func (r *Repository) Compare(ctx context.Context, o Options) (*Result, error) {
-	result, err := r.compare(ctx, o)
-	if err != nil { // the stage will be gone by the time anyone reads it
-		return nil, errors.New(strings.ReplaceAll(err.Error(), r.stage.Root(), r.stage.Top()))
+// compare measures and judges the two versions that the options name.
+func (r *repository) compare(ctx context.Context, o Options) (*Result, error) {
+	g := &gateRun{Options: o, repository: r, mixes: map[string]*version{}, notes: notes{}, report: &verdict.Report{}}
+	defer g.removeVersions()
+	if err := g.run(ctx); err != nil { // the sandbox will be gone by the time anyone reads it
+		return nil, errors.New(strings.ReplaceAll(err.Error(), r.sandbox.Root(), r.sandbox.Top))
 	}
-	return result, nil
+	return &Result{Report: g.report, Base: o.base.Commit, OldSamples: g.logs[before].Bytes(), NewSamples: g.logs[after].Bytes()}, nil
 }
 
-func (r *Repository) compare(ctx context.Context, o Options) (*Result, error) {
-	deadline := time.Now().Add(o.MaxTime - o.MaxTime/100) // the rest is for judging
-	j := &job{Options: o, Repository: r, blends: map[string]*version{}}
-	j.result = Result{Report: &verdict.Report{}, Selectors: map[*verdict.Row]Selector{}}
-	defer j.removeVersions()
-	if err := j.stageVersions(ctx); err != nil {
-		return nil, err
+// run takes the steps that the package comment lists.
+func (g *gateRun) run(ctx context.Context) error {
+	deadline := time.Now().Add(g.MaxTime - g.MaxTime/100) // the rest is for judging
+	if err := g.copyVersions(ctx); err != nil {
+		return err
 	}
-	if err := j.survey(ctx); err != nil {
-		return nil, err
+	if err := g.plan(ctx); err != nil {
+		return err
 	}
 
-	j.watch = &machine.Watch{}
-	if len(j.comparisons) > 0 { // or it does not matter how busy the machine is
-		j.watch = machine.Announce(o.Warn)
+	g.watch = &machine.Watch{}
+	if len(g.comparisons) > 0 { // or it does not matter how busy the machine is
+		g.watch = machine.Announce(g.Warn)
 	}
-	defer j.watch.Close()
-	if err := o.takePairs(ctx, j.comparisons, deadline); err != nil {
-		return nil, err
+	defer g.watch.Close()
+	if err := g.takePairs(ctx, g.comparisons, deadline); err != nil {
+		return err
 	}
-	if err := j.conclude(ctx); err != nil {
-		return nil, err
+	if err := g.conclude(ctx); err != nil || g.NoProfile {
+		return err
 	}
-	if o.Explain {
-		if err := j.explain(ctx); err != nil {
-			return nil, err
-		}
-	}
-	j.result.OldSamples = j.logs[before].Bytes()
-	j.result.NewSamples = j.logs[after].Bytes()
-	return &j.result, nil
+	return g.explain(ctx)
 }
 
-func (j *job) selfCheck() bool { return j.Base == j.Head }
+func (g *gateRun) selfCheck() bool { return g.base == g.head }
 
-func (j *job) addRows(m verdict.Match, selector Selector, rows ...*verdict.Row) {
-	j.result.Report.Add(m, rows...)
-	for _, row := range rows {
-		j.result.Selectors[row] = selector
-	}
-}
-
-func (j *job) conclude(ctx context.Context) error {
-	report := j.result.Report
-	for _, c := range j.comparisons {
+// conclude puts every comparison's rows in the report, and has it decide.
+func (g *gateRun) conclude(ctx context.Context) error {
+	for _, c := range g.comparisons {
 		if c.isControl {
 			continue
 		}
-		if err := j.recount(ctx, c); err != nil {
+		if err := g.checkRounding(ctx, c); err != nil {
 			return err
 		}
-		j.addRows(c.Match, c.selector, slices.Concat(c.rows, j.controlRows(c))...)
+		g.report.Add(c.Match, slices.Concat(c.rows, g.controlRows(c))...)
 		if !c.redefined {
-			j.addRows(c.Match, c.selector, j.CeilingRows(c.Match)...)
+			g.report.Add(c.Match, g.CeilingRows(c.Match)...)
 		}
 	}
-	report.Conclude(j.Policy)
+	g.report.Conclude(g.Policy)
 	cameOrWent := func(row *verdict.Row) bool { return row.Verdict == verdict.Added || row.Verdict == verdict.Removed }
-	if !report.Compared() && !report.Undecided && !slices.ContainsFunc(report.Rows, cameOrWent) {
-		return j.nothingCompared()
+	if !g.report.Compared() && !g.report.Undecided && !slices.ContainsFunc(g.report.Rows, cameOrWent) {
+		return g.nothingCompared()
 	}
 
-	if slices.ContainsFunc(report.Rows, func(row *verdict.Row) bool { return row.Layouts > 0 }) {
-		report.Remark("Old and new are medians. The change is taken within pairs, and is the figure to trust.")
+	if slices.ContainsFunc(g.report.Rows, func(row *verdict.Row) bool { return row.Layouts > 0 }) {
+		g.report.Remark("Old and new are medians. The change is taken within pairs, and is the figure to trust.")
 	}
-	if slices.ContainsFunc(report.Rows, func(row *verdict.Row) bool { return row.Seeds > 0 }) {
-		report.Remark("A program's figures are for one run of all its arrivals: medians of n seeds, which both sides share.")
+	if slices.ContainsFunc(g.report.Rows, func(row *verdict.Row) bool { return row.Seeds > 0 }) {
+		g.report.Remark("A program's figures are for one run of all its arrivals: medians of n seeds, which both sides share.")
 	}
-	for _, warning := range j.watch.Warnings {
-		report.Remark("Warning: " + warning + ".")
+	for _, warning := range g.watch.Warnings {
+		g.report.Remark("Warning: " + warning + ".")
 	}
-	if j.selfCheck() {
-		report.Remark(describeNoise(report))
+	if g.selfCheck() {
+		g.report.Remark(describeNoise(g.report))
 	}
 	return nil
 }
 
-func (j *job) nothingCompared() error {
-	report := j.result.Report
+func (g *gateRun) nothingCompared() error {
 	message := fmt.Sprintf("nothing could be compared, as no benchmark in %s matches %q and runs; "+
-		"check --bench and the packages", strings.Join(j.Packages, " "), j.Bench)
-	if report.WorkloadChanged {
+		"check --bench and the packages", strings.Join(g.Packages, " "), g.Bench)
+	if g.report.WorkloadChanged {
 		message = "nothing could be compared, as the workloads changed and have no exact metrics"
 	}
-	return errors.New(strings.Join(append([]string{message}, report.LeftOut...), "\nleft out: "))
+	return errors.New(strings.Join(append([]string{message}, g.report.LeftOut...), "\nleft out: "))
 }
 
 // describeNoise sums up a comparison of the tree with itself.
 func describeNoise(report *verdict.Report) string {
-	var percents []float64
+	var halfWidths []float64
 	for _, row := range report.Rows {
 		if row.Unit == samples.Wall && row.Low != nil {
-			halfWidth := (*row.High - *row.Low) / 2
-			percents = append(percents, 100*halfWidth)
+			halfWidths = append(halfWidths, (*row.High-*row.Low)/2)
 		}
 	}
-	if len(percents) == 0 {
+	if len(halfWidths) == 0 {
 		return "This machine's noise is unknown: there were too few pairs. Raise --max-time."
 	}
-	return fmt.Sprintf("This machine's noise leaves a wall time uncertain by ±%.1f%% for the median benchmark, "+
-		"and ±%.1f%% for the worst. Keep --threshold above that, or raise --max-time.",
-		stats.Median(percents), slices.Max(percents))
+	return fmt.Sprintf("This machine's noise leaves a wall time uncertain by ±%s for the median benchmark, "+
+		"and ±%s for the worst. Keep --threshold above that, or raise --max-time.",
+		doc.Percent(stats.Median(halfWidths), 1), doc.Percent(slices.Max(halfWidths), 1))
+}
+
+// excerpt returns the start of a message, as one line.
+func excerpt(message string) string {
+	return fmt.Sprintf("%.300s", strings.Join(strings.Fields(message), " "))
 }

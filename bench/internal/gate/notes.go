@@ -16,15 +16,15 @@ import (
 type notes map[string][]string
 
 const (
-	noteBlended     = "The change edited %s. The new benchmark was run on both sides, so only the code differs."
-	noteUnblended   = "The change edited %s, and the new benchmark does not work with the old code. Each side ran its own."
-	noteTestsOnly   = "The change edited %s. There is no other code in its package, so each side ran its own."
-	noteProgram     = "The change edited %s, which may hold part of the program. Each side ran its own."
-	noteScenario    = "The change edited %s. Both sides ran under the same arrivals, models and tools."
-	noteAblated     = "Of %s, only the run with all its agents is judged."
-	noteDataBlended = "The change edited %s, which the benchmarks use. Both sides had the new version."
-	noteDataOwn     = "The change edited %s, which the benchmarks use. Each side had its own, so their work may differ."
-	noteShared      = "Benchmarks use %s, which git ignores, so both sides had the working tree's. " +
+	noteBackported     = "The change edited %s. The new benchmark was run on both sides, so only the code differs."
+	noteNotBackported  = "The change edited %s, and the new benchmark does not work with the old code. Each side ran its own."
+	noteTestsOnly      = "The change edited %s. There is no other code in its package, so each side ran its own."
+	noteProgram        = "The change edited %s, which may hold part of the program. Each side ran its own."
+	noteScenario       = "The change edited %s. Both sides ran under the same arrivals, models and tools."
+	noteAblated        = "Of %s, only the run with all its agents is judged."
+	noteDataBackported = "The change edited %s, which the benchmarks use. Both sides had the new version."
+	noteDataOwn        = "The change edited %s, which the benchmarks use. Each side had its own, so their work may differ."
+	noteShared         = "Benchmarks use %s, which git ignores, so both sides had the working tree's. " +
 		"If it is generated, give a set-up command."
 	noteTooLarge  = "Git does not track %s, which is too large to copy. If a benchmark needs it, move it out of the checkout, and leave a link to it."
 	noteMoved     = "A package that moved was compared across the move: %s."
@@ -54,64 +54,58 @@ func (n notes) addTo(report *verdict.Report) {
 }
 
 // noteSuite says what a reader should know about a package of the new version.
-func (j *job) noteSuite(n notes, s *suite) {
+func (g *gateRun) noteSuite(s *suite) {
 	skipped := s.found.Set.Skipped
 	for _, name := range slices.Sorted(maps.Keys(skipped)) {
-		n.add("Skipped %s: "+strings.TrimSuffix(skipped[name], ".")+".", name)
+		g.notes.add("Skipped %s: "+strings.TrimSuffix(skipped[name], ".")+".", name)
 	}
-	n.add(noteTooLarge, s.version.LeftOut...)
+	g.notes.add(noteTooLarge, s.version.LeftOut...)
 	if !s.linker.Shuffles {
-		n.add(noteOneLayout, s.ImportPath)
+		g.notes.add(noteOneLayout, s.ImportPath)
 	}
 
 	used := slices.Clone(s.read)
 	for _, input := range s.inputs {
 		for _, name := range input.EmbedFiles {
-			embedded, _ := j.stage.Name(filepath.Join(input.Dir, name))
+			embedded, _ := g.sandbox.Name(filepath.Join(input.Dir, name))
 			used = append(used, embedded)
 		}
 	}
 	for _, name := range s.version.shared {
 		if slices.Contains(used, name) {
-			n.add(noteShared, name)
+			g.notes.add(noteShared, name)
 		}
 	}
 }
 
-// edits are what a change did to a benchmark of both versions.
-type edits struct {
-	blended bool // the old side has the new benchmark or its data, and so is not what it was
-	differs bool // the old side does other work than the new one
-	ownCode bool // the benchmark is all the code there is, so its edit is the change under test
-}
-
-// noteEdits says what they are, given the suite that was chosen for the old side.
-func (j *job) noteEdits(n notes, s suites, chosen *suite, current gotool.Result) (e edits) {
+// noteEdits records in the match what the change did to a benchmark that both versions have, and says so in the report.
+// chosen is the suite that runs for the old side.
+func (g *gateRun) noteEdits(m *verdict.Match, s suites, chosen *suite, current gotool.Result) {
 	note := func(sentence, name string, effect *bool) {
-		n.add(sentence, name)
+		g.notes.add(sentence, name)
 		*effect = true
 	}
 	function := functionOf(current.ID.Name)
 	switch {
-	case SameBenchmark(s.old.tests(), s.current.tests(), function):
-	case chosen == s.blended:
-		note(noteBlended, function, &e.blended)
+	case sameBenchmark(s.old.tests(), s.current.tests(), function):
+	case chosen == s.backported:
+		note(noteBackported, function, &m.Redefined)
 	case current.Sample.Program:
-		note(noteProgram, function, &e.differs)
+		note(noteProgram, function, &m.Edited)
 	case s.current.testsOtherCode():
-		note(noteUnblended, function, &e.differs)
-	default:
-		note(noteTestsOnly, function, &e.ownCode)
+		note(noteNotBackported, function, &m.Edited)
+	default: // the benchmark is all the code there is, so its edit is the change under test
+		note(noteTestsOnly, function, &m.OwnBenchmarks)
 	}
-	for _, file := range j.editedData(s.old, s.current) {
+	for _, file := range g.editedData(s.old, s.current) {
 		switch {
 		case file == s.current.scenarioFile(current.Sample):
-			n.add(noteScenario, file)
+			g.notes.add(noteScenario, file)
 		case slices.Contains(chosen.version.changes, file):
-			note(noteDataOwn, file, &e.differs)
+			note(noteDataOwn, file, &m.Edited)
 		default:
-			note(noteDataBlended, file, &e.blended)
+			note(noteDataBackported, file, &m.Redefined)
 		}
 	}
-	return e
+	m.OwnBenchmarks = m.OwnBenchmarks || m.Edited
 }

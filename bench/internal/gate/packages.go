@@ -37,18 +37,17 @@ func (p *pkg) key() string { return cmp.Or(p.folder, p.ImportPath) }
 type listing struct {
 	packages map[string]*pkg  // by key
 	missing  map[string]error // by the name of a package that is not there
-	// These are by the folder of a module. Only a nested one may have a fault.
-	loaded map[string]bool
+	// faults has an entry for the folder of each module, which is nil if it loaded. Only a nested one may have a fault.
 	faults map[string]error
 }
 
 // listPackages returns both versions' packages, by key.
-func (j *job) listPackages(ctx context.Context) (packages [sides]map[string]*pkg, err error) {
+func (g *gateRun) listPackages(ctx context.Context) (packages [sides]map[string]*pkg, err error) {
 	var listings [sides]listing
 	for _, s := range []side{after, before} { // a fault in the new version is the likelier one
-		listings[s], err = j.list(ctx, j.versions[s])
+		listings[s], err = g.list(ctx, g.versions[s])
 		if err != nil {
-			return packages, fmt.Errorf("in %s: %w", j.versions[s].Name, err)
+			return packages, fmt.Errorf("in %s: %w", g.versions[s].Name, err)
 		}
 		packages[s] = listings[s].packages
 	}
@@ -57,13 +56,16 @@ func (j *job) listPackages(ctx context.Context) (packages [sides]map[string]*pkg
 			return packages, fmt.Errorf("%w; check the packages", err)
 		}
 	}
-	faults := maps.Clone(listings[before].faults)
-	maps.Copy(faults, listings[after].faults)
-	for _, dir := range slices.Sorted(maps.Keys(faults)) {
-		if listings[before].loaded[dir] { // so the change broke it
-			return packages, fmt.Errorf("in %s: %w", j.versions[after].Name, faults[dir])
+	for _, dir := range slices.Sorted(maps.Keys(overlay(listings[before].faults, listings[after].faults))) {
+		oldFault, existed := listings[before].faults[dir]
+		fault := cmp.Or(listings[after].faults[dir], oldFault)
+		if fault == nil {
+			continue
 		}
-		j.leaveOut("the module "+dir, faults[dir])
+		if existed && oldFault == nil { // so the change broke it
+			return packages, fmt.Errorf("in %s: %w", g.versions[after].Name, fault)
+		}
+		g.leaveOut("the module "+dir, fault)
 		for _, found := range packages {
 			maps.DeleteFunc(found, func(_ string, p *pkg) bool { return p.module.dir == dir })
 		}
@@ -71,48 +73,44 @@ func (j *job) listPackages(ctx context.Context) (packages [sides]map[string]*pkg
 	return packages, nil
 }
 
-func (j *job) leaveOut(what string, fault error) {
-	reason := strings.Join(strings.Fields(strings.ReplaceAll(fault.Error(), j.stage.Root()+"/", "")), " ")
-	report := j.result.Report
-	report.LeftOut = append(report.LeftOut, fmt.Sprintf("%s, which does not build (%.200s)", what, reason))
+func (g *gateRun) leaveOut(what string, fault error) {
+	reason := excerpt(strings.ReplaceAll(fault.Error(), g.sandbox.Root()+"/", ""))
+	g.report.LeftOut = append(g.report.LeftOut, fmt.Sprintf("%s, which does not build (%s)", what, reason))
 }
 
-func (j *job) list(ctx context.Context, v *version) (listing, error) {
-	l := listing{packages: map[string]*pkg{}, missing: map[string]error{}, loaded: map[string]bool{}, faults: map[string]error{}}
+func (g *gateRun) list(ctx context.Context, v *version) (listing, error) {
+	l := listing{packages: map[string]*pkg{}, missing: map[string]error{}, faults: map[string]error{}}
 	if err := v.Mount(); err != nil {
 		return l, err
 	}
-	modules, err := j.modules(v)
+	modules, err := g.modules(v)
 	if err != nil {
 		return l, err
 	}
 	for _, m := range modules {
-		err := j.listModule(ctx, m, l)
+		err := g.listModule(ctx, m, l)
 		if err != nil && (!m.nested || ctx.Err() != nil) {
 			return l, err
 		}
-		l.loaded[m.dir] = err == nil
-		if err != nil {
-			l.faults[m.dir] = err
-		}
+		l.faults[m.dir] = err
 	}
 	return l, nil
 }
 
-func (j *job) listModule(ctx context.Context, m *module, into listing) error {
+func (g *gateRun) listModule(ctx context.Context, m *module, into listing) error {
 	packages, err := m.toolchain.List(ctx, m.patterns...)
 	if err != nil {
 		return err
 	}
 	for _, listed := range packages {
 		p := &pkg{Package: listed, module: m}
-		if folder, inTree := j.stage.Name(p.Dir); inTree {
+		if folder, inTree := g.sandbox.Name(p.Dir); inTree {
 			p.folder = folder
 		}
 		switch {
 		case p.Err() != nil && len(p.GoFiles)+len(p.TestFiles()) == 0:
 			into.missing[p.ImportPath] = p.Err()
-		case p.HasBenchmarks() && !j.excludesFolder(p.folder):
+		case p.HasBenchmarks() && !g.excludesFolder(p.folder):
 			into.packages[p.key()] = p
 		}
 	}
@@ -122,7 +120,7 @@ func (j *job) listModule(ctx context.Context, m *module, into listing) error {
 
 // modules shares the patterns out among the mounted version's modules. Unlike
 // the go command, it lets "..." reach into nested modules.
-func (j *job) modules(v *version) ([]*module, error) {
+func (g *gateRun) modules(v *version) ([]*module, error) {
 	withBenchmarks, err := modulesWithBenchmarks(v)
 	if err != nil {
 		return nil, err
@@ -132,20 +130,20 @@ func (j *job) modules(v *version) ([]*module, error) {
 		at := slices.IndexFunc(modules, func(m *module) bool { return m.dir == dir })
 		if at < 0 {
 			at = len(modules)
-			toolchain := gotool.Toolchain{Dir: v.Path(dir), Env: v.Env(dir), Flags: j.Flags}
+			toolchain := gotool.Toolchain{Dir: v.Path(dir), Env: v.Env(dir), Flags: g.flags}
 			modules = append(modules, &module{dir: dir, nested: true, toolchain: toolchain})
 		}
 		modules[at].patterns = append(modules[at].patterns, pattern)
 		modules[at].nested = modules[at].nested && nested
 	}
 
-	for _, pattern := range j.Packages {
-		name, isFolder, err := j.folderPattern(pattern)
+	for _, pattern := range g.Packages {
+		name, isFolder, err := g.folderPattern(pattern)
 		if err != nil {
 			return nil, err
 		}
 		if !isFolder {
-			if dir, found := j.homeModule(v, withBenchmarks); found {
+			if dir, found := g.homeModule(v, withBenchmarks); found {
 				add(dir, pattern, false)
 			}
 			continue
@@ -156,7 +154,7 @@ func (j *job) modules(v *version) ([]*module, error) {
 			add(owner, "./"+relative, false)
 		}
 		for _, dir := range withBenchmarks {
-			if dir != owner && covers(name, dir) && !j.excludesFolder(filepath.Join(dir, "...")) {
+			if dir != owner && covers(name, dir) && !g.excludesFolder(filepath.Join(dir, "...")) {
 				// At the top of a workspace, which is no module, each one is the user's own.
 				add(dir, "./...", owned)
 			}
@@ -166,13 +164,13 @@ func (j *job) modules(v *version) ([]*module, error) {
 }
 
 // folderPattern returns a pattern from the top of the repository, if it names folders and not import paths.
-func (j *job) folderPattern(pattern string) (name string, isFolder bool, err error) {
+func (g *gateRun) folderPattern(pattern string) (name string, isFolder bool, err error) {
 	switch {
 	case build.IsLocalImport(pattern):
-		name = filepath.Join(j.here, pattern)
+		name = filepath.Join(g.here, pattern)
 	case filepath.IsAbs(pattern):
 		dir, wildcard := strings.CutSuffix(pattern, "/...")
-		name, err = fromTop(j.stage.Top(), dir)
+		name, err = fromTop(g.sandbox.Top, dir)
 		if wildcard {
 			name = filepath.Join(name, "...")
 		}
@@ -186,13 +184,13 @@ func (j *job) folderPattern(pattern string) (name string, isFolder bool, err err
 }
 
 // homeModule returns the module in which import paths are looked up. In a workspace, any of its members will do.
-func (j *job) homeModule(v *version, modules []string) (dir string, found bool) {
+func (g *gateRun) homeModule(v *version, modules []string) (dir string, found bool) {
 	for _, dir := range modules {
 		if v.InWorkspace(dir) {
 			return dir, true
 		}
 	}
-	return v.ModuleOf(j.here)
+	return v.ModuleOf(g.here)
 }
 
 func modulesWithBenchmarks(v *version) ([]string, error) {
@@ -225,16 +223,20 @@ func covers(pattern, folder string) bool {
 	})
 }
 
-func (j *job) excludesFolder(folder string) bool {
-	return folder != "" && slices.ContainsFunc(j.ExcludePackages, func(pattern string) bool {
-		name, _, _ := j.folderPattern(pattern) // one outside the repository covers nothing
+func (g *gateRun) excludesFolder(folder string) bool {
+	return folder != "" && slices.ContainsFunc(g.ExcludePackages, func(pattern string) bool {
+		pattern = filepath.Join(filepath.Dir(g.Path), pattern)
+		if !filepath.IsAbs(pattern) {
+			pattern = "./" + pattern
+		}
+		name, _, _ := g.folderPattern(pattern) // one outside the repository covers nothing
 		return covers(name, folder)
 	})
 }
 
 // selectPackage returns the pattern that names a package from the current folder.
-func (j *job) selectPackage(p *pkg) string {
-	relative, err := filepath.Rel(j.here, p.folder)
+func (g *gateRun) selectPackage(p *pkg) string {
+	relative, err := filepath.Rel(g.here, p.folder)
 	switch {
 	case p.folder == "" || err != nil:
 		return p.ImportPath
@@ -242,4 +244,24 @@ func (j *job) selectPackage(p *pkg) string {
 		return relative
 	}
 	return "./" + relative
+}
+
+// followMoves files an old package under the key of a new one, if it is gone, and
+// no other new package has any of its Benchmark functions.
+func (g *gateRun) followMoves(packages [sides]map[string]*pkg) {
+	only := func(s, other side) []string {
+		keys := slices.Sorted(maps.Keys(packages[s]))
+		return slices.DeleteFunc(keys, func(key string) bool { return packages[other][key] != nil })
+	}
+	for _, from := range only(before, after) {
+		functions := g.versions[before].tests(packages[before][from]).benchmarks()
+		candidates := slices.DeleteFunc(only(after, before), func(to string) bool {
+			return !slices.ContainsFunc(functions, g.versions[after].tests(packages[after][to]).declares)
+		})
+		if len(candidates) == 1 {
+			packages[before][candidates[0]] = packages[before][from]
+			delete(packages[before], from)
+			g.notes.add(noteMoved, from+" to "+candidates[0])
+		}
+	}
 }

@@ -23,20 +23,19 @@ const (
 	mostLayouts        = 32
 
 	// A benchmark that is sure to have regressed gets this many times the time of one that is sure not to have.
-	mostAttention = 20
+	mostWeight = 20
 )
 
-// A comparison is one benchmark that is sampled on both sides.
+// A comparison is one benchmark that is sampled on both sides, with its rows so far.
 type comparison struct {
 	verdict.Match
-	selector Selector
-	sampler  *sampler
-	sample   func(ctx context.Context, layout int) (verdict.Pair, error)
+	sampler *sampler
+	sample  func(ctx context.Context, layout int) (verdict.Pair, error) // the sampler's, except in tests
 
 	isControl bool // its rows are only evidence about another comparison
 	// redefined is set if it times a benchmark that was edited against what it was.
 	redefined bool
-	// These are for a program whose scenario or benchmark was edited; see controls.go.
+	// These are the controls of a program whose scenario or benchmark was edited; see [gateRun.addControl].
 	underOldLoad, onOldTests *comparison
 	lost                     []*verdict.Row // for what only the old scenario gives
 
@@ -46,15 +45,17 @@ type comparison struct {
 	spent, lastPair time.Duration
 }
 
-func newComparison(m verdict.Match, selector Selector, s *sampler) *comparison {
-	return &comparison{Match: m, selector: selector, sampler: s, sample: s.samplePair}
+func (sm *sampler) comparison(m verdict.Match) *comparison {
+	return &comparison{Match: m, sampler: sm, sample: sm.samplePair}
 }
 
-func (o *Options) judge(c *comparison, look verdict.Look) []*verdict.Row {
+// judge gives the comparison its rows, by the samples so far.
+func (c *comparison) judge(p verdict.Policy, look verdict.Look) {
 	if c.redefined {
-		return []*verdict.Row{c.Redefinition()}
+		c.rows = []*verdict.Row{c.Redefinition()}
+	} else {
+		c.rows = p.Judge(c.Match, look)
 	}
-	return o.Judge(c.Match, look)
 }
 
 // takePairs samples until every comparison is decided or the deadline is near, and leaves each with its rows.
@@ -65,12 +66,12 @@ func (o *Options) takePairs(ctx context.Context, comparisons []*comparison, dead
 	final := verdict.Look{Alpha: verdict.Alpha / 2 / float64(max(1, len(judged)))}
 	early := verdict.Look{Alpha: final.Alpha / float64(len(earlyLooks)), Early: true}
 	for _, c := range comparisons {
-		c.rows = o.judge(c, early)
+		c.judge(o.Policy, early)
 	}
 
 	began := time.Now()
 	for c := mostUrgent(comparisons, deadline); c != nil; c = mostUrgent(comparisons, deadline) {
-		if o.StopAtGross && c.suspicion() == 0 && slices.ContainsFunc(comparisons, (*comparison).provenGross) {
+		if o.stopAtGross && c.suspicion() == 0 && slices.ContainsFunc(comparisons, (*comparison).provenGross) {
 			break
 		}
 		o.Progress(int(time.Since(began).Milliseconds()), int(deadline.Sub(began).Milliseconds()))
@@ -80,19 +81,19 @@ func (o *Options) takePairs(ctx context.Context, comparisons []*comparison, dead
 			c.rows = []*verdict.Row{c.Row(verdict.Added, failedBefore)}
 			c.decided = true
 		case errors.Is(err, errFailsOnLoad):
-			c.rows = []*verdict.Row{o.ScenarioDoubt(c.Match, err.Error())}
+			c.rows = []*verdict.Row{o.EditDoubt(c.Match, verdict.EditedScenario, err.Error())}
 			c.decided = true
 		case err != nil:
 			return err
 		default:
-			c.rows = o.judge(c, early)
+			c.judge(o.Policy, early)
 			c.decided = slices.Contains(earlyLooks, len(c.Pairs)) && !slices.ContainsFunc(c.rows, (*verdict.Row).Pending)
 			c.stopped = c.OfProgram() && o.hasEnoughSeeds(c)
 		}
 	}
 	for _, c := range comparisons {
 		if !c.decided {
-			c.rows = o.judge(c, final)
+			c.judge(o.Policy, final)
 		}
 	}
 	return nil
@@ -114,7 +115,7 @@ func mostUrgent(comparisons []*comparison, deadline time.Time) *comparison {
 			// Then each gets the pairs without which it cannot pass.
 			cmp.Compare(min(len(a.Pairs), verdict.EnoughLayouts), min(len(b.Pairs), verdict.EnoughLayouts)),
 			// The rest of the time goes mostly to those that are likely to have regressed.
-			cmp.Compare(a.spent.Seconds()/a.attention(), b.spent.Seconds()/b.attention()),
+			cmp.Compare(a.spent.Seconds()/a.weight(), b.spent.Seconds()/b.weight()),
 		)
 	})
 }
@@ -138,14 +139,15 @@ func (c *comparison) provenGross() bool {
 	})
 }
 
-func (c *comparison) attention() float64 {
+// weight returns the comparison's share of the time, which grows with the chance that it has regressed.
+func (c *comparison) weight() float64 {
 	risk := 0.0
 	for _, row := range c.rows {
 		if row.Pending() {
-			risk = max(risk, row.Risk())
+			risk = max(risk, row.Risk)
 		}
 	}
-	return 1 + (mostAttention-1)*risk
+	return 1 + (mostWeight-1)*risk
 }
 
 func (c *comparison) takePair(ctx context.Context) error {

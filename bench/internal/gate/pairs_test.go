@@ -10,10 +10,13 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // A simulation is a machine on which benchmarks take their samples on a fake clock.
 type simulation struct {
@@ -33,7 +36,7 @@ type simulated struct {
 // run returns the concluded report, with one row for each benchmark.
 func (s simulation) run(t *testing.T, benchmarks ...simulated) *verdict.Report {
 	t.Helper()
-	o := Options{Policy: verdict.Policy{Threshold: s.threshold, GateTime: true}, Progress: func(int, int) {}}
+	o := Options{Config: Config{Policy: verdict.Policy{Threshold: s.threshold, GateTime: true}}, Progress: func(int, int) {}}
 	report := &verdict.Report{}
 	synctest.Test(t, func(t *testing.T) {
 		var comparisons []*comparison

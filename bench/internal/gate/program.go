@@ -1,16 +1,26 @@
 package gate
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
 	"github.com/flowbench/flowbench/bench/internal/gotool"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/ledger"
 )
 
-// The benchmark of a user's program is sampled by seeds, and should be judged in seconds.
+// The benchmark of a user's program gets a new seed for each pair, and should be judged in seconds.
 const (
 	// seedingTime is how long it gets more seeds for rows that are merely undecided.
 	seedingTime = 4 * time.Second
@@ -32,12 +42,7 @@ func (s *suite) programEnv() []string {
 	return env
 }
 
-// pairEnv returns what both sides of a program's next pair are told.
-func (sm *sampler) pairEnv() []string {
-	return []string{fmt.Sprintf("%s=%d", samples.SeedVariable, sm.pairs+1), samples.ReadLoadVariable + "=" + sm.load}
-}
-
-// hasEnoughSeeds reports whether more pairs are unlikely to change the outcome.
+// hasEnoughSeeds reports whether more pairs of a program are unlikely to change the outcome.
 func (o *Options) hasEnoughSeeds(c *comparison) bool {
 	seeds := len(c.Pairs)
 	hasTime := c.spent < seedingTime
@@ -53,6 +58,166 @@ func (o *Options) hasEnoughSeeds(c *comparison) bool {
 	return !slices.ContainsFunc(c.rows, (*verdict.Row).Suspect)
 }
 
-// blends reports whether a benchmark may be run on the old code. That of a program may not: its workflow
-// can be in the test files, and its replies follow its prompts, so a blend could hide the very change.
-func blends(result gotool.Result) bool { return !result.Sample.Program }
+// scenarioFile returns the name in the repository of the file that a program's benchmark read, or "".
+func (s *suite) scenarioFile(result *samples.Benchmark) string {
+	if result == nil || result.Basis == nil {
+		return ""
+	}
+	return filepath.Join(s.folder, result.Basis.Scenario)
+}
+
+// onlyScenarioChanged reports whether the two sides are one program. Under one scenario they would be one run.
+func (g *gateRun) onlyScenarioChanged(old, current *suite, result *samples.Benchmark) bool {
+	scenario := current.scenarioFile(result)
+	others := slices.DeleteFunc(slices.Clone(old.version.changes), func(name string) bool {
+		return name == scenario || isCode(name) // code that is in the binary is known to be the same
+	})
+	return scenario != "" && old.sameBinary && !g.dependsOn(old, others) && !g.dependsOn(current, others)
+}
+
+// shareScenario makes both sides run under one load, as a change that edits the scenario edits what measures it.
+// That load is the new arrivals, models and tools, completed with what only the old scenario has. If the old load,
+// completed likewise, is another, a control runs under that too. Either could be the true one, so the change must pass under both.
+func (g *gateRun) shareScenario(ctx context.Context, c *comparison) error {
+	sm := c.sampler
+	oneProgram := g.onlyScenarioChanged(sm.suites[before], sm.suites[after], c.New)
+	if !oneProgram && c.Old.Hash == c.New.Hash {
+		return nil
+	}
+	c.lost = g.LostFromScenario(c.Match)
+	if oneProgram { // the new side stands for both, as it has the new replies too
+		c.Old = c.New
+		c.Identical = true
+		c.NewScenario = true
+		sm.suites[before] = sm.suites[after]
+		sm.ids[before] = sm.ids[after]
+		return nil
+	}
+	underOneLoad := *c.Old
+	underOneLoad.Hash = c.New.Hash
+	c.Old = &underOneLoad
+
+	var own [sides]*fixtures.Scenario
+	for s := range own {
+		var err error
+		if own[s], err = sm.fetchScenario(ctx, side(s)); err != nil {
+			return err
+		}
+	}
+	newLoad := complete(own[after], own[before])
+	if oldLoad := complete(own[before], own[after]); oldLoad.Hash() != newLoad.Hash() {
+		c.underOldLoad = g.addControl(c)
+		if err := c.underOldLoad.sampler.useLoad(oldLoad); err != nil {
+			return err
+		}
+	}
+	return sm.useLoad(newLoad)
+}
+
+// fetchScenario has a side write its scenario, which may be in no file of the repository.
+func (sm *sampler) fetchScenario(ctx context.Context, s side) (*fixtures.Scenario, error) {
+	path := sm.suites[s].version.Scratch("yaml")
+	if _, err := sm.run(ctx, s, 0, gotool.Run{Benchtime: "1x", Env: []string{samples.WriteLoadVariable + "=" + path}}); err != nil {
+		return nil, err
+	}
+	return fixtures.LoadProgram(path)
+}
+
+func (sm *sampler) useLoad(load *fixtures.Scenario) error {
+	sm.load = sm.suites[after].version.Scratch("yaml")
+	return os.WriteFile(sm.load, load.YAML(), 0o600)
+}
+
+// complete returns a scenario's load, with the other's models, prices, times and tools where it has none.
+func complete(s, other *fixtures.Scenario) *fixtures.Scenario {
+	load := &fixtures.Scenario{
+		Name:     "shared",
+		Arrivals: s.Arrivals,
+		Rates: ledger.Rates{
+			Per1KTokens: cmp.Or(s.Rates.Per1KTokens, other.Rates.Per1KTokens),
+			Models:      overlay(other.Rates.Models, s.Rates.Models),
+			Tiers:       overlay(other.Rates.Tiers, s.Rates.Tiers),
+		},
+		Models:   overlay(other.Models, s.Models),
+		Capacity: overlay(other.Capacity, s.Capacity),
+		Tools:    overlay(other.Tools, s.Tools),
+	}
+	for name, model := range load.Models {
+		if !model.Timed() {
+			model.FirstToken = other.Models[name].FirstToken
+			model.PerToken = other.Models[name].PerToken
+			load.Models[name] = model
+		}
+	}
+	return load
+}
+
+// overlay returns the entries of both maps, and of the second where both have a key.
+func overlay[V any](under, over map[string]V) map[string]V {
+	all := map[string]V{}
+	maps.Copy(all, under)
+	maps.Copy(all, over)
+	return all
+}
+
+// addControl lists a copy of a comparison, for the caller to take an edit out of.
+//
+// A change may edit what measures a program along with the program: its scenario, or its benchmark. As in an
+// experiment, a control is the same comparison without that edit. If only the control objects, the gate cannot tell.
+func (g *gateRun) addControl(c *comparison) *comparison {
+	unlogged := *c.sampler
+	unlogged.entries = [sides]*samples.Entry{}
+	control := unlogged.comparison(c.Match)
+	control.isControl = true
+	g.comparisons = append(g.comparisons, control)
+	return control
+}
+
+// buildOnOldTests returns the new code with the old test files. It returns nil if that is the
+// old side anyway, or does not work, as when the change alters what those files call.
+func (g *gateRun) buildOnOldTests(ctx context.Context, s suites, linker gotool.Linker) (*suite, error) {
+	v, err := g.mix(ctx, after, before, func(name string) bool { return strings.HasSuffix(name, "_test.go") })
+	if err != nil {
+		return nil, err
+	}
+	built, err := g.build(ctx, v, s.current.pkg, linker)
+	if err != nil || built.hasBinaryOf(s.old) && len(g.editedData(s.old, s.current)) == 0 {
+		return nil, ctx.Err()
+	}
+	err = g.discover(ctx, built, g.benchInOld(s.current), nil)
+	if _, failed := errors.AsType[*gotool.FailureError](err); failed {
+		return nil, nil
+	}
+	return built, err
+}
+
+// controlRows returns what the edits to a program's scenario and benchmark add to a comparison's own rows.
+func (g *gateRun) controlRows(c *comparison) []*verdict.Row {
+	rows := slices.DeleteFunc(c.lost, func(lost *verdict.Row) bool {
+		return slices.ContainsFunc(c.rows, func(row *verdict.Row) bool { return row.Unit == lost.Unit && row.Verdict == lost.Verdict })
+	})
+	if g.Objection(c.rows) != nil {
+		return rows
+	}
+	consult := func(edited string, control []*verdict.Row) {
+		row := g.Objection(control)
+		if row == nil {
+			return
+		}
+		finding := cmp.Or(row.Reason, fmt.Sprintf("%s is %s", row.Unit, row.Verdict))
+		if row.Change != nil {
+			finding += ", at " + doc.Change(*row.Change)
+		}
+		reason := "the change passes only with its edit to the " + edited + ": under the old one, " + finding
+		rows = append(rows, g.EditDoubt(c.Match, edited, reason))
+	}
+	if c.underOldLoad != nil {
+		consult(verdict.EditedScenario, c.underOldLoad.rows)
+	}
+	if c.onOldTests != nil {
+		// The old test files may hold prompts that the new replies no longer match, so only a proven loss counts.
+		unproven := func(row *verdict.Row) bool { return row.Verdict != verdict.Regressed }
+		consult(verdict.EditedBenchmark, slices.DeleteFunc(slices.Clone(c.onOldTests.rows), unproven))
+	}
+	return rows
+}

@@ -14,7 +14,7 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
-// A programChange multiplies a program's figures. Luck moves its p95 by chaos on each side
+// A programChange multiplies a program's figures. Chance moves its p95 by chaos on each side
 // apart, as a rate limit does, and by far more on both alike.
 type programChange struct {
 	p95, cost, cpu float64
@@ -25,16 +25,16 @@ type programChange struct {
 func (change programChange) gate(t *testing.T, seed uint64, policy verdict.Policy) (report *verdict.Report, seeds int) {
 	t.Helper()
 	random := rand.New(rand.NewPCG(seed, 0))
-	draw := func(c programChange, luck float64) *samples.Benchmark {
+	draw := func(c programChange, chance float64) *samples.Benchmark {
 		sample := samples.Benchmark{Workload: samples.Workload{Program: true}, Details: samples.Details{Basis: &samples.Basis{}}}
 		sample.Add(samples.Wall, 1e8*c.cpu*math.Exp(0.1*random.NormFloat64()))
-		sample.Add(samples.WorkflowP95, 1e9*c.p95*luck*math.Exp(change.chaos*random.NormFloat64()))
-		sample.Add(samples.Cost, 1e6*c.cost*luck)
+		sample.Add(samples.WorkflowP95, 1e9*c.p95*chance*math.Exp(change.chaos*random.NormFloat64()))
+		sample.Add(samples.Cost, 1e6*c.cost*chance)
 		return &sample
 	}
 	drawPair := func() verdict.Pair {
-		luck := math.Exp(0.3 * random.NormFloat64())
-		return verdict.Pair{Old: draw(programChange{p95: 1, cost: 1, cpu: 1}, luck), New: draw(change, luck)}
+		chance := math.Exp(0.3 * random.NormFloat64())
+		return verdict.Pair{Old: draw(programChange{p95: 1, cost: 1, cpu: 1}, chance), New: draw(change, chance)}
 	}
 	first := drawPair()
 	c := &comparison{
@@ -47,7 +47,7 @@ func (change programChange) gate(t *testing.T, seed uint64, policy verdict.Polic
 	}
 	policy.Threshold = verdict.DefaultThreshold
 	policy.GateTime = true
-	o := Options{Policy: policy, Progress: func(int, int) {}}
+	o := Options{Config: Config{Policy: policy}, Progress: func(int, int) {}}
 	synctest.Test(t, func(t *testing.T) {
 		require.NoError(t, o.takePairs(t.Context(), []*comparison{c}, time.Now().Add(5*time.Minute)))
 	})

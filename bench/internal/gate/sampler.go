@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
@@ -23,7 +22,7 @@ var errFailsOnLoad = errors.New("fails under the scenario that both sides must s
 
 // A sampler runs one benchmark on both sides, and logs each sample.
 type sampler struct {
-	job     *job
+	gate    *gateRun
 	suites  [sides]*suite
 	ids     [sides]gotool.ID
 	entries [sides]*samples.Entry // nil for samples that are not logged
@@ -58,7 +57,7 @@ func (sm *sampler) samplePair(ctx context.Context, layout int) (verdict.Pair, er
 	if err := sm.calibrate(ctx); err != nil {
 		return verdict.Pair{}, err
 	}
-	sm.job.watch.Check()
+	sm.gate.watch.Check()
 
 	run := gotool.Run{Benchtime: fmt.Sprintf("%dx", sm.iterations), Processor: sm.processor()}
 	order := []side{before, after}
@@ -83,17 +82,18 @@ func (sm *sampler) run(ctx context.Context, s side, layout int, run gotool.Run) 
 		return gotool.Result{}, err
 	}
 	if sm.seeded {
-		run.Env = append(sm.pairEnv(), run.Env...)
+		seed := fmt.Sprintf("%s=%d", samples.SeedVariable, sm.pairs+1)
+		run.Env = append([]string{seed, samples.ReadLoadVariable + "=" + sm.load}, run.Env...)
 	}
 	var result gotool.Result
-	err = sm.suites[s].version.Supplying(ctx, func() (err error) {
+	err = sm.suites[s].version.CopyOnDemand(ctx, func() (err error) {
 		result, err = binary.Sample(ctx, sm.ids[s], run)
 		return err
 	})
 	_, failed := errors.AsType[*gotool.FailureError](err)
 	switch {
 	case failed && sm.load != "":
-		return result, fmt.Errorf("%s %w (%.300s)", sm.suites[s].version.Name, errFailsOnLoad, strings.Join(strings.Fields(err.Error()), " "))
+		return result, fmt.Errorf("%s %w (%s)", sm.suites[s].version.Name, errFailsOnLoad, excerpt(err.Error()))
 	// A failure after many good runs is chance, and no reason to forget what they showed.
 	case failed && s == before && sm.pairs == 0 && !sm.seeded:
 		return result, errOldFails
@@ -113,7 +113,7 @@ func (sm *sampler) calibrate(ctx context.Context) error {
 		sm.iterations = 1 // more would only repeat it
 		return nil
 	}
-	run := gotool.Run{Benchtime: cmp.Or(sm.job.Flags.Benchtime, sm.job.Benchtime.String())}
+	run := gotool.Run{Benchtime: cmp.Or(sm.gate.flags.Benchtime, sm.gate.Benchtime.String())}
 	for _, s := range []side{after, before} {
 		result, err := sm.run(ctx, s, 0, run)
 		if err != nil {
@@ -136,16 +136,12 @@ func (sm *sampler) record(results [sides]gotool.Result) {
 			sm.entries[s].Add(result.Sample)
 		}
 		if sm.pairs <= verdict.EnoughLayouts {
+			perOperation, _ := result.Sample.Median(samples.Wall)
 			sm.first[s].Wall += result.Usage.Wall
 			sm.first[s].CPU += result.Usage.CPU
-			sm.first[s].timed += timedPart(result)
+			sm.first[s].timed += time.Duration(perOperation * float64(result.Sample.Runs))
 		}
 	}
-}
-
-func timedPart(result gotool.Result) time.Duration {
-	perOperation, _ := result.Sample.Median(samples.Wall)
-	return time.Duration(perOperation * float64(result.Sample.Runs))
 }
 
 // processor returns one for both samples of a pair, or nil.

@@ -14,23 +14,24 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
-// A suite is one package of one version, compiled.
+// A suite is the benchmarks of one package of one version, compiled.
 type suite struct {
 	*pkg
-	version  *version
-	linker   gotool.Linker
-	inputs   []*gotool.Package
-	readOnly *gotool.ReadOnly // the checkout, where that can be done
-	layouts  map[int]*gotool.Binary
+	version   *version
+	toolchain gotool.Toolchain // the module's, with this version's workspace
+	linker    gotool.Linker
+	inputs    []*gotool.Package
+	readOnly  *gotool.ReadOnly // the checkout, where that can be done
+	layouts   map[int]*gotool.Binary
 
-	parsedTests *Tests // see [suite.tests]
+	parsedTests *testFiles // see [suite.tests]
 
 	found gotool.Found // by one run of each benchmark
 	// failing are the benchmarks that failed, which only old code may do. "" stands for all.
 	failing []string
 	// read lists the files that the run read, of those that were watched.
 	read []string
-	// support is [job.editedSupport], for a suite of the new version.
+	// support is [gateRun.editedSupport], for a suite of the new version.
 	support []string
 	// sameBinary is set if it has the new suite's binary, and identical if it also reads the same data.
 	sameBinary, identical bool
@@ -40,23 +41,25 @@ type suite struct {
 type buildError struct{ error }
 
 // build compiles the first layout.
-func (j *job) build(ctx context.Context, v *version, p *pkg, linker gotool.Linker) (*suite, error) {
-	s := &suite{pkg: p, version: v, linker: linker, readOnly: j.stage.ReadOnly(), layouts: map[int]*gotool.Binary{}}
+func (g *gateRun) build(ctx context.Context, v *version, p *pkg, linker gotool.Linker) (*suite, error) {
+	s := &suite{pkg: p, version: v, linker: linker, readOnly: g.sandbox.ReadOnly, layouts: map[int]*gotool.Binary{}}
 	if err := v.Mount(); err != nil {
 		return nil, err
 	}
+	s.toolchain = p.module.toolchain
+	s.toolchain.Env = v.Env(p.module.dir)
 	var err error
-	s.inputs, err = p.module.toolchain.Inputs(ctx, p.Package)
+	s.inputs, err = s.toolchain.Inputs(ctx, p.Package)
 	if err != nil {
 		return nil, err
 	}
-	if embedded := j.embeddedPlaceholder(s); embedded != "" {
-		if err := v.Supply(ctx, embedded); err != nil {
+	if embedded := g.embeddedPlaceholder(s); embedded != "" {
+		if err := v.FillPlaceholder(ctx, embedded); err != nil {
 			return nil, err
 		}
-		return j.build(ctx, v, p, linker)
+		return g.build(ctx, v, p, linker)
 	}
-	if err := j.checkIsolated(s); err != nil {
+	if err := g.checkIsolated(s); err != nil {
 		return nil, err
 	}
 	_, err = s.binary(ctx, 0)
@@ -68,11 +71,11 @@ func (j *job) build(ctx context.Context, v *version, p *pkg, linker gotool.Linke
 }
 
 // embeddedPlaceholder returns one that the suite may embed, or "". The go command does not
-// follow a link there, so the stage cannot see that it is needed.
-func (j *job) embeddedPlaceholder(s *suite) string {
+// follow a link there, so the sandbox cannot see that it is needed.
+func (g *gateRun) embeddedPlaceholder(s *suite) string {
 	for _, name := range s.version.Placeholders() {
 		for _, input := range s.inputs {
-			below, inFolder := strings.CutPrefix(j.stage.Path(name), input.Dir+"/")
+			below, inFolder := strings.CutPrefix(g.sandbox.Path(name), input.Dir+"/")
 			top, _, _ := strings.Cut(below, "/")
 			for _, pattern := range slices.Concat(input.EmbedPatterns, input.TestEmbedPatterns, input.XTestEmbedPatterns) {
 				first, _, _ := strings.Cut(strings.TrimPrefix(pattern, "all:"), "/")
@@ -85,11 +88,11 @@ func (j *job) embeddedPlaceholder(s *suite) string {
 	return ""
 }
 
-// checkIsolated catches any way into the working tree that the stage does not know of.
+// checkIsolated catches any way into the working tree that the sandbox does not know of.
 // An old version that was built from new code would always pass.
-func (j *job) checkIsolated(s *suite) error {
+func (g *gateRun) checkIsolated(s *suite) error {
 	for _, input := range s.inputs {
-		if s.version.Commit != "" && input.Dir != "" && !input.Published() && j.stage.InCheckout(input.Dir) {
+		if s.version.Commit != "" && input.Dir != "" && !input.Published() && g.sandbox.InCheckout(input.Dir) {
 			return isolationError{fmt.Errorf("%s would be built from the working tree, in %s; "+
 				"make the replace, -modfile or link that leads there a relative one", input.ImportPath, input.Dir)}
 		}
@@ -109,12 +112,11 @@ func (s *suite) binary(ctx context.Context, layout int) (*gotool.Binary, error) 
 		layout = 0
 	}
 	if s.layouts[layout] == nil {
-		toolchain := s.module.toolchain
 		b := &gotool.Binary{
-			Package: s.ImportPath, Dir: s.Dir, Path: s.version.Scratch("test"), Flags: toolchain.Flags,
-			Env: slices.Concat(toolchain.Env, s.programEnv()), ReadOnly: s.readOnly,
+			Package: s.ImportPath, Dir: s.Dir, Path: s.version.Scratch("test"), Flags: s.toolchain.Flags,
+			Env: slices.Concat(s.toolchain.Env, s.programEnv()), ReadOnly: s.readOnly,
 		}
-		if err := toolchain.Compile(ctx, s.Package, b.Path, s.linker.Layout(layout)...); err != nil {
+		if err := s.toolchain.Compile(ctx, s.Package, b.Path, s.linker.Layout(layout)...); err != nil {
 			return nil, err
 		}
 		s.layouts[layout] = b
@@ -123,14 +125,14 @@ func (s *suite) binary(ctx context.Context, layout int) (*gotool.Binary, error) 
 }
 
 // discover runs each benchmark once, and notes which of the watched files they read.
-func (j *job) discover(ctx context.Context, s *suite, bench string, watched []string) error {
+func (g *gateRun) discover(ctx context.Context, s *suite, bench string, watched []string) error {
 	binary, err := s.binary(ctx, 0)
 	if err != nil {
 		return err
 	}
 	s.read, err = s.version.Reads(watched, func() error {
-		return s.version.Supplying(ctx, func() (err error) {
-			s.found, err = binary.Discover(ctx, bench, j.skips(s.failing)...)
+		return s.version.CopyOnDemand(ctx, func() (err error) {
+			s.found, err = binary.Discover(ctx, bench, g.skips(s.failing)...)
 			return err
 		})
 	})
@@ -138,9 +140,9 @@ func (j *job) discover(ctx context.Context, s *suite, bench string, watched []st
 }
 
 // skips returns the patterns of the excluded benchmarks, and of the failing ones.
-func (j *job) skips(failing []string) []string {
+func (g *gateRun) skips(failing []string) []string {
 	var skip []string
-	for _, pattern := range j.Exclude {
+	for _, pattern := range g.Exclude {
 		skip = append(skip, pattern.String())
 	}
 	for _, name := range failing {
@@ -149,12 +151,12 @@ func (j *job) skips(failing []string) []string {
 	return skip
 }
 
-// acquit runs each benchmark that was blamed by itself, and takes back those that pass.
-// While one benchmark panics, the testing package may already announce the next.
-func (j *job) acquit(ctx context.Context, old, current *suite) error {
+// retryFailures runs each benchmark that seemed to fail by itself, and keeps the results of those that pass.
+// While one benchmark panics, the testing package may already announce the next, which then takes the blame.
+func (g *gateRun) retryFailures(ctx context.Context, old, current *suite) error {
 	for _, name := range slices.Clone(old.failing) {
 		others := slices.DeleteFunc(slices.Clone(old.failing), func(other string) bool { return other == name })
-		found, err := old.layouts[0].Discover(ctx, samples.Only(name).String(), j.skips(others)...)
+		found, err := old.layouts[0].Discover(ctx, samples.Only(name).String(), g.skips(others)...)
 		if _, failed := errors.AsType[*gotool.FailureError](err); failed {
 			continue
 		}
@@ -173,12 +175,12 @@ func (j *job) acquit(ctx context.Context, old, current *suite) error {
 }
 
 // discoverOld is discover for a suite with old code. It runs nothing if the new suite has shown all there is.
-func (j *job) discoverOld(ctx context.Context, old, current *suite) error {
+func (g *gateRun) discoverOld(ctx context.Context, old, current *suite) error {
 	changes := old.version.changes
-	old.sameBinary = current != nil && !j.selfCheck() && sameBytes(old.layouts[0].Path, current.layouts[0].Path)
-	mayBeIdentical := old.sameBinary && !j.dependsOn(current, changes)
+	old.sameBinary = current != nil && !g.selfCheck() && old.hasBinaryOf(current)
+	mayBeIdentical := old.sameBinary && !g.dependsOn(current, changes)
 	// The new suite cannot have read a file that it lacks.
-	lostFiles := slices.ContainsFunc(changes, func(name string) bool { return !j.versions[after].Has(name) })
+	lostFiles := slices.ContainsFunc(changes, func(name string) bool { return !g.versions[after].Has(name) })
 	if mayBeIdentical && !lostFiles {
 		old.found = current.found
 		old.identical = true
@@ -187,16 +189,16 @@ func (j *job) discoverOld(ctx context.Context, old, current *suite) error {
 
 	// A panic ends the whole run, so the rest is run again without the benchmark at fault.
 	const mostFailures = 100
-	bench := j.benchInOld(current)
+	bench := g.benchInOld(current)
 	for {
-		err := j.discover(ctx, old, bench, changes)
+		err := g.discover(ctx, old, bench, changes)
 		failure, failed := errors.AsType[*gotool.FailureError](err)
 		if !failed {
 			if err != nil {
 				return err
 			}
-			old.identical = mayBeIdentical && len(old.failing) == 0 && !j.dependsOn(old, changes)
-			return j.acquit(ctx, old, current)
+			old.identical = mayBeIdentical && len(old.failing) == 0 && !g.dependsOn(old, changes)
+			return g.retryFailures(ctx, old, current)
 		}
 		if failure.Benchmark == "" || slices.Contains(old.failing, failure.Benchmark) || len(old.failing) == mostFailures {
 			old.failing = append(old.failing, "")
@@ -207,19 +209,13 @@ func (j *job) discoverOld(ctx context.Context, old, current *suite) error {
 	}
 }
 
-// sameBytes counts a file that cannot be read as different.
-func sameBytes(a, b string) bool {
-	first, firstErr := os.ReadFile(a)
-	second, secondErr := os.ReadFile(b)
-	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
-}
-
 // dependsOn reports whether any of the changed files may matter to a run of the suite.
-func (j *job) dependsOn(s *suite, changes []string) bool {
+// Where the file system does not show what was read, all but Go and Markdown files may.
+func (g *gateRun) dependsOn(s *suite, changes []string) bool {
 	return slices.ContainsFunc(changes, func(name string) bool {
 		// One iteration need not read all of its own test data.
 		ownData := strings.HasPrefix(name, filepath.Join(s.folder, "testdata")+"/")
-		if j.stage.SeesReads() {
+		if g.sandbox.SeesReads {
 			return ownData || slices.Contains(s.read, name)
 		}
 		return ownData || !isCode(name) && filepath.Ext(name) != ".md"
@@ -244,4 +240,11 @@ func (s *suite) failed(name string) bool {
 	return slices.ContainsFunc(s.failing, func(failing string) bool {
 		return failing == "" || samples.Only(failing).Matches(name)
 	})
+}
+
+// hasBinaryOf reports whether two suites compiled to the same bytes. A file that cannot be read counts as different.
+func (s *suite) hasBinaryOf(other *suite) bool {
+	first, firstErr := os.ReadFile(s.layouts[0].Path)
+	second, secondErr := os.ReadFile(other.layouts[0].Path)
+	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
 }

@@ -1,14 +1,52 @@
 package checkout
 
 import (
+	"cmp"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"golang.org/x/mod/modfile"
 )
+
+// Prepare makes the links and module paths that lead into the checkout lead to the tree instead.
+// Call it once, when the tree has all its files.
+func (t *Tree) Prepare(workspace Workspace) error {
+	if err := t.detach("."); err != nil {
+		return err
+	}
+	return t.join(workspace)
+}
+
+// detach does that for the files at or under a name.
+func (t *Tree) detach(root string) error {
+	// The go command knows a file by its path, size and time. The trees share their
+	// paths, so each needs a time of its own.
+	t.sandbox.made++
+	stamp := time.Now().Add(-time.Duration(t.sandbox.made) * time.Minute)
+	return t.walk(root, func(name string, entry fs.DirEntry) error {
+		if entry.Type() == fs.ModeSymlink {
+			return t.redirectLink(name)
+		}
+		if err := t.redirectModules(name); err != nil {
+			return err
+		}
+		return os.Chtimes(t.Path(name), stamp, stamp)
+	})
+}
+
+// redirectLink keeps an absolute link from leading to another file of the checkout.
+func (t *Tree) redirectLink(name string) error {
+	target, err := os.Readlink(t.Path(name))
+	if err != nil || !filepath.IsAbs(target) || !t.sandbox.InCheckout(target) {
+		return err
+	}
+	return t.link(name, t.sandbox.redirect(target))
+}
 
 // A Workspace is the go.work that the go command uses in the user's folder.
 type Workspace struct {
@@ -31,15 +69,12 @@ func (t *Tree) nearest(dir, file string) (string, bool) {
 	return dir, true
 }
 
-// WorkFile returns the value of GOWORK for a command that may go to any of the tree's folders.
-func (t *Tree) WorkFile() string { return t.workFile }
-
 // InWorkspace reports whether the user's workspace includes one of the mounted tree's modules.
-func (t *Tree) InWorkspace(module string) bool { return uses(t.workFile, t.Path(module)) }
+func (t *Tree) InWorkspace(module string) bool { return uses(t.WorkFile, t.Path(module)) }
 
 // Env returns the environment for the go command in one of the mounted tree's modules.
 func (t *Tree) Env(module string) []string {
-	workFile := t.workFile
+	workFile := t.WorkFile
 	if dir, found := t.nearest(module, "go.work"); found && workFile == "" {
 		workFile = t.Path(filepath.Join(dir, "go.work"))
 	}
@@ -71,7 +106,7 @@ func resolve(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// redirectModules makes the absolute paths in a go.mod or go.work lead to the stage.
+// redirectModules makes the absolute paths in a go.mod or go.work lead to the sandbox.
 func (t *Tree) redirectModules(name string) error {
 	if filepath.Base(name) != "go.mod" && filepath.Ext(name) != ".work" {
 		return nil
@@ -80,7 +115,7 @@ func (t *Tree) redirectModules(name string) error {
 	if t.Has(filepath.Join(filepath.Dir(name), "vendor/modules.txt")) && filepath.Base(name) == "go.mod" {
 		return nil
 	}
-	if edited := editPaths(name, t.Read(name), t.stage.redirect); edited != nil {
+	if edited := editPaths(name, t.Read(name), t.sandbox.redirect); edited != nil {
 		return t.Write(name, edited)
 	}
 	return nil
@@ -97,7 +132,8 @@ func editPaths(name string, data []byte, edit func(path string) string) []byte {
 	changed := false
 	editLine := func(verb string, line *modfile.Line) {
 		last := len(line.Token) - 1
-		path := unquote(line.Token[last])
+		unquoted, _ := strconv.Unquote(line.Token[last]) // "" if it has no quotes
+		path := cmp.Or(unquoted, line.Token[last])
 		if verb != "use" && (verb != "replace" || !modfile.IsDirectoryPath(path)) {
 			return
 		}
@@ -125,42 +161,35 @@ func editPaths(name string, data []byte, edit func(path string) string) []byte {
 	return modfile.Format(file.Syntax)
 }
 
-func unquote(token string) string {
-	if text, err := strconv.Unquote(token); err == nil {
-		return text
-	}
-	return token
-}
-
 // join puts the tree in the user's workspace.
 func (t *Tree) join(w Workspace) error {
 	if w.File == "" || w.File == "off" {
-		t.workFile = w.File
+		t.WorkFile = w.File
 		return nil
 	}
-	home := filepath.Join(t.stage.redirect(filepath.Dir(w.File)), filepath.Base(w.File))
-	name, inTree := t.stage.Name(home)
+	home := filepath.Join(t.sandbox.redirect(filepath.Dir(w.File)), filepath.Base(w.File))
+	name, inTree := t.sandbox.Name(home)
 	if inTree && !w.Private {
 		if t.Has(name) {
-			t.workFile = home
+			t.WorkFile = home
 		}
 		return nil
 	}
 
 	// Outside the tree the mirror has only a link to the user's file, so the copy goes elsewhere.
-	t.workFile = home
+	t.WorkFile = home
 	write := func(suffix string, data []byte) error { return t.Write(name+suffix, data) }
 	if !inTree {
-		t.workFile = t.stage.Scratch("go.work")
-		write = func(suffix string, data []byte) error { return os.WriteFile(t.workFile+suffix, data, 0o600) }
+		t.WorkFile = t.sandbox.Scratch("go.work")
+		write = func(suffix string, data []byte) error { return os.WriteFile(t.WorkFile+suffix, data, 0o600) }
 	}
 	data, err := os.ReadFile(w.File)
 	if err != nil {
 		return err
 	}
 	edited := editPaths(w.File, data, func(path string) string {
-		path = resolve(filepath.Dir(home), t.stage.redirect(path))
-		if module, inTree := t.stage.Name(path); inTree && !t.Has(filepath.Join(module, "go.mod")) {
+		path = resolve(filepath.Dir(home), t.sandbox.redirect(path))
+		if module, inTree := t.sandbox.Name(path); inTree && !t.Has(filepath.Join(module, "go.mod")) {
 			return "" // this version lacks the module
 		}
 		return path

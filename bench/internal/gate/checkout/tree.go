@@ -8,67 +8,57 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"time"
 )
 
-// A Tree is one version's files. Its methods name a file by its path from the top.
+// A Tree is a copy of one version's files in a [Sandbox]. Its methods name a file by its path from the top.
 type Tree struct {
-	// LeftOut names the extras that it may need and could not be given.
+	// LeftOut names the untracked paths that it may need and could not be given.
 	LeftOut []string
+	// WorkFile is the value of GOWORK for all its modules, or "" where each uses the nearest go.work.
+	WorkFile string
 
-	stage  *Stage
-	parked string // where it is while another is mounted
-	// workFile is the go.work that all its modules use, if that is not simply the nearest.
-	workFile string
-	owned    []string // paths from [Tree.Scratch]
+	sandbox *Sandbox
+	parked  string   // where it is while another is mounted
+	owned   []string // paths from [Tree.Scratch]
 
-	placeholders map[string]bool // see [Tree.Supplying]
-	supplied     size
+	placeholders map[string]bool // see [Tree.CopyOnDemand]
+	filled       size
 }
 
-func (s *Stage) newTree() (*Tree, error) {
-	t := &Tree{stage: s, parked: s.Scratch("tree"), placeholders: map[string]bool{}}
+// NewTree returns a tree with no files.
+func (s *Sandbox) NewTree() (*Tree, error) {
+	t := &Tree{sandbox: s, parked: s.Scratch("tree"), placeholders: map[string]bool{}}
 	return t, os.Mkdir(t.parked, 0o700)
 }
 
-// Copy returns a tree with the named files of the checkout.
-func (s *Stage) Copy(ctx context.Context, names []string) (*Tree, error) {
-	t, err := s.newTree()
-	if err != nil {
-		return nil, err
-	}
+// Copy adds files and folders of the working tree to the tree.
+func (t *Tree) Copy(ctx context.Context, names ...string) error {
 	for _, name := range names {
-		if err := t.copyIn(ctx, name); err != nil {
-			return nil, err
+		if err := t.makeFolder(filepath.Dir(name)); err != nil {
+			return err
+		}
+		if err := copyAll(ctx, filepath.Join(t.sandbox.Top, name), t.Path(name), t.sandbox.scratch); err != nil {
+			return err
 		}
 	}
-	return t, nil
-}
-
-// Export returns a tree with a commit's files.
-func (s *Stage) Export(ctx context.Context, checkout *Checkout, commit string) (*Tree, error) {
-	t, err := s.newTree()
-	if err != nil {
-		return nil, err
-	}
-	return t, checkout.Export(ctx, commit, t.parked, s.Scratch("index"))
+	return nil
 }
 
 // Clone returns a copy of a tree that has been prepared.
 func (t *Tree) Clone(ctx context.Context) (*Tree, error) {
-	clone, err := t.stage.newTree()
+	clone, err := t.sandbox.NewTree()
 	if err != nil {
 		return nil, err
 	}
-	clone.workFile = t.workFile
+	clone.WorkFile = t.WorkFile
 	clone.placeholders = maps.Clone(t.placeholders)
-	clone.supplied = t.supplied
+	clone.filled = t.filled
 	return clone, copyAll(ctx, t.Path("."), clone.parked, "")
 }
 
 // Scratch returns a new path that ends in name, for a file that goes when the tree does.
 func (t *Tree) Scratch(name string) string {
-	path := t.stage.Scratch(name)
+	path := t.sandbox.Scratch(name)
 	t.owned = append(t.owned, path)
 	return path
 }
@@ -76,8 +66,8 @@ func (t *Tree) Scratch(name string) string {
 // Remove frees the tree's space.
 func (t *Tree) Remove() error {
 	dir := t.Path(".")
-	if t.stage.mounted == t {
-		t.stage.mounted = nil
+	if t.sandbox.mounted == t {
+		t.sandbox.mounted = nil
 	}
 	for _, path := range t.owned {
 		_ = os.Remove(path) // it may never have been written
@@ -85,9 +75,9 @@ func (t *Tree) Remove() error {
 	return removeAll(dir)
 }
 
-// Mount moves the tree to the stage's root. Nothing may be running in the one that was there.
+// Mount moves the tree to the sandbox's root. Nothing may be running in the one that was there.
 func (t *Tree) Mount() error {
-	s := t.stage
+	s := t.sandbox
 	if s.mounted == t {
 		return nil
 	}
@@ -102,17 +92,14 @@ func (t *Tree) Mount() error {
 
 // Path returns where a file is now. That changes when any tree is mounted.
 func (t *Tree) Path(name string) string {
-	if t.stage.mounted == t {
-		return t.stage.Path(name)
+	if t.sandbox.mounted == t {
+		return t.sandbox.Path(name)
 	}
 	return filepath.Join(t.parked, name)
 }
 
 // Has reports whether there is anything under that name.
-func (t *Tree) Has(name string) bool {
-	_, err := os.Lstat(t.Path(name))
-	return err == nil
-}
+func (t *Tree) Has(name string) bool { return Exists(t.Path(name)) }
 
 // Read returns nil for a file that the tree lacks.
 func (t *Tree) Read(name string) []byte {
@@ -161,13 +148,6 @@ func (t *Tree) makeFolder(name string) error {
 	return os.Mkdir(t.Path(name), 0o700)
 }
 
-func (t *Tree) copyIn(ctx context.Context, name string) error {
-	if err := t.makeFolder(filepath.Dir(name)); err != nil {
-		return err
-	}
-	return copyAll(ctx, filepath.Join(t.stage.top, name), t.Path(name), t.stage.scratch)
-}
-
 // copyAll copies a file, a link or a folder, apart from the path except and any .git.
 // It is no error if there is nothing to copy.
 func copyAll(ctx context.Context, from, to, except string) error {
@@ -181,34 +161,24 @@ func copyAll(ctx context.Context, from, to, except string) error {
 		name, _ := within(from, path)
 		target := filepath.Join(to, name)
 		_, excepted := within(except, path)
+		skipped := excepted || entry.Name() == ".git"
 		switch {
-		case excepted || entry.Name() == ".git":
-			return skip(entry)
+		case skipped && entry.IsDir():
+			return fs.SkipDir
+		case skipped: // for a file, SkipDir would leave out its siblings too
 		case entry.IsDir():
 			return os.MkdirAll(target, 0o700)
 		case entry.Type() == fs.ModeSymlink:
-			return copyLink(path, target)
+			link, err := os.Readlink(path)
+			if err != nil {
+				return err
+			}
+			return os.Symlink(link, target)
 		case entry.Type().IsRegular():
 			return copyFile(path, target)
 		}
 		return nil // a socket or a device
 	})
-}
-
-// skip tells a walk to leave out one entry. For a file, SkipDir would leave out its siblings too.
-func skip(entry fs.DirEntry) error {
-	if entry.IsDir() {
-		return fs.SkipDir
-	}
-	return nil
-}
-
-func copyLink(from, to string) error {
-	target, err := os.Readlink(from)
-	if err != nil {
-		return err
-	}
-	return os.Symlink(target, to)
 }
 
 func copyFile(from, to string) error {
@@ -248,40 +218,4 @@ func (t *Tree) walk(root string, visit func(name string, entry fs.DirEntry) erro
 		name, _ := within(t.Path("."), path)
 		return visit(name, entry)
 	})
-}
-
-// Prepare cuts the ties between a tree and the checkout. Call it once, when the tree has all its files.
-func (t *Tree) Prepare(workspace Workspace) error {
-	if err := t.cutTies("."); err != nil {
-		return err
-	}
-	return t.join(workspace)
-}
-
-func (t *Tree) cutTies(root string) error {
-	// The go command knows a file by its path, size and time. The trees share their
-	// paths, so each needs a time of its own.
-	t.stage.made++
-	stamp := time.Now().Add(-time.Duration(t.stage.made) * time.Minute)
-	return t.walk(root, func(name string, entry fs.DirEntry) error {
-		if entry.Type() == fs.ModeSymlink {
-			return t.redirectLink(name)
-		}
-		if err := t.redirectModules(name); err != nil {
-			return err
-		}
-		return os.Chtimes(t.Path(name), stamp, stamp)
-	})
-}
-
-// redirectLink keeps an absolute link from leading to another file of the checkout.
-func (t *Tree) redirectLink(name string) error {
-	target, err := os.Readlink(t.Path(name))
-	if err != nil || !filepath.IsAbs(target) || !t.stage.InCheckout(target) {
-		return err
-	}
-	if err := os.Remove(t.Path(name)); err != nil {
-		return err
-	}
-	return os.Symlink(t.stage.redirect(target), t.Path(name))
 }

@@ -2,43 +2,33 @@ package verdict
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
-// A CallerChange says how one agent's calls to one model differ between the two sides.
-type CallerChange struct {
+// A callerChange says how one agent's calls to one model differ between the two sides.
+// It explains a program's regression, as a [Cause] does that of other code.
+type callerChange struct {
 	Agent   string         `json:"agent,omitempty"`
 	Model   string         `json:"model"`
-	Figures []FigureChange `json:"figures"`
+	Figures []figureChange `json:"figures"`
+
+	before, after callerSums
 }
 
-// A FigureChange is one figure of a caller, as a mean over the runs.
-type FigureChange struct {
-	Name CallerFigure `json:"name"`
-	Old  float64      `json:"old"`
-	New  float64      `json:"new"`
+// A figureChange is one figure of a caller, as a mean over the runs. The tokens and the times are those of one call.
+type figureChange struct {
+	Name string  `json:"name"`
+	Old  float64 `json:"old"`
+	New  float64 `json:"new"`
+
+	words string // the change, for people
 }
-
-// A CallerFigure names something that can change about a caller.
-type CallerFigure string
-
-// The figures of a caller. The tokens and the times are those of one call.
-const (
-	CallerCalls     CallerFigure = "calls"
-	CallerRefused   CallerFigure = "refused"
-	CallerFailed    CallerFigure = "failed"
-	CallerAbandoned CallerFigure = "abandoned"
-	CallerUnclosed  CallerFigure = "unclosed"
-	CallerInput     CallerFigure = "input_tokens"
-	CallerOutput    CallerFigure = "output_tokens"
-	CallerCached    CallerFigure = "cached_share"
-	CallerCost      CallerFigure = "cost_nanousd"
-	CallerStart     CallerFigure = "start_ns" // from the workflow's arrival
-	CallerTook      CallerFigure = "took_ns"
-)
 
 // callerSums add up one caller on one side. The times are summed over its calls.
 type callerSums struct{ calls, refused, failed, abandoned, unclosed, input, cached, output, cost, start, took float64 }
@@ -59,42 +49,38 @@ func (s *callerSums) add(c samples.Caller, runs float64) {
 	s.took += float64(c.Took) * calls
 }
 
-type callerSides struct {
-	agent, model  string
-	before, after callerSums
-}
-
 // changedCallers returns those that differ by more than the threshold: first the ones whose
 // cost grew most, and then the others in the order in which a workflow comes to them.
-func (m Match) changedCallers(threshold float64) []CallerChange {
+func (m Match) changedCallers(threshold float64) []*callerChange {
 	const most = 5
 	callers := m.callers()
-	growth := func(c *callerSides) float64 {
+	growth := func(c *callerChange) float64 {
 		if !differ(c.before.cost, c.after.cost, threshold) {
 			return 0
 		}
 		return math.Abs(c.after.cost - c.before.cost)
 	}
-	slices.SortStableFunc(callers, func(a, b *callerSides) int { return cmp.Compare(growth(b), growth(a)) })
+	slices.SortStableFunc(callers, func(a, b *callerChange) int { return cmp.Compare(growth(b), growth(a)) })
 
 	latency, _ := m.Old.Median(samples.WorkflowP50)
-	var changes []CallerChange
+	var changes []*callerChange
 	for _, c := range callers {
-		if figures := c.changedFigures(threshold, latency); len(figures) > 0 && len(changes) < most {
-			changes = append(changes, CallerChange{Agent: c.agent, Model: c.model, Figures: figures})
+		c.Figures = c.changedFigures(threshold, latency)
+		if len(c.Figures) > 0 && len(changes) < most {
+			changes = append(changes, c)
 		}
 	}
 	return changes
 }
 
 // callers returns those of either side, in order of first appearance.
-func (m Match) callers() []*callerSides {
-	var callers []*callerSides
-	find := func(c samples.Caller) *callerSides {
-		at := slices.IndexFunc(callers, func(known *callerSides) bool { return known.agent == c.Agent && known.model == c.Model })
+func (m Match) callers() []*callerChange {
+	var callers []*callerChange
+	find := func(c samples.Caller) *callerChange {
+		at := slices.IndexFunc(callers, func(known *callerChange) bool { return known.Agent == c.Agent && known.Model == c.Model })
 		if at < 0 {
 			at = len(callers)
-			callers = append(callers, &callerSides{agent: c.Agent, model: c.Model})
+			callers = append(callers, &callerChange{Agent: c.Agent, Model: c.Model})
 		}
 		return callers[at]
 	}
@@ -111,34 +97,113 @@ func (m Match) callers() []*callerSides {
 }
 
 // changedFigures measures a change in a time against a workflow's latency, since only there can it matter.
-func (c *callerSides) changedFigures(threshold, latency float64) []FigureChange {
-	var figures []FigureChange
+func (c *callerChange) changedFigures(threshold, latency float64) []figureChange {
+	var figures []figureChange
 	// add takes a figure that moved by more than the threshold's share of scale.
-	add := func(name CallerFigure, before, after, scale float64) {
+	add := func(name, format string, write func(float64) string, before, after, scale float64) {
 		if differ(scale, scale+after-before, threshold) {
-			figures = append(figures, FigureChange{name, before, after})
+			words := fmt.Sprintf(format, write(before)+" -> "+write(after))
+			figures = append(figures, figureChange{name, before, after, words})
 		}
 	}
 	b := c.before
 	a := c.after
-	add(CallerCalls, b.calls, a.calls, b.calls)
-	add(CallerRefused, b.refused, a.refused, b.calls+b.refused)
-	add(CallerFailed, b.failed, a.failed, b.calls+b.failed)
-	// A stray one in some seed is no change.
-	add(CallerAbandoned, math.Round(b.abandoned), math.Round(a.abandoned), b.abandoned)
-	add(CallerUnclosed, math.Round(b.unclosed), math.Round(a.unclosed), b.unclosed)
+	add("calls", "%s calls", meanCount, b.calls, a.calls, b.calls)
+	add("refused", "%s refused", meanCount, b.refused, a.refused, b.calls+b.refused)
+	add("failed", "%s failed", meanCount, b.failed, a.failed, b.calls+b.failed)
+	// These are rounded, as a stray one in some seed is no change.
+	add("abandoned", "%s abandoned", meanCount, math.Round(b.abandoned), math.Round(a.abandoned), b.abandoned)
+	add("unclosed", "%s unclosed", meanCount, math.Round(b.unclosed), math.Round(a.unclosed), b.unclosed)
 	if b.calls > 0 && a.calls > 0 {
-		add(CallerInput, b.input/b.calls, a.input/a.calls, b.input/b.calls)
-		add(CallerOutput, b.output/b.calls, a.output/a.calls, b.output/b.calls)
-		add(CallerCached, b.cached/max(1, b.input), a.cached/max(1, a.input), 1)
-		add(CallerStart, b.start/b.calls, a.start/a.calls, latency)
-		add(CallerTook, b.took/b.calls, a.took/a.calls, latency)
+		percent := func(share float64) string { return doc.Percent(share, 0) }
+		add("input_tokens", "%s input tokens a call", meanCount, b.input/b.calls, a.input/a.calls, b.input/b.calls)
+		add("output_tokens", "%s output tokens a call", meanCount, b.output/b.calls, a.output/a.calls, b.output/b.calls)
+		add("cached_share", "%s of the input cached", percent, b.cached/max(1, b.input), a.cached/max(1, a.input), 1)
+		add("start_ns", "starts %s into the workflow", doc.Time, b.start/b.calls, a.start/a.calls, latency)
+		add("took_ns", "takes %s", doc.Time, b.took/b.calls, a.took/a.calls, latency)
 	}
-	add(CallerCost, b.cost, a.cost, b.cost)
+	add("cost_nanousd", "%s", meanCost, b.cost, a.cost, b.cost)
 	return figures
+}
+
+func (c *callerChange) String() string {
+	who := c.Model
+	if c.Agent != "" {
+		who = c.Agent + " on " + c.Model
+	}
+	var changes []string
+	for _, figure := range c.Figures {
+		changes = append(changes, figure.words)
+	}
+	return who + ": " + strings.Join(changes, ", ")
 }
 
 // differ allows for rounding, as the threshold may be 0.
 func differ(before, after, threshold float64) bool {
 	return math.Abs(after-before) > (threshold+1e-9)*before
+}
+
+// writePrograms says, once for each program whose calls made it fail, what that costs and whose they are.
+func (v View) writePrograms(d *doc.Doc) {
+	written := map[string]bool{}
+	for _, row := range v.Failing() {
+		name := v.name(row)
+		if row.Callers == nil || written[name] || !v.All && len(written) == mostRows {
+			continue
+		}
+		written[name] = true
+		var lines []string
+		for _, caller := range row.Callers {
+			lines = append(lines, caller.String())
+		}
+		d.Say(name + ": " + v.describeHeadlines(row) + ". These calls changed:")
+		d.Code(lines...)
+	}
+}
+
+// describeHeadlines gives the cost and the p95 of the row's program, after the row itself if neither has regressed.
+func (v View) describeHeadlines(worst *Row) string {
+	var clauses []string
+	regressed := false
+	for _, row := range v.Rows {
+		if v.name(row) == v.name(worst) && isHeadline(row) && row.Old != nil && row.New != nil {
+			clauses = append(clauses, describeMove(row))
+			regressed = regressed || row.Fails
+		}
+	}
+	if !regressed {
+		clauses = slices.Insert(clauses, 0, describeMove(worst))
+	}
+	return strings.Join(clauses, ", and ")
+}
+
+func describeMove(row *Row) string {
+	before := figure(row.Old, row.Unit)
+	after := figure(row.New, row.Unit)
+	subject := row.Unit
+	switch row.Unit {
+	case samples.WorkflowP95:
+		subject = "the p95"
+	case samples.Cost:
+		subject = "the cost of a run"
+		before = meanCost(*row.Old)
+		after = meanCost(*row.New)
+	}
+	if before == after {
+		return subject + " stays at " + before
+	}
+	return subject + " goes from " + before + " to " + after
+}
+
+// meanCount keeps a decimal only where it matters.
+func meanCount(mean float64) string {
+	if mean < 30 {
+		return doc.Decimal(math.Round(10*mean)/10, -1)
+	}
+	return doc.Decimal(mean, 0)
+}
+
+// meanCost drops the digits that only averaging made.
+func meanCost(nanodollars float64) string {
+	return samples.Format(doc.Significant(nanodollars, 4), samples.Cost)
 }

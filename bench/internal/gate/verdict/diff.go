@@ -9,7 +9,7 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
-// A Side is stored results.
+// A Side is the stored results of one side of a [Diff].
 type Side struct {
 	Name    string
 	Samples *samples.Set
@@ -39,8 +39,13 @@ func Diff(before, after Side, p Policy) (*Report, error) {
 	if err := r.checkStored(p, before.Samples, after.Samples); err != nil {
 		return nil, err
 	}
-	if !p.GateTime && r.has(func(row *Row) bool { return !row.gated }) {
-		r.Remark(notGated(p))
+	switch {
+	case p.GateTime || !r.has(func(row *Row) bool { return !row.gated }):
+	case p.GateMemory:
+		r.Remark("Time is shown but not gated.")
+	default:
+		r.Remark("Time and memory are shown but not gated: stored results come from another hour or machine. " +
+			"Use flowbench gate, or --gate-time, or --allocs-only.")
 	}
 	if !r.Passed && !r.Undecided && r.WorkloadChanged {
 		r.Remark("If the change of workload is intended, accept it with a new baseline: make baseline.")
@@ -71,7 +76,7 @@ func (r *Report) addStored(before, after *samples.Set, p Policy) {
 
 // checkStored refuses to pass results in which there was nothing to gate.
 func (r *Report) checkStored(p Policy, before, after *samples.Set) error {
-	if !r.Compared() && !r.NothingJudged() {
+	if !r.Compared() && !r.nothingJudged() {
 		return fmt.Errorf("nothing could be compared, as %s", r.whyNothing(p, before, after))
 	}
 	hasMemory := r.has(func(row *Row) bool { return IsMemory(row.Unit) && row.Samples > 0 })
@@ -97,14 +102,10 @@ func (r *Report) whyNothing(p Policy, before, after *samples.Set) string {
 	return both + " have benchmarks in common, but no unit; report the same metrics in both"
 }
 
-func (p Policy) judges(m Match) bool { return !p.excludes(m.Name) && !cmp.Or(m.New, m.Old).Ablated }
-
-func notGated(p Policy) string {
-	if p.GateMemory {
-		return "Time is shown but not gated."
-	}
-	return "Time and memory are shown but not gated: stored results come from another hour or machine. " +
-		"Use flowbench gate, or --gate-time, or --allocs-only."
+// judges is false for a benchmark that is excluded, and for a program's run with an agent turned off.
+func (p Policy) judges(m Match) bool {
+	excluded := slices.ContainsFunc(p.Exclude, func(pattern samples.Pattern) bool { return pattern.Matches(m.Name) })
+	return !excluded && !cmp.Or(m.New, m.Old).Ablated
 }
 
 func machineDifferences(before, after Side) string {
@@ -125,3 +126,48 @@ func machineDifferences(before, after Side) string {
 }
 
 func (s Side) procs() string { return cmp.Or(strings.TrimPrefix(s.Samples.Procs, "-"), "1") }
+
+// matches pairs the benchmarks by package and name, whatever their GOMAXPROCS.
+func matches(before, after *samples.Set) []Match {
+	// At GOMAXPROCS 1, the end of a name such as "size-100" looks like a suffix.
+	// So each side is tried with and without its own, and the most pairs win.
+	var best []Match
+	for _, suffixes := range [][2]string{{before.Procs, after.Procs}, {"", after.Procs}, {before.Procs, ""}, {"", ""}} {
+		found := matchWithout(before, after, suffixes[0], suffixes[1])
+		if best == nil || len(found) < len(best) {
+			best = found
+		}
+	}
+	return best
+}
+
+func matchWithout(before, after *samples.Set, oldSuffix, newSuffix string) []Match {
+	// Output that was cut down to its result lines has no packages to go by.
+	lacksPackage := func(b *samples.Benchmark) bool { return b.Package == "" }
+	byPackage := !slices.ContainsFunc(slices.Concat(before.Benchmarks, after.Benchmarks), lacksPackage)
+	type key struct{ pkg, name string }
+	keyOf := func(m Match) key {
+		if byPackage {
+			return key{m.Package, m.Name}
+		}
+		return key{name: m.Name}
+	}
+
+	var matches []Match
+	unpaired := map[key]int{} // indexes of the matches that have only an old side
+	for _, b := range before.Benchmarks {
+		m := Match{Package: b.Package, Name: strings.TrimSuffix(b.Name, oldSuffix), Old: b}
+		unpaired[keyOf(m)] = len(matches)
+		matches = append(matches, m)
+	}
+	for _, b := range after.Benchmarks {
+		m := Match{Package: b.Package, Name: strings.TrimSuffix(b.Name, newSuffix), New: b}
+		if i, ok := unpaired[keyOf(m)]; ok {
+			matches[i].New = b
+			delete(unpaired, keyOf(m))
+		} else {
+			matches = append(matches, m)
+		}
+	}
+	return matches
+}

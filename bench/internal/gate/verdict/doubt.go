@@ -1,21 +1,21 @@
 package verdict
 
 import (
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
-// What we do not know never counts in our favour.
-//
 // A doubt is a difference between the two sides that could change a figure, and that the figures do
-// not show. Every doubt is dealt with alike. It gets a row whose verdict is [CannotTell], so that the
+// not show, such as a model with no price. What is not known must never count in a change's favour,
+// so every doubt is dealt with alike. It gets a row whose verdict is [CannotTell], so that the
 // comparison does not pass, and no gain in the figures that it touches is believed. A loss still
 // fails, unless the doubt could be its whole cause. A trailer or a rule settles a doubt by its name,
 // as it would accept a metric, and the figures are then taken as they are.
 //
-// The doubts come from comparing the two sides' [samples.Basis], in gaps.go, replies.go and settings.go.
+// The doubts come from comparing the two sides' [samples.Basis], in basis.go and basis_calls.go.
 type doubt struct {
 	name           string // one word, which stands where a row's unit does
 	reason, remedy string // clauses; there may be no remedy but to accept it
@@ -26,7 +26,7 @@ type doubt struct {
 	hidesLoss, fakesLoss bool
 }
 
-// doubts may have several of one name. rows are those of the figures.
+// doubts lists all that the figures in rows cannot show. Several may have one name.
 func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 	if m.Identical {
 		return nil
@@ -34,9 +34,9 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 	var doubts []doubt
 	switch {
 	case !m.OfProgram():
-		doubts = m.markDoubts()
+		doubts = m.workloadDoubts()
 	case m.Old.Basis != nil && m.New.Basis != nil:
-		c := newBases(m, threshold)
+		c := newBasisPairs(m, threshold)
 		doubts = slices.Concat(c.replyDoubts(), c.gapDoubts(), c.settingDoubts())
 	case m.Paired: // stored results get a remark, as they cannot be measured again
 		doubts = []doubt{{
@@ -46,7 +46,7 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 	}
 	if m.OfProgram() && m.workloadChanged() {
 		doubts = append(doubts, doubt{
-			name: scenarioDoubt, reason: "the two results are of different arrivals, models or tools",
+			name: EditedScenario, reason: "the two results are of different arrivals, models or tools",
 			remedy: "use flowbench gate, which runs both sides on one scenario", hidesLoss: true, fakesLoss: true,
 		})
 	}
@@ -57,9 +57,9 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 		})
 	}
 	valueRose := slices.ContainsFunc(rows, func(row *Row) bool { return row.Unit == samples.Value && row.Verdict == Improved })
-	if valueRose && m.twoJudges() {
+	if valueRose && m.valueMayDiffer() {
 		doubts = append(doubts, doubt{
-			name: editedDoubt, reason: "value rose, but the change also edits the benchmark that measures it",
+			name: EditedBenchmark, reason: "value rose, but the change also edits the benchmark that measures it",
 			remedy: "edit that in a change of its own", hidesLoss: true,
 			touches: func(unit string) bool { return unit == samples.Value || unit == samples.CostPerUseful },
 		})
@@ -67,13 +67,13 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 	return doubts
 }
 
-// twoJudges reports whether the sides may have worked out their value in different ways.
-func (m Match) twoJudges() bool {
+// valueMayDiffer reports whether the sides may have worked out their value in different ways.
+func (m Match) valueMayDiffer() bool {
 	return m.OwnBenchmarks || m.Old.Basis != nil && m.New.Basis != nil && m.Old.Basis.Tests != m.New.Basis.Tests
 }
 
-// markDoubts are those of results with no basis, which only say of the whole how sure it is.
-func (m Match) markDoubts() []doubt {
+// workloadDoubts are those of a benchmark that is not a program's. It has no basis, only the marks on its workload line.
+func (m Match) workloadDoubts() []doubt {
 	var doubts []doubt
 	if m.Old.Values[samples.Unmodelled] != nil && m.New.Values[samples.Unmodelled] != nil {
 		doubts = append(doubts, doubt{
@@ -135,31 +135,62 @@ func (p Policy) doubtRow(m Match, d doubt) *Row {
 	return row
 }
 
-// stands reports whether a row counts, and nothing accepts it.
-func (p Policy) stands(row *Row) bool { return row.CanFail() && p.acceptor(row) == "" }
-
+// The two things that measure a program, and that a change may edit. They name the doubt that such an edit raises.
 const (
-	scenarioDoubt = "scenario"
-	editedDoubt   = "benchmark"
+	EditedScenario  = "scenario"
+	EditedBenchmark = "benchmark"
 )
 
-// ScenarioDoubt returns the row for a change that edits its scenario, and cannot be shown to pass without that edit.
-func (p Policy) ScenarioDoubt(m Match, reason string) *Row {
-	return p.doubtRow(m, doubt{name: scenarioDoubt, reason: reason, remedy: "edit the scenario in a change of its own"})
+// EditDoubt returns the row for a change that edits what measures a program, and cannot be shown
+// to pass without that edit. What it edited is [EditedScenario] or [EditedBenchmark].
+func (p Policy) EditDoubt(m Match, edited, reason string) *Row {
+	return p.doubtRow(m, doubt{name: edited, reason: reason, remedy: "edit the " + edited + " in a change of its own"})
 }
 
-// BenchmarkDoubt returns the row for a change that edits a program's benchmark, and regresses without that edit.
-func (p Policy) BenchmarkDoubt(m Match, reason string) *Row {
-	return p.doubtRow(m, doubt{name: editedDoubt, reason: reason, remedy: "edit the benchmark in a change of its own"})
-}
-
-// Objection returns a row of a program's simulated figures that keeps it from passing, or nil.
-func (p Policy) Objection(rows []*Row) *Row {
-	for _, row := range rows {
-		objects := row.Verdict == CannotTell || row.seeded && (row.Verdict == Regressed || row.TooFewSamples)
-		if objects && p.stands(row) {
-			return row
-		}
+// chanceInProgram returns why stored results of a program may differ by chance, or "" if nothing shows
+// that they can. sampled says whether the samples show that chance, so that more of them would do.
+func (m Match) chanceInProgram() (why string, sampled bool) {
+	if m.Paired || !m.OfProgram() {
+		return "", false
 	}
-	return nil
+	varies := false
+	differs := false
+	for _, unit := range slices.DeleteFunc(m.metrics(), func(unit string) bool { return !m.New.Seeded(unit) }) {
+		varies = varies || !steady(m.Old.Values[unit]) || !steady(m.New.Values[unit])
+		before, after := m.medians(unit)
+		differs = differs || math.Abs(after-before) > leastChange*math.Abs(before)
+	}
+	before := m.Old.Basis
+	after := m.New.Basis
+	switch {
+	case m.Old.Unrepeatable || m.New.Unrepeatable || varies:
+		return "its runs differ from each other", true
+	case before == nil || after == nil || m.workloadChanged() || !differs:
+		return "", false
+	case before.Seed != after.Seed:
+		return "the two results are of different seeds", false
+	case before.Binary != 0 && before.Binary == after.Binary:
+		return "one binary gave both results", false
+	case relabelled(before.Calls, after.Calls):
+		return "calls have another agent's label, and so other random draws", false
+	}
+	return "", false
+}
+
+// relabelled reports whether a reply has passed from one agent to another.
+func relabelled(before, after []samples.CallGroup) bool {
+	type key struct{ reply, agent string }
+	gains := map[key]int64{}
+	for _, g := range before {
+		gains[key{g.Reply, g.Agent}] -= g.Count
+	}
+	for _, g := range after {
+		gains[key{g.Reply, g.Agent}] += g.Count
+	}
+	return slices.ContainsFunc(after, func(to samples.CallGroup) bool {
+		isNew := !slices.ContainsFunc(before, func(g samples.CallGroup) bool { return g.Agent == to.Agent })
+		return isNew && slices.ContainsFunc(before, func(from samples.CallGroup) bool {
+			return from.Reply == to.Reply && gains[key{from.Reply, from.Agent}] < 0
+		})
+	})
 }

@@ -1,18 +1,22 @@
 package verdict
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/stats"
+	"github.com/flowbench/flowbench/ledger"
 )
 
-// Alpha is the chance that any interval of a whole comparison misses the truth.
+// Alpha is the chance that any interval of a whole comparison misses the truth. It is divided among the
+// benchmarks, their looks and their metrics, so with no real change at most about 1 comparison in 20 fails.
 const Alpha = 0.05
 
-// A Look is one examination of a benchmark.
+// A Look is one test of the samples so far, as in sequential analysis. Each is another chance
+// of a false alarm, so the gate takes few, and divides [Alpha] among them.
 type Look struct {
 	Alpha float64 // the benchmark's share of [Alpha]
 	// Early is set where more samples can be had. A change is then called only
@@ -91,6 +95,7 @@ func (m Match) chancesOfError() int {
 	return count
 }
 
+// newRow returns a metric's row with all but its verdict: its medians, its kind and its threshold.
 func (p Policy) newRow(m Match, unit string) *Row {
 	info := m.Units[unit]
 	before := m.Old.Values[unit]
@@ -100,9 +105,11 @@ func (p Policy) newRow(m Match, unit string) *Row {
 	row.Unit = unit
 	row.Exact = info.Exact()
 	isRate := strings.HasSuffix(unit, "/s")
-	row.HigherIsBetter = info.Better == "higher" || info.Better == "" && isRate
-	row.Approximate = row.InDollars() && (!m.Old.Certainty.IsExact() || !m.New.Certainty.IsExact())
-	row.Simulated = row.InDollars() && m.New.Hash != ""
+	row.higherIsBetter = info.Better == "higher" || info.Better == "" && isRate
+	if isCost(unit) {
+		row.certainty = m.certainty()
+		row.simulated = m.New.Hash != ""
+	}
 	row.gated = p.gates(row)
 	switch {
 	case m.OfProgram():
@@ -124,8 +131,9 @@ func (p Policy) newRow(m Match, unit string) *Row {
 	return row
 }
 
-func (m Match) timingDependent() bool { return m.Old.TimingDependent || m.New.TimingDependent }
+func (m Match) certainty() ledger.Certainty { return m.Old.Certainty.And(m.New.Certainty) }
 
+// judge sets the row's verdict, by the kind of its metric.
 func (m Match) judge(row *Row, look Look) {
 	switch {
 	case m.Identical:
@@ -151,7 +159,7 @@ func (m Match) judge(row *Row, look Look) {
 		m.judgeMeasured(row, look)
 	}
 	m.weighAgainstValue(row)
-	if row.OfProgram && !row.seeded && row.Verdict == Unchanged && row.Worsening() > layoutEffect && m.growthInCalls() > 1 {
+	if row.ofProgram && !row.seeded && row.Verdict == Unchanged && row.Worsening() > layoutEffect && m.growthInCalls() > 1 {
 		row.addNote("in step with the calls")
 	}
 	row.markIfSlight()
@@ -162,7 +170,7 @@ const leastChange = 0.001
 
 // markIfSlight shows a change that is proven and too small to count, since several of them add up.
 func (row *Row) markIfSlight() {
-	isReal := row.OfProgram && !row.seeded // one layout proves nothing of those
+	isReal := row.ofProgram && !row.seeded // one layout proves nothing of those
 	if row.Verdict != Unchanged || row.Change == nil || math.Abs(*row.Change) < leastChange || isReal {
 		return
 	}
@@ -184,5 +192,89 @@ func (row *Row) compareMedians() {
 		row.Change = new((*row.New - *row.Old) / math.Abs(*row.Old))
 	case *row.New != 0:
 		row.Difference = new(*row.New)
+	}
+}
+
+// adaptToProgram sets the kind of a program's row. A program has two kinds of figures. The real ones are the time
+// and memory of the process. The seeded ones, such as calls, cost and latency, come from virtual time and follow from
+// the seed. Any edit to a prompt moves those a little, so unlike other exact metrics they have a threshold.
+// In the gate each pair has another seed, so there they are judged as measured.
+func (m Match) adaptToProgram(row *Row) {
+	row.ofProgram = true
+	if !m.New.Seeded(row.Unit) {
+		return
+	}
+	row.seeded = true
+	row.gated = true // it does not depend on the machine
+	chance, _ := m.chanceInProgram()
+	row.Exact = m.Identical || !m.Paired && chance == ""
+}
+
+// judgeExact judges a metric whose samples do not vary, so that any change is real.
+func (m Match) judgeExact(row *Row) {
+	switch {
+	case m.timingDependent():
+		row.inconclusive("not gated: in this scenario it depends on timing")
+		return
+	case row.Old == nil:
+		row.Verdict = Added
+		return
+	}
+	row.compared = true
+	row.compareMedians()
+	allowed := row.Threshold * math.Abs(*row.Old)
+	if row.seeded && *row.Old == 0 { // as where it is measured
+		allowed = row.Threshold
+	}
+	switch {
+	case row.New == nil:
+		row.Verdict = Removed
+	case math.Abs(*row.New-*row.Old) <= allowed:
+		row.Verdict = Unchanged
+	default:
+		row.Verdict = verdictOfMove(*row.New > *row.Old, row.higherIsBetter)
+	}
+}
+
+// DroppedMetrics returns a row for each exact metric that neither side has, and that the
+// benchmark had before it was edited. With the new benchmark on both sides, Judge cannot see those.
+func (m Match) DroppedMetrics(original *samples.Benchmark) []*Row {
+	var rows []*Row
+	for _, unit := range original.Units {
+		if m.Units[unit].Exact() && m.Old.Values[unit] == nil && m.New.Values[unit] == nil {
+			row := m.Row(Removed, "")
+			row.Unit = unit
+			row.Exact = true
+			row.Old = new(stats.Median(original.Values[unit]))
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// costUnits may rise in proportion to value.
+var costUnits = []string{samples.Cost, samples.CostPerUseful, samples.Events, samples.Messages, samples.Tokens}
+
+// weighAgainstValue excuses a rise in a cost if value rose by as large a share.
+func (m Match) weighAgainstValue(row *Row) {
+	oldValue, newValue := m.medians(samples.Value)
+	mayRise := slices.Contains(costUnits, row.Unit) || row.seeded && row.Unit == samples.Calls
+	if row.Verdict != Regressed || m.Old.Values[samples.Value] == nil || !mayRise {
+		return
+	}
+	values := fmt.Sprintf("from %.10g to %.10g", oldValue, newValue)
+
+	// The ratios are multiplied out, as either old figure may be 0. The slack is for rounding.
+	inProportion := oldValue >= 0 && *row.New*oldValue <= *row.Old*newValue*(1+1e-12)
+	switch {
+	case newValue <= oldValue:
+		row.Note = "value did not rise"
+	case m.valueMayDiffer():
+		row.Note = "the rise in value does not count"
+	case inProportion:
+		row.Excuse = PaidFor
+		row.Note = "passes, as value rose too, " + values
+	default:
+		row.Note = "value rose less, " + values
 	}
 }

@@ -1,45 +1,43 @@
 package verdict
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/stats"
 )
 
 const (
-	// FewestLayouts give an interval at all.
+	// FewestLayouts is the least number of layouts, or of seeds, that gives an interval.
 	FewestLayouts = 5
-	// EnoughLayouts show how much a layout matters. With fewer they could all
+	// EnoughLayouts is how many show how much a layout matters. With fewer, they could all
 	// lean one way by chance, so the interval is widened by layoutEffect.
 	EnoughLayouts = 8
 	// layoutEffect is about the most that moving a hot loop changes its time.
 	layoutEffect = 0.3
 
-	// Gross is a worsening that must not pass as inconclusive.
-	Gross = 0.25
+	// gross is the least worsening that must not pass as inconclusive.
+	gross = 0.25
 )
 
-// judgeMeasured judges a metric that needs statistics.
+// judgeMeasured judges a metric whose samples vary, by an interval around its change.
+// The row starts as one with too few samples, and stays so if no interval can be had.
 func (m Match) judgeMeasured(row *Row, look Look) {
 	row.inconclusive("too few samples to see any change")
 	row.open = true
 	row.TooFewSamples = true
-	row.risk = 0.5
+	row.Risk = 0.5
 
 	scale := m.scaleOf(row)
 	row.erratic = (scale.divisor != 0 || IsMemory(row.Unit)) && m.overlaps(row.Unit)
 	var shift stats.Shift
-	switch {
-	case !m.Paired:
-		shift = m.unpairedShift(row, scale, look.Alpha)
-	case m.OfProgram():
-		shift = m.seededShift(row, scale, look.Alpha)
-	default:
+	if m.Paired {
 		shift = m.pairedShift(row, scale, look.Alpha)
+	} else {
+		shift = m.unpairedShift(row, scale, look.Alpha)
 	}
 	if row.Samples == 0 {
 		row.compareMedians()
@@ -56,25 +54,21 @@ func (m Match) judgeMeasured(row *Row, look Look) {
 	row.Verdict = look.verdict(change, row)
 	row.Note = ""
 	row.open = row.Verdict == Inconclusive
-	row.TooFewSamples = row.open && (m.Paired && max(row.Layouts, row.Seeds) < EnoughLayouts || row.LooksGross() || row.looksRegressed())
-	row.risk = riskOf(row, shift.StandardError)
+	looksRegressed := row.isCostOrLatency() && row.Worsening() > row.Threshold
+	row.TooFewSamples = row.open && (m.Paired && max(row.Layouts, row.Seeds) < EnoughLayouts || row.LooksGross() || looksRegressed)
+	row.Risk = riskOf(row, shift.StandardError)
 	if row.open && row.Change != nil {
-		row.Detectable = new(max(row.threshold, (change.High-change.Low)/2))
-		row.Note = fmt.Sprintf("could have seen a change of %.1f%%", 100**row.Detectable)
+		row.Detectable = new(max(row.Threshold, (change.High-change.Low)/2))
+		row.Note = "could have seen a change of " + doc.Percent(*row.Detectable, 1)
 	}
 	if row.TooFewSamples {
 		row.Note = "too few samples to decide"
 	}
-	// With stored results there is no counting again, but one more byte is too little for a whole allocation.
-	if !m.Paired && row.MayBeRounding() && m.differenceIn(samples.Bytes) == *row.New-*row.Old {
+	// Stored results cannot be profiled. But if B/op also moved by just one, that is too little for a whole allocation.
+	oldBytes, newBytes := m.medians(samples.Bytes)
+	if !m.Paired && row.MayBeRounding() && newBytes-oldBytes == *row.New-*row.Old {
 		row.inconclusive("may be rounding: go test drops the fraction")
 	}
-}
-
-func (m Match) differenceIn(unit string) float64 {
-	before, _ := m.Old.Median(unit)
-	after, _ := m.New.Median(unit)
-	return after - before
 }
 
 // MayBeRounding reports whether the row's change could be from 9.999 allocations to 10, which go test prints as 9 and 10.
@@ -82,9 +76,9 @@ func (row *Row) MayBeRounding() bool {
 	return row.Unit == samples.Allocs && (row.Verdict == Regressed || row.Verdict == Improved) && math.Abs(*row.New-*row.Old) <= 1
 }
 
-// Recount takes a bound on the true change in a row that may be rounding.
-func (row *Row) Recount(mostChange float64) {
-	if mostChange > row.threshold*max(1, *row.Old) {
+// CheckRounding takes the most that the true count can have changed by, and makes the row unchanged if that is too little.
+func (row *Row) CheckRounding(mostChange float64) {
+	if mostChange > row.Threshold*max(1, *row.Old) {
 		return
 	}
 	row.Verdict = Unchanged
@@ -93,16 +87,16 @@ func (row *Row) Recount(mostChange float64) {
 	row.Difference, row.DifferenceLow, row.DifferenceHigh = nil, nil, nil
 }
 
-// LooksGross reports whether the figures so far suggest a gross regression.
+// LooksGross reports whether the figures so far suggest a regression so large that it must not pass as inconclusive.
 // From zero that takes a whole unit, as go test rounds B/op to one.
 func (row *Row) LooksGross() bool {
 	switch {
 	case row.erratic:
 		return false
 	case row.Difference != nil:
-		return row.Worsening() >= max(1, row.threshold)
+		return row.Worsening() >= max(1, row.Threshold)
 	}
-	return row.Worsening() > max(Gross, row.threshold)
+	return row.Worsening() > max(gross, row.Threshold)
 }
 
 // overlaps reports whether the middle halves of the two sides' samples do.
@@ -130,16 +124,17 @@ func (row *Row) setChange(change stats.Shift, bounded bool) {
 	row.High = high
 }
 
+// verdict calls a change that the interval shows, and no change if all of the interval is within the threshold.
 func (l Look) verdict(change stats.Shift, row *Row) Verdict {
 	fall := stats.Shift{Estimate: -change.Estimate, Low: -change.High, High: -change.Low}
 	// A figure cannot fall by 100%, so a larger threshold is read as a factor.
-	fallThreshold := row.threshold / (1 + row.threshold)
+	fallThreshold := row.Threshold / (1 + row.Threshold)
 	switch {
-	case l.showsRise(change, row.threshold):
-		return verdictOfMove(true, row.HigherIsBetter)
+	case l.showsRise(change, row.Threshold):
+		return verdictOfMove(true, row.higherIsBetter)
 	case l.showsRise(fall, fallThreshold):
-		return verdictOfMove(false, row.HigherIsBetter)
-	case fall.High <= fallThreshold && change.High <= row.threshold:
+		return verdictOfMove(false, row.higherIsBetter)
+	case fall.High <= fallThreshold && change.High <= row.Threshold:
 		return Unchanged
 	}
 	return Inconclusive
@@ -152,12 +147,12 @@ func (l Look) showsRise(change stats.Shift, threshold float64) bool {
 	return !l.Early && change.Low > 0 && change.Estimate > threshold
 }
 
-// riskOf takes the estimate's error to be normal. It only steers the sampling.
+// riskOf returns [Row.Risk], taking the estimate's error to be normal. It only steers the sampling.
 func riskOf(row *Row, standardError float64) float64 {
 	if standardError == 0 {
 		return 0.5
 	}
-	return math.Erfc((row.threshold-row.Worsening())/standardError/math.Sqrt2) / 2
+	return math.Erfc((row.Threshold-row.Worsening())/standardError/math.Sqrt2) / 2
 }
 
 // A scale turns figures into numbers whose differences are changes. Where it can,
@@ -192,38 +187,48 @@ func (s scale) change(shift stats.Shift) stats.Shift {
 	return stats.Shift{Estimate: math.Expm1(shift.Estimate), Low: math.Expm1(shift.Low), High: math.Expm1(shift.High)}
 }
 
-// pairedShift takes the layout as the unit of evidence. It also counts the row's samples.
+// pairedShift estimates the change from pairs, and counts the row's samples. Each layout gives one figure,
+// the median of its pairs' differences, and the change is their weighted mean with Student's interval. So no
+// number of pairs can prove what only one layout shows. For a program, each seed takes the place of a layout.
 func (m Match) pairedShift(row *Row, scale scale, alpha float64) stats.Shift {
-	differences := map[int][]float64{} // by layout
-	for _, pair := range m.Pairs {
+	differences := map[int][]float64{} // by layout, or by seed
+	for seed, pair := range m.Pairs {
+		group := pair.Layout
+		if m.OfProgram() {
+			group = seed
+		}
 		before := pair.Old.Values[row.Unit]
 		after := pair.New.Values[row.Unit]
 		if before != nil && after != nil {
-			differences[pair.Layout] = append(differences[pair.Layout], scale.of(after[0])-scale.of(before[0]))
+			differences[group] = append(differences[group], scale.of(after[0])-scale.of(before[0]))
 			row.Samples++
 		}
 	}
 	var groups []stats.Group
-	for _, layout := range slices.Sorted(maps.Keys(differences)) {
-		groups = append(groups, stats.Group{Shift: stats.Median(differences[layout]), Pairs: len(differences[layout])})
+	for _, group := range slices.Sorted(maps.Keys(differences)) {
+		groups = append(groups, stats.Group{Shift: stats.Median(differences[group]), Pairs: len(differences[group])})
 	}
-	row.Layouts = len(groups)
+	if m.OfProgram() {
+		row.Seeds = len(groups)
+	} else {
+		row.Layouts = len(groups)
+	}
 
 	shift := stats.Grouped(groups, alpha)
 	varies := !steady(m.Old.Values[row.Unit]) || !steady(m.New.Values[row.Unit])
-	margin := 0.0
 	switch {
-	case row.Layouts < FewestLayouts:
-		margin = math.Inf(1)
-	case row.Layouts < EnoughLayouts && varies:
-		margin = math.Log1p(layoutEffect)
+	case len(groups) < FewestLayouts:
+		shift.Low = math.Inf(-1)
+		shift.High = math.Inf(1)
+	case len(groups) < EnoughLayouts && varies && !m.OfProgram():
+		shift.Low -= math.Log1p(layoutEffect)
+		shift.High += math.Log1p(layoutEffect)
 	}
-	shift.Low -= margin
-	shift.High += margin
 	return shift
 }
 
-// unpairedShift also counts the row's samples.
+// unpairedShift estimates the change between stored results, and counts the row's samples.
+// It is the Hodges-Lehmann estimate, with the interval of Wilcoxon's rank-sum test.
 func (m Match) unpairedShift(row *Row, scale scale, alpha float64) stats.Shift {
 	before := m.Old.Values[row.Unit]
 	after := m.New.Values[row.Unit]
@@ -252,4 +257,29 @@ func thin(figures []float64, scale scale) []float64 {
 		kept = append(kept, scale.of(figures[i]))
 	}
 	return kept
+}
+
+// isCostOrLatency picks the simulated figures that more seeds can always decide. So unlike a timing
+// on a noisy machine, or a count of rare failures, they do not pass while they may well have regressed.
+func (row *Row) isCostOrLatency() bool {
+	return row.seeded && (isCost(row.Unit) || samples.IsTime(row.Unit))
+}
+
+// Suspect reports whether the row is pending, and either cannot pass yet or may well have regressed.
+func (row *Row) Suspect() bool {
+	likely := 0.8
+	if row.isCostOrLatency() {
+		likely = 0.05
+	}
+	return row.Pending() && (row.TooFewSamples || row.Risk > likely)
+}
+
+// typicalCount returns the old side's mean. A few seeds may have nearly all the refusals or
+// failures, and a change in their mean could then be many times their median.
+func (m Match) typicalCount(unit string) float64 {
+	sum := 0.0
+	for _, value := range m.Old.Values[unit] {
+		sum += math.Abs(value)
+	}
+	return sum / float64(len(m.Old.Values[unit]))
 }

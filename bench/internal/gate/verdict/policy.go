@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 )
 
 // DefaultThreshold is the smallest change in a measured metric that counts.
@@ -36,14 +37,14 @@ type Rule struct {
 	Off       bool // the rows are shown, and cannot fail
 }
 
-// An Acceptance is a commit's word that a benchmark's change is intended.
+// An Acceptance is a commit trailer which says that a benchmark's change is intended.
 type Acceptance struct {
 	Benchmark string // a name, which covers its sub-benchmarks, or "*"
 	Unit      string // "" for all, and for the benchmark's removal
 	Commit    string
 }
 
-// gates is asked while row.Exact is still as declared.
+// gates reports whether a row of this kind can fail. Call it while row.Exact is still as the unit declares.
 func (p Policy) gates(row *Row) bool {
 	switch {
 	case row.Exact:
@@ -57,20 +58,20 @@ func (p Policy) gates(row *Row) bool {
 // IsMemory reports whether the unit is one of those that -benchmem adds.
 func IsMemory(unit string) bool { return unit == samples.Bytes || unit == samples.Allocs }
 
-// setThreshold may also stop the row from failing.
+// setThreshold applies the policy's threshold and rules to a row. A rule may also stop the row from failing.
 func (p Policy) setThreshold(m Match, row *Row) {
 	if !row.Exact || row.seeded {
-		row.threshold = p.Threshold
+		row.Threshold = p.Threshold
 	}
 	rule, ruled := p.ruleFor(row)
 	switch {
 	case rule.Off:
 		row.gated = false
 	case ruled:
-		row.threshold = rule.Threshold
+		row.Threshold = rule.Threshold
 	}
 	if m.OfProgram() && rule.Unit == "" {
-		row.threshold = m.programThreshold(row)
+		row.Threshold = m.programThreshold(row)
 	}
 }
 
@@ -83,10 +84,6 @@ func (p Policy) ruleFor(row *Row) (rule Rule, found bool) {
 		}
 	}
 	return Rule{}, false
-}
-
-func (p Policy) excludes(name string) bool {
-	return slices.ContainsFunc(p.Exclude, func(pattern samples.Pattern) bool { return pattern.Matches(name) })
 }
 
 // acceptor returns what accepts the row, or "".
@@ -105,7 +102,7 @@ func (p Policy) acceptor(row *Row) string {
 
 var cpuSuffix = regexp.MustCompile(`^-\d+$`)
 
-// covers takes the name literally, so that accepting BenchmarkSort says nothing of BenchmarkSortLarge.
+// covers reports whether the trailer names the row. Accepting BenchmarkSort says nothing of BenchmarkSortLarge.
 func (a Acceptance) covers(row *Row) bool {
 	if a.Unit != "" && a.Unit != row.Unit {
 		return false
@@ -115,4 +112,103 @@ func (a Acceptance) covers(row *Row) bool {
 		rest, found := strings.CutPrefix(name, a.Benchmark)
 		return found && (rest == "" || rest[0] == '/' || cpuSuffix.MatchString(rest))
 	})
+}
+
+// programThreshold returns the threshold of a row that no rule names by its unit.
+func (m Match) programThreshold(row *Row) float64 {
+	switch {
+	case !row.seeded:
+		// These are taken in one layout, and are mostly the SDK's and the simulated provider's.
+		// So they grow with the calls, which are judged by themselves.
+		return (1+max(row.Threshold, layoutEffect))*m.growthInCalls() - 1
+	case row.Unit == samples.Refused:
+		// Refusals are what is over a limit, so 1% more load can double them. They count as a share of all calls.
+		calls, _ := m.Old.Median(samples.Calls)
+		if row.Old == nil || *row.Old == 0 {
+			return row.Threshold * calls
+		}
+		return row.Threshold * calls / m.typicalCount(row.Unit)
+	}
+	return row.Threshold
+}
+
+// growthInCalls returns a factor, of at least 1.
+func (m Match) growthInCalls() float64 {
+	before, after := m.medians(samples.Calls)
+	return max(1, after/max(1, before))
+}
+
+// stands reports whether a row counts, and nothing accepts it.
+func (p Policy) stands(row *Row) bool { return row.CanFail() && p.acceptor(row) == "" }
+
+// Fails reports whether any of the rows would fail the comparison as a regression.
+func (p Policy) Fails(rows []*Row) bool {
+	return slices.ContainsFunc(rows, func(row *Row) bool {
+		return row.Verdict == Regressed && p.stands(row)
+	})
+}
+
+// Objection returns a row of a program's simulated figures that keeps it from passing, or nil.
+func (p Policy) Objection(rows []*Row) *Row {
+	for _, row := range rows {
+		objects := row.Verdict == CannotTell || row.seeded && (row.Verdict == Regressed || row.TooFewSamples)
+		if objects && p.stands(row) {
+			return row
+		}
+	}
+	return nil
+}
+
+// A Ceiling is the most that a figure may be, however small the steps by which it got there.
+type Ceiling struct {
+	Benchmark samples.Pattern
+	Unit      string
+	Max       float64
+}
+
+// HasCeiling reports whether one applies to a benchmark's new results.
+func (p Policy) HasCeiling(m Match) bool {
+	return slices.ContainsFunc(p.Ceilings, func(c Ceiling) bool { return c.Benchmark.Matches(m.Name) && m.New.Values[c.Unit] != nil })
+}
+
+// CeilingRows returns a row for each ceiling that the new side is over, or may be.
+func (p Policy) CeilingRows(m Match) []*Row {
+	var rows []*Row
+	for _, ceiling := range p.Ceilings {
+		if m.New == nil || !ceiling.Benchmark.Matches(m.Name) {
+			continue
+		}
+		values := m.New.Values[ceiling.Unit]
+		seeded := m.New.Seeded(ceiling.Unit)
+		if seeded && m.Paired { // every gate has these seeds, so that all give the same figure
+			values = values[:min(len(values), FewestLayouts)]
+		}
+		row := m.Row(OverCeiling, "")
+		row.Unit = ceiling.Unit
+		row.gated = seeded || m.Units[row.Unit].Exact() || p.gates(row)
+		row.New = new(stats.Median(values))
+		row.Ceiling = &ceiling.Max
+		switch gap := gapIn(m.New, ceiling.Unit); {
+		case len(values) > 0 && *row.New > ceiling.Max:
+			rows = append(rows, row)
+		case gap != nil && seeded:
+			rows = append(rows, p.doubtRow(m, doubt{
+				name: "ceiling:" + ceiling.Unit, reason: ceiling.Unit + " may be over its ceiling, as " + gap.What, remedy: gap.Fix,
+			}))
+		}
+	}
+	return rows
+}
+
+// gapIn returns a gap that makes the figure a lower bound, or nil.
+func gapIn(b *samples.Benchmark, unit string) *samples.Gap {
+	if b.Basis == nil {
+		return nil
+	}
+	for _, gap := range b.Basis.Gaps {
+		if touches := touchedBy(gap.Kind); gap.LeavesOut() && (touches == nil || touches(unit)) {
+			return &gap
+		}
+	}
+	return nil
 }

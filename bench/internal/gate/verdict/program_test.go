@@ -44,7 +44,7 @@ func TestOneSampleOfAProgramThatDoesNotRepeatProvesNothing(t *testing.T) {
 	require.True(t, report.Undecided)
 }
 
-// pairOf judges eight seeds of a program whose figures stay, and whose bases are those given.
+// pairOf judges eight seeds of a program whose figures stay, and rest on the basis that is given for each.
 func pairOf(before, after func(seed int) *samples.Basis) *Report {
 	sample := func(basis *samples.Basis) *samples.Benchmark {
 		b := &samples.Benchmark{Workload: samples.Workload{Program: true}, Details: samples.Details{Basis: basis}}
@@ -88,5 +88,5 @@ func TestARealWaitMattersAsAShareOfTheLatency(t *testing.T) {
 func TestAProgramThatDoesNotSayWhatItLeavesOutCannotPassTheGate(t *testing.T) {
 	report := pairOf(func(int) *samples.Basis { return nil }, func(int) *samples.Basis { return &samples.Basis{} })
 	require.True(t, report.Undecided)
-	require.Equal(t, "release", report.WorstFirst()[0].Unit)
+	require.Equal(t, "release", report.worstFirst()[0].Unit)
 }

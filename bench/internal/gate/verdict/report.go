@@ -1,24 +1,31 @@
 package verdict
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"math"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/flowbench/flowbench/ledger"
+
+	"github.com/flowbench/flowbench/bench/internal/doc"
 )
 
-// A Report is a whole comparison.
+// A Report is a whole comparison. Give it each benchmark's rows with [Report.Add], and then call [Report.Conclude].
 type Report struct {
 	Old    string `json:"old"`
 	New    string `json:"new"`
 	Passed bool   `json:"passed"`
 	// Undecided is set where nothing fails, but some row cannot tell or has too few samples, or none was judged.
-	Undecided       bool     `json:"undecided,omitempty"`
-	Threshold       float64  `json:"threshold"`
-	WorkloadChanged bool     `json:"workload_changed"`
-	PartlyPriced    bool     `json:"partly_priced,omitempty"`
-	Estimated       bool     `json:"estimated,omitempty"`
-	Rows            []*Row   `json:"rows"`
-	Remarks         []string `json:"remarks,omitempty"`
+	Undecided        bool     `json:"undecided,omitempty"`
+	Threshold        float64  `json:"threshold"`
+	WorkloadChanged  bool     `json:"workload_changed"`
+	ledger.Certainty          // of all the costs, on both sides
+	Rows             []*Row   `json:"rows"`
+	Remarks          []string `json:"remarks,omitempty"`
 	// LeftOut names what was not judged, with the reason.
 	LeftOut []string `json:"left_out,omitempty"`
 	// These are shell commands for a failure.
@@ -29,11 +36,7 @@ type Report struct {
 }
 
 // Remark adds a sentence that is shown under the rows, unless it is there already.
-func (r *Report) Remark(sentence string) {
-	if !slices.Contains(r.Remarks, sentence) {
-		r.Remarks = append(r.Remarks, sentence)
-	}
-}
+func (r *Report) Remark(sentence string) { r.Remarks = appendNew(r.Remarks, sentence) }
 
 // Add adds a benchmark's rows, and says if a cost on either side is not the whole, exact bill.
 func (r *Report) Add(m Match, rows ...*Row) {
@@ -45,12 +48,11 @@ func (r *Report) Add(m Match, rows ...*Row) {
 		return
 	}
 	r.WorkloadChanged = r.WorkloadChanged || m.workloadChanged()
-	if m.Old.Certainty.LowerBound || m.New.Certainty.LowerBound {
-		r.PartlyPriced = true
+	r.Certainty = r.And(m.certainty())
+	if r.LowerBound {
 		r.Remark("Partly priced: some of the costs are lower bounds, so a change in what has no price does not show.")
 	}
-	if m.Old.Certainty.Estimated || m.New.Certainty.Estimated {
-		r.Estimated = true
+	if r.Estimated {
 		r.Remark("Estimated: some of the costs are estimates.")
 	}
 	for _, warning := range m.New.Warnings {
@@ -82,7 +84,7 @@ func (r *Report) Conclude(p Policy) {
 		p.conclude(row)
 	}
 	failed := len(r.Failing()) > 0
-	r.Undecided = !failed && (r.has((*Row).Undecided) || r.NothingJudged())
+	r.Undecided = !failed && (r.has((*Row).undecided) || r.nothingJudged())
 	r.Passed = !failed && !r.Undecided
 
 	r.remarkOnUnits()
@@ -90,10 +92,11 @@ func (r *Report) Conclude(p Policy) {
 	r.remarkOnCeilings(p)
 }
 
+// conclude decides whether one row fails, or has an excuse.
 func (p Policy) conclude(row *Row) {
 	worse := row.Verdict == Regressed || row.Verdict == Removed
 	objectionable := worse || row.Verdict == OverCeiling || row.Verdict == Inconclusive && p.Strict
-	if row.Excuse != "" || !objectionable && !row.Undecided() {
+	if row.Excuse != "" || !objectionable && !row.undecided() {
 		return
 	}
 	acceptor := p.acceptor(row)
@@ -123,8 +126,8 @@ func (r *Report) remarkOnUnits() {
 			r.Remark(fmt.Sprintf("Warning: %s is declared exact, but varies between the samples of one side. "+
 				"Where it does, it is judged as measured.", row.Unit))
 		}
-		if row.Verdict == NotJudged && !slices.Contains(undeclared, row.Unit) {
-			undeclared = append(undeclared, row.Unit)
+		if row.Verdict == NotJudged {
+			undeclared = appendNew(undeclared, row.Unit)
 		}
 	}
 	if len(undeclared) > 0 {
@@ -136,8 +139,7 @@ func (r *Report) remarkOnUnits() {
 
 // remarkOnAcceptances points out those that did nothing, as they may be misspelled.
 func (r *Report) remarkOnAcceptances(p Policy) {
-	byFlag := Policy{Accept: p.Accept}
-	if p.Accept != nil && !r.has(func(row *Row) bool { return row.Excuse == Accepted && byFlag.acceptor(row) != "" }) {
+	if p.Accept != nil && !r.has(func(row *Row) bool { return row.Excuse == Accepted && p.acceptor(row) == "--accept" }) {
 		r.Remark("--accept matched no failing row.")
 	}
 	for _, trailer := range p.Trailers {
@@ -156,8 +158,8 @@ func (r *Report) remarkOnCeilings(p Policy) {
 	}
 }
 
-// NothingJudged reports whether the only metrics that both sides have are of unknown direction.
-func (r *Report) NothingJudged() bool {
+// nothingJudged reports whether the only metrics that both sides have are of unknown direction.
+func (r *Report) nothingJudged() bool {
 	return !r.Compared() && r.has(func(row *Row) bool { return row.Verdict == NotJudged && row.Old != nil && row.New != nil })
 }
 
@@ -166,12 +168,133 @@ func (r *Report) Compared() bool {
 	return r.has(func(row *Row) bool { return row.compared || row.open })
 }
 
-// SpansPackages reports whether the rows are from more than one package.
-func (r *Report) SpansPackages() bool {
-	return r.has(func(row *Row) bool { return row.Package != r.Rows[0].Package })
-}
-
 // Failing returns the rows that fail, the worst first.
 func (r *Report) Failing() []*Row {
-	return slices.DeleteFunc(r.WorstFirst(), func(row *Row) bool { return !row.Fails })
+	return slices.DeleteFunc(r.worstFirst(), func(row *Row) bool { return !row.Fails })
+}
+
+// worstFirst returns the rows in the order in which they need a reader's attention.
+func (r *Report) worstFirst() []*Row {
+	return slices.SortedStableFunc(slices.Values(r.Rows), func(a, b *Row) int {
+		return cmp.Or(cmp.Compare(r.rank(a), r.rank(b)), cmp.Compare(size(b), size(a)))
+	})
+}
+
+// rank is lowest for the most urgent kind of row.
+func (r *Report) rank(row *Row) int {
+	kinds := []bool{
+		row.Fails && row.Verdict == Regressed,
+		row.Fails,
+		row.undecided() && !row.TooFewSamples,
+		row.TooFewSamples,
+		row.Verdict == Redefined,
+		row.Excuse != "",
+		row.Verdict == NotJudged && size(row) > r.Threshold,
+		row.Verdict == Inconclusive && !row.open, // more samples would not help, and its note says why
+		row.Verdict == Added,
+		row.Verdict == Improved,
+		row.Slight,
+		row.Verdict == Inconclusive,
+		true,
+	}
+	return slices.Index(kinds, true)
+}
+
+// size orders the rows of one rank.
+func size(row *Row) float64 {
+	switch row.Verdict {
+	case Improved, NotJudged:
+		return math.Abs(row.Worsening())
+	case Unchanged:
+		if !row.Slight {
+			return 0 // they keep their order
+		}
+	}
+	return row.Worsening()
+}
+
+// WhyUndecided says what keeps an undecided report from a verdict. The remedy is for too few samples.
+func (r *Report) WhyUndecided(remedy string) error {
+	var doubts []string
+	tooFew := 0
+	for _, row := range r.Rows {
+		if row.TooFewSamples {
+			tooFew++
+		} else if row.undecided() {
+			doubts = appendNew(doubts, row.Unit)
+		}
+	}
+	switch {
+	case len(doubts) > 0:
+		return fmt.Errorf("the two sides differ in what the figures cannot show (%s); settle that, or accept it", doc.List(doubts, ", "))
+	case tooFew > 0:
+		return fmt.Errorf("there are too few samples to decide %s; %s", doc.Count(tooFew, "row"), remedy)
+	}
+	return errors.New("nothing was judged, as no unit says which way is better; declare one")
+}
+
+// WorstBenchmarks returns the --bench pattern and the packages that choose the few benchmarks
+// that most keep the report from passing. The pattern is "" if there are none.
+func (r *Report) WorstBenchmarks() (bench string, packages []string) {
+	const most = 3
+	var patterns []string
+	for _, row := range r.worstFirst() {
+		if (row.Fails || row.undecided() && r.Undecided) && len(patterns) < most {
+			patterns = appendNew(patterns, row.Selector.Bench)
+			packages = appendNew(packages, row.Selector.Package)
+		}
+	}
+	return strings.Join(patterns, "|"), packages
+}
+
+// acceptable returns the rows that keep a report from passing, and that a user may accept.
+func (r *Report) acceptable() []*Row {
+	return slices.DeleteFunc(r.worstFirst(), func(row *Row) bool {
+		return row.Verdict == OverCeiling || !row.Fails && (row.TooFewSamples || !row.undecided())
+	})
+}
+
+// AcceptTrailers returns the values of the commit trailers that would accept the change, one for each row.
+// Where the rows are many, it names whole Benchmark functions.
+func (r *Report) AcceptTrailers() (names []string) {
+	const most = 6
+	rows := r.acceptable()
+	wholeFunctions := len(rows) > most && len(r.Failing()) > most // with fewer, it would accept regressions that nobody has seen
+	for _, row := range rows {
+		name := strings.TrimSpace(row.Benchmark + " " + row.Unit)
+		if wholeFunctions {
+			name, _, _ = strings.Cut(row.Benchmark, "/")
+		}
+		names = appendNew(names, r.withPackage(row, name))
+	}
+	return names
+}
+
+// AcceptPattern returns the value of --accept that would accept the change, or "".
+func (r *Report) AcceptPattern() string {
+	var names []string
+	for _, row := range r.acceptable() {
+		names = appendNew(names, regexp.QuoteMeta(row.Benchmark+" "+row.Unit))
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "^(" + strings.Join(names, "|") + ")$"
+}
+
+// withPackage puts the row's package before a name if there are several, as two may have benchmarks of one name.
+func (r *Report) withPackage(row *Row, name string) string {
+	if r.has(func(other *Row) bool { return other.Package != row.Package }) {
+		return row.Package + "." + name
+	}
+	return name
+}
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }

@@ -1,12 +1,28 @@
-// Package verdict judges new benchmark results against old ones.
+// Package verdict judges new benchmark results against old ones. It runs nothing: package gate
+// takes the samples, or [Diff] is given stored ones.
 //
-// A comparison has three steps. A [Match] holds both sides' samples of one
-// benchmark. [Policy.Judge] turns it into a row for each metric; it is a pure
-// function, so the gate can call it again as samples come in. [Report.Conclude]
-// decides which rows fail. [Diff] does all three for stored results.
+// A benchmark's samples become "Passed", "Failed" or "Cannot tell" in four steps:
+//
+//  1. A [Match] holds both sides' samples of the benchmark (row.go).
+//  2. [Policy.Judge] makes a [Row] for each metric (judge.go). An exact metric is compared as it is, and a
+//     measured one by its interval (measured.go), against the threshold of the [Policy] (policy.go).
+//     Judge is a pure function, so the gate calls it again as samples come in.
+//  3. Judge then adds a "cannot tell" row for each difference that the figures do not show (doubt.go).
+//  4. [Report.Conclude] decides which rows fail (report.go). If any does, the verdict is "Failed". If none does
+//     but one cannot tell or has too few samples, it is "Cannot tell". [View] writes it (view.go).
+//
+// A user's program takes the same path. Package program counts its calls at the simulated provider, and prints them
+// with the benchmark's result, which package logs reads into a [samples.Benchmark]. The totals, such as calls, cost
+// and latency, are its metrics. Its Basis feeds step 3 (basis.go), and its Callers say whose calls changed (callers.go).
 package verdict
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/ledger"
+)
 
 // A Verdict is what became of one metric of one benchmark.
 type Verdict string
@@ -37,7 +53,100 @@ const (
 	PaidFor  Excuse = "paid for"  // it is a cost, and value rose as much
 )
 
-// A Row is one judgement. One for a whole benchmark has no unit.
+// A Match holds one benchmark's samples from the old side, the new side, or both. It is what [Policy.Judge] takes.
+type Match struct {
+	Package, Name string
+	Selector      Selector
+	Old, New      *samples.Benchmark // all the samples; nil on a side that lacks it
+	Units         map[string]samples.UnitInfo
+
+	// Paired is set by the gate, which samples the sides back to back. Only Pairs then count as evidence
+	// of a change in a measured metric.
+	Paired bool
+	Pairs  []Pair
+	// Identical is set where both sides have the same binary and data.
+	Identical bool
+	// NewScenario is set with Identical where the sides are one program, and both were given the new version of its scenario.
+	NewScenario bool
+	// Edited is set where the two sides did not run the same benchmark, on the same data.
+	Edited bool
+	// OwnBenchmarks is set with Edited, and also where the benchmark is itself all the code under test.
+	OwnBenchmarks bool
+	// Redefined is set where both sides ran the new version of a benchmark that was edited.
+	Redefined bool
+}
+
+// A Selector is the package and the --bench pattern that run one benchmark again. Stored results have none.
+type Selector struct{ Package, Bench string }
+
+// A Pair is one sample of each side, taken back to back.
+type Pair struct {
+	Layout   int // of the code in both binaries; a program has only one, and a seed for each pair
+	Old, New *samples.Benchmark
+}
+
+// AddPair adds a pair's samples. The first pair replaces the trial runs that the match was made with.
+func (m *Match) AddPair(p Pair) {
+	if len(m.Pairs) == 0 {
+		m.Old = &samples.Benchmark{Workload: p.Old.Workload, Details: p.Old.Details}
+		m.New = &samples.Benchmark{Workload: p.New.Workload, Details: p.New.Details}
+	}
+	m.Pairs = append(m.Pairs, p)
+	addSample(m.Old, p.Old)
+	addSample(m.New, p.New)
+}
+
+func addSample(all, sample *samples.Benchmark) {
+	for _, unit := range sample.Units {
+		value, _ := sample.Median(unit)
+		all.Add(unit, value)
+	}
+}
+
+// pairsOrWhole makes one pair of results that were not taken in pairs.
+func (m Match) pairsOrWhole() []Pair {
+	if len(m.Pairs) == 0 {
+		return []Pair{{Old: m.Old, New: m.New}}
+	}
+	return m.Pairs
+}
+
+// metrics returns the units that either side has, in the old side's order.
+func (m Match) metrics() []string {
+	units := appendNew(slices.Clone(m.Old.Units), m.New.Units...)
+	return slices.DeleteFunc(units, samples.DescribesResponder)
+}
+
+func (m Match) workloadChanged() bool {
+	return m.Old != nil && m.New != nil && m.Old.Hash != "" && m.New.Hash != "" && m.Old.Hash != m.New.Hash
+}
+
+// medians returns 0 for a side that lacks the unit.
+func (m Match) medians(unit string) (before, after float64) {
+	before, _ = m.Old.Median(unit)
+	after, _ = m.New.Median(unit)
+	return before, after
+}
+
+func (m Match) timingDependent() bool { return m.Old.TimingDependent || m.New.TimingDependent }
+
+// Row returns a row of this benchmark, with no unit yet.
+func (m Match) Row(v Verdict, note string) *Row {
+	return &Row{Package: m.Package, Benchmark: m.Name, Selector: m.Selector, Verdict: v, Note: note, gated: true}
+}
+
+// steady reports whether the samples are all the same.
+func steady(values []float64) bool {
+	return !slices.ContainsFunc(values, func(v float64) bool { return v != values[0] })
+}
+
+// OfProgram reports whether both sides are benchmarks of a user's program.
+func (m Match) OfProgram() bool {
+	return m.Old != nil && m.New != nil && m.Old.Program && m.New.Program
+}
+
+// A Row is the verdict on one metric of one benchmark, with the figures behind it. A row about
+// a whole benchmark, such as one that was removed, has no unit.
 type Row struct {
 	Package   string   `json:"package,omitempty"`
 	Benchmark string   `json:"benchmark"`
@@ -75,23 +184,25 @@ type Row struct {
 	Ceiling *float64 `json:"ceiling,omitempty"`
 	Causes  []Cause  `json:"causes,omitempty"`
 	// Callers stand in for the causes in a program.
-	Callers []CallerChange `json:"callers,omitempty"`
+	Callers []*callerChange `json:"callers,omitempty"`
 
-	HigherIsBetter bool `json:"-"`
-	Approximate    bool `json:"-"` // it is a cost that is not the whole, exact bill
-	Simulated      bool `json:"-"` // it is the cost of a scenario
-	OfProgram      bool `json:"-"`
+	Selector  Selector `json:"-"`
+	Threshold float64  `json:"-"` // the smallest change that counts in this row
+	// Risk is the chance, by the samples so far, that a pending row is worse by more than its threshold.
+	Risk float64 `json:"-"`
 
-	threshold float64
-	gated     bool // it can fail
-	compared  bool // there was enough to tell something
-	varies    bool // it is declared exact, and is not
-	seeded    bool // it is a program's, and follows from the seed
-	open      bool // more samples could decide it
+	higherIsBetter bool
+	certainty      ledger.Certainty // of both sides, if the row is a cost
+	simulated      bool             // it is the cost of a scenario
+	ofProgram      bool
+	gated          bool // it can fail
+	compared       bool // there was enough to tell something
+	varies         bool // it is declared exact, and is not
+	seeded         bool // it is a program's, and follows from the seed
+	open           bool // more samples could decide it
 	// erratic marks a figure near zero, or a count of allocations, whose two sides overlap.
 	// One stray allocation in a short sample is then a huge share of it.
 	erratic bool
-	risk    float64 // the chance that it is worse by more than the threshold
 }
 
 // A Cause is a function whose part in a regressed metric grew.
@@ -110,25 +221,16 @@ type Cause struct {
 	EditedCaller string `json:"edited_caller,omitempty"`
 }
 
-// InDollars reports whether the row's figures are money.
-func (row *Row) InDollars() bool { return isCost(row.Unit) }
-
-// Threshold returns the smallest change that counts in this row.
-func (row *Row) Threshold() float64 { return row.threshold }
-
 // CanFail reports whether the policy gates the row.
 func (row *Row) CanFail() bool { return row.gated && row.Excuse == "" }
 
-// Undecided reports whether the row keeps a comparison from passing, without failing it.
-func (row *Row) Undecided() bool {
+// undecided reports whether the row keeps a comparison from passing, without failing it.
+func (row *Row) undecided() bool {
 	return row.TooFewSamples || row.Verdict == CannotTell && row.Excuse == ""
 }
 
 // Pending reports whether the row can fail, and more samples could decide it.
 func (row *Row) Pending() bool { return row.open && row.gated }
-
-// Risk returns the chance, by the samples so far, that a pending row is worse by more than its threshold.
-func (row *Row) Risk() float64 { return row.risk }
 
 // Worsening returns how many times worse the figure is, less 1. It is below 0
 // for a gain, and ranks a halved rate with a doubled time. A rise from zero
@@ -141,7 +243,7 @@ func (row *Row) Worsening() float64 {
 	case row.Difference != nil:
 		change = *row.Difference
 	}
-	if row.HigherIsBetter {
+	if row.higherIsBetter {
 		return 1/math.Max(0, 1+change) - 1
 	}
 	return change
@@ -152,11 +254,14 @@ func (row *Row) inconclusive(why string) {
 	row.Note = why
 }
 
-func (row *Row) addNote(note string) {
-	if row.Note != "" {
-		row.Note += "; "
+func (row *Row) addNote(note string) { row.Note = joinClauses(row.Note, note) }
+
+// joinClauses puts a semicolon between two clauses, either of which may be empty.
+func joinClauses(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
 	}
-	row.Note += note
+	return first + "; " + second
 }
 
 // verdictOfMove judges a metric that is known to have risen or fallen.
