@@ -64,7 +64,7 @@ func scripts(t *testing.T, dir string) testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "replace": replace, "await": await, "commit": commit, "printed": printed,
-			"agent": agent,
+			"agent": agent, "shows": shows,
 		},
 	}
 }
