@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
 	"github.com/flowbench/flowbench/bench/internal/gotool"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/ledger"
 	"github.com/flowbench/flowbench/ledger/input"
 )
 
@@ -78,18 +78,15 @@ var (
 	configKeys  = input.NewKeys([]string{"threshold", "thresholds", "ceilings", "exclude", "exclude_packages", "flags", "setup"})
 	ruleKeys    = input.NewKeys([]string{"bench", "unit", "threshold"})
 	ceilingKeys = input.NewKeys([]string{"bench", "unit", "max"})
-
-	// emptyYAML matches a file with no document. Every key is optional, so that is no fault here.
-	emptyYAML = regexp.MustCompile(`\A(\x{feff}|\s|---|#.*(\n|\z))*\z`)
 )
 
 func parseConfig(path string, data []byte) (Config, error) {
 	c := Config{Path: path, Policy: verdict.Policy{Threshold: verdict.DefaultThreshold}}
-	if emptyYAML.Match(data) {
-		return c, nil
-	}
 	const limit = 1 << 20
 	document, err := input.ReadYAML(path, bytes.NewReader(data), limit)
+	if errors.Is(err, input.ErrEmpty) { // every key is optional
+		return c, nil
+	}
 	if err != nil {
 		return c, err
 	}
@@ -218,7 +215,7 @@ func check(field input.Field, err error) {
 // except where the number could be a fraction already. The name is for messages.
 func ParseThreshold(name, text string) (float64, error) {
 	number, hasSign := strings.CutSuffix(text, "%")
-	exact, isNumber := input.Decimal(strings.TrimSpace(number))
+	exact, isNumber := ledger.ParseDecimal(strings.TrimSpace(number))
 	if !isNumber {
 		return 0, fmt.Errorf("%s is %q; write a percentage, such as 3%%", name, text)
 	}
