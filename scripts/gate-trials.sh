@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures how often flowbench gate is wrong, on real changes to a small module.
-# Run it on a quiet machine. docs/gate.md has the results.
+# Run it on a quiet machine. docs/results.md has the results.
 #
 #   scripts/gate-trials.sh                            all the trials below: about 40 minutes
 #   scripts/gate-trials.sh KIND TRIALS [GATE FLAGS]   one kind
