@@ -12,7 +12,7 @@ import (
 
 // earlyLooks are the numbers of pairs after which a benchmark may be decided.
 // Looking after every pair would find a difference in any noise.
-var earlyLooks = []int{verdict.FewestLayouts, verdict.EnoughLayouts, 16, 32, 64, 128, 256, 512, 1024}
+var earlyLooks = []int{verdict.FewestGroups, verdict.EnoughGroups, 16, 32, 64, 128, 256, 512, 1024}
 
 const (
 	mostPairs = 2048
@@ -113,7 +113,7 @@ func mostUrgent(comparisons []*comparison, deadline time.Time) *comparison {
 			// What looks gross is followed up at once: one proven regression is worth more than ten suspected.
 			cmp.Compare(b.suspicion(), a.suspicion()),
 			// Then each gets the pairs without which it cannot pass.
-			cmp.Compare(min(len(a.Pairs), verdict.EnoughLayouts), min(len(b.Pairs), verdict.EnoughLayouts)),
+			cmp.Compare(min(len(a.Pairs), verdict.EnoughGroups), min(len(b.Pairs), verdict.EnoughGroups)),
 			// The rest of the time goes mostly to those that are likely to have regressed.
 			cmp.Compare(a.spent.Seconds()/a.weight(), b.spent.Seconds()/b.weight()),
 		)
@@ -123,7 +123,7 @@ func mostUrgent(comparisons []*comparison, deadline time.Time) *comparison {
 // suspicion returns the size of the worst gross regression that is not proven yet, or 0.
 func (c *comparison) suspicion() float64 {
 	// By now it would be proven, but for noise that could take up all the time.
-	const patience = 4 * verdict.EnoughLayouts
+	const patience = 4 * verdict.EnoughGroups
 	worst := 0.0
 	for _, row := range c.rows {
 		if row.Pending() && row.LooksGross() && len(c.Pairs) < patience {
@@ -168,7 +168,7 @@ func (c *comparison) nextLayout() int {
 	if c.OfProgram() || c.redefined {
 		return 0
 	}
-	counts := make([]int, min(mostLayouts, verdict.EnoughLayouts+len(c.Pairs)/pairsForANewLayout))
+	counts := make([]int, min(mostLayouts, verdict.EnoughGroups+len(c.Pairs)/pairsForANewLayout))
 	for _, pair := range c.Pairs {
 		counts[pair.Layout]++
 	}

@@ -106,8 +106,8 @@ func TestOnlyUndecidedRowsGetMorePairs(t *testing.T) {
 	require.Equal(t, []verdict.Verdict{verdict.Regressed, verdict.Improved, verdict.Unchanged},
 		[]verdict.Verdict{rows[0].Verdict, rows[1].Verdict, rows[2].Verdict})
 	require.NotEqual(t, verdict.Regressed, rows[3].Verdict, "real, but under the threshold")
-	require.Equal(t, verdict.EnoughLayouts, rows[0].Samples)
-	require.Greater(t, rows[2].Samples, verdict.EnoughLayouts)
+	require.Equal(t, verdict.EnoughGroups, rows[0].Samples)
+	require.Greater(t, rows[2].Samples, verdict.EnoughGroups)
 	require.True(t, *rows[0].Low < 0.5 && 0.5 < *rows[0].High)
 }
 

@@ -126,7 +126,7 @@ func (sm *sampler) sampleTime() time.Duration {
 		if sm.iterations == 1 || sm.gate.flags.Benchtime != "" {
 			total = u.Wall // a benchmark may report another ns/op than it takes
 		}
-		slowest = max(slowest, total/time.Duration(min(sm.pairs, verdict.EnoughLayouts)))
+		slowest = max(slowest, total/time.Duration(min(sm.pairs, verdict.EnoughGroups)))
 	}
 	return slowest
 }

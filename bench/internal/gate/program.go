@@ -50,9 +50,10 @@ func (o *Options) hasEnoughSeeds(c *comparison) bool {
 	case seeds >= mostSeeds:
 		return true
 	case o.Fails(c.rows):
-		// Only a look can prove that. Quick seeds still sharpen the other rows.
-		return slices.Contains(earlyLooks, seeds) && (seeds >= verdict.EnoughLayouts || !hasTime)
-	case seeds < verdict.EnoughLayouts || hasTime || o.Strict:
+		// Stop only at a scheduled test, or chance would get more tries at failing the change.
+		// While there is time, take enough seeds to decide the other rows too.
+		return slices.Contains(earlyLooks, seeds) && (seeds >= verdict.EnoughGroups || !hasTime)
+	case seeds < verdict.EnoughGroups || hasTime || o.Strict:
 		return false
 	}
 	return !slices.ContainsFunc(c.rows, (*verdict.Row).Suspect)

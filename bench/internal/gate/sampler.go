@@ -135,7 +135,7 @@ func (sm *sampler) record(results [sides]gotool.Result) {
 		if sm.entries[s] != nil {
 			sm.entries[s].Add(result.Sample)
 		}
-		if sm.pairs <= verdict.EnoughLayouts {
+		if sm.pairs <= verdict.EnoughGroups {
 			perOperation, _ := result.Sample.Median(samples.Wall)
 			sm.first[s].Wall += result.Usage.Wall
 			sm.first[s].CPU += result.Usage.CPU
@@ -150,7 +150,7 @@ func (sm *sampler) record(results [sides]gotool.Result) {
 // second to second, and a pair that shares one is several times as precise. That
 // is done only if both sides kept just one processor busy when they could have had more.
 func (sm *sampler) processor() *int {
-	if sm.pairs < verdict.EnoughLayouts || !sm.first[before].serial() || !sm.first[after].serial() {
+	if sm.pairs < verdict.EnoughGroups || !sm.first[before].serial() || !sm.first[after].serial() {
 		return nil
 	}
 	processors := gotool.Processors()

@@ -62,22 +62,22 @@ func (c basisPairs) sharedAgent(g samples.CallGroup) string {
 	return g.Agent
 }
 
-// A series is one amount on each side, in each pair.
-type series [2][]float64
+// amounts holds one amount, such as a number of calls, by side and then by pair.
+type amounts [2][]float64
 
-func (c basisPairs) newSeries() *series {
-	return &series{make([]float64, len(c.pairs)), make([]float64, len(c.pairs))}
+func (c basisPairs) newAmounts() *amounts {
+	return &amounts{make([]float64, len(c.pairs)), make([]float64, len(c.pairs))}
 }
 
-// seriesIn returns the one under a key, which it makes if need be.
-func seriesIn[K comparable](c basisPairs, all map[K]*series, key K) *series {
+// amountsIn returns the one under a key, which it makes if need be.
+func amountsIn[K comparable](c basisPairs, all map[K]*amounts, key K) *amounts {
 	if all[key] == nil {
-		all[key] = c.newSeries()
+		all[key] = c.newAmounts()
 	}
 	return all[key]
 }
 
-func (s *series) mean(side int) float64 {
+func (s *amounts) mean(side int) float64 {
 	sum := 0.0
 	for _, amount := range s[side] {
 		sum += amount
@@ -86,7 +86,7 @@ func (s *series) mean(side int) float64 {
 }
 
 // moved returns 1 if the amount rose and -1 if it fell, by more than chance and the threshold's share of scale.
-func (c basisPairs) moved(s *series, scale float64) int {
+func (c basisPairs) moved(s *amounts, scale float64) int {
 	before := s.mean(oldSide)
 	after := s.mean(newSide)
 	var differences []stats.Group
@@ -101,7 +101,7 @@ func (c basisPairs) moved(s *series, scale float64) int {
 	switch {
 	case before == 0 || after == 0: // one side never has it
 		beyondChance = 2*nonZero >= len(c.pairs)
-	case len(c.pairs) < FewestLayouts: // chance moves a count by about its root
+	case len(c.pairs) < FewestGroups: // chance moves a count by about its root
 		beyondChance = math.Abs(after-before) > 3*math.Sqrt(min(before, after))
 	default:
 		const alpha = 0.002 // low, as a program has dozens of amounts
@@ -120,7 +120,7 @@ func (c basisPairs) gapDoubts() []doubt {
 	type key struct{ name, measure string }
 	var order []key
 	gaps := map[key]samples.Gap{}
-	amounts := map[key]*series{}
+	amounts := map[key]*amounts{}
 	sides := presence[key]{}
 	for i, pair := range c.pairs {
 		for side, basis := range pair {
@@ -137,7 +137,7 @@ func (c basisPairs) gapDoubts() []doubt {
 				if gap.Measure == "" {
 					gap.Amount = 1
 				}
-				seriesIn(c, amounts, k)[side][i] = gap.Amount
+				amountsIn(c, amounts, k)[side][i] = gap.Amount
 			}
 		}
 	}
@@ -156,7 +156,7 @@ func (c basisPairs) gapDoubts() []doubt {
 		if gap.OneWay {
 			grew = max(0, grew)
 		}
-		d := doubt{name: k.name, reason: gap.What, remedy: gap.Fix, touches: touchedBy(gap.Kind), hidesLoss: grew > 0, fakesLoss: grew < 0}
+		d := doubt{name: k.name, reason: gap.What, remedy: gap.Fix, touches: touchedBy(gap.Kind), mayHideRegression: grew > 0, mayFakeRegression: grew < 0}
 		switch {
 		case grew != 0 && gap.Measure != "":
 			d.reason += fmt.Sprintf(" (%.0f -> %.0f %s)", s.mean(oldSide), s.mean(newSide), gap.Measure)
@@ -165,7 +165,7 @@ func (c basisPairs) gapDoubts() []doubt {
 		case grew > 0:
 		case gap.Measure == "" && sides[k][newSide] && c.lostCalls():
 			d.reason = "there are fewer calls, which may only have gone out of sight: " + d.reason
-			d.hidesLoss = true
+			d.mayHideRegression = true
 		default:
 			continue
 		}

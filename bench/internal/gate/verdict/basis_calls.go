@@ -14,7 +14,7 @@ type replyCount struct {
 	agent, reply string
 	// These describe it on each side, by its first group there.
 	groups [2]*samples.CallGroup
-	counts *series
+	counts *amounts
 	moved  int
 }
 
@@ -26,7 +26,7 @@ func (c basisPairs) replyCounts() []*replyCount {
 		at := slices.IndexFunc(all, func(a *replyCount) bool { return a.agent == agent && a.reply == g.Reply })
 		if at < 0 {
 			at = len(all)
-			all = append(all, &replyCount{agent: agent, reply: g.Reply, counts: c.newSeries()})
+			all = append(all, &replyCount{agent: agent, reply: g.Reply, counts: c.newAmounts()})
 		}
 		a := all[at]
 		// Of an agent that is gone, and one that is not, the second says more.
@@ -63,10 +63,10 @@ func (c basisPairs) replyDoubts() []doubt {
 		}
 		before := lost.groups[oldSide]
 		d := doubt{
-			name:      string(samples.Unscripted),
-			reason:    lost.describe(oldSide),
-			remedy:    "if a prompt was reworded, reword its rule too",
-			hidesLoss: true,
+			name:              string(samples.Unscripted),
+			reason:            lost.describe(oldSide),
+			remedy:            "if a prompt was reworded, reword its rule too",
+			mayHideRegression: true,
 		}
 		at := slices.IndexFunc(all, func(a *replyCount) bool { return a.agent == lost.agent && a.moved > 0 })
 		switch {
@@ -78,7 +78,7 @@ func (c basisPairs) replyDoubts() []doubt {
 				d.remedy = "edit it in a change of its own, or accept this if the program had to change with it"
 			}
 			// The default answer is short, and another model is meant to answer in its own way.
-			d.fakesLoss = gained.reply != "" && gained.groups[newSide].Model == before.Model
+			d.mayFakeRegression = gained.reply != "" && gained.groups[newSide].Model == before.Model
 		case c.isGone(*before) || before.Reply == "":
 			continue
 		case lost.groups[newSide] != nil && (!before.ByText || !c.lostShare(lost, all)):
@@ -92,7 +92,7 @@ func (c basisPairs) replyDoubts() []doubt {
 
 // lostShare reports whether a reply answers a smaller part of its agent's calls.
 func (c basisPairs) lostShare(a *replyCount, all []*replyCount) bool {
-	totals := c.newSeries()
+	totals := c.newAmounts()
 	for _, other := range all {
 		for side := range totals {
 			for pair, count := range other.counts[side] {
@@ -106,9 +106,9 @@ func (c basisPairs) lostShare(a *replyCount, all []*replyCount) bool {
 }
 
 // shareMoved is moved for a part's share of a whole.
-func (c basisPairs) shareMoved(part, whole *series) int {
+func (c basisPairs) shareMoved(part, whole *amounts) int {
 	// The old side is scaled to the new one's size, so that both are still counts.
-	scaled := c.newSeries()
+	scaled := c.newAmounts()
 	for pair := range c.pairs {
 		if whole[oldSide][pair] > 0 {
 			scaled[oldSide][pair] = part[oldSide][pair] * whole[newSide][pair] / whole[oldSide][pair]
@@ -127,8 +127,10 @@ func (a *replyCount) describe(side int) string {
 	return fmt.Sprintf("%s answers %.0f -> %.0f %s", a.groups[side].Rule, a.counts.mean(oldSide), a.counts.mean(newSide), calls)
 }
 
-// A role is the calls that do one job in a program, as far as that can be told from outside.
-// The zero role stands for all those that only one side has.
+// A role is a group of calls that do the same job in a program. From outside, that is those with the
+// same agent, model and reply, which all open their workflow or all come later. It shows a setting that
+// moves from the planner to the writer, though it is on as many calls as before.
+// The zero role stands for all the roles that only one side has.
 type role struct {
 	agent, model, reply string
 	opening             bool
@@ -153,13 +155,13 @@ func (c basisPairs) settingDoubts() []doubt {
 		role
 		setting string
 	}
-	calls := map[role]*series{}
-	uses := map[use]*series{}
+	calls := map[role]*amounts{}
+	uses := map[use]*amounts{}
 	c.eachGroup(func(pair, side int, g samples.CallGroup) {
 		r := commonRole(roleOf(g), sides)
-		seriesIn(c, calls, r)[side][pair] += float64(g.Count)
+		amountsIn(c, calls, r)[side][pair] += float64(g.Count)
 		for _, setting := range g.Settings {
-			seriesIn(c, uses, use{r, setting})[side][pair] += float64(g.Count)
+			amountsIn(c, uses, use{r, setting})[side][pair] += float64(g.Count)
 		}
 	})
 
@@ -167,7 +169,7 @@ func (c basisPairs) settingDoubts() []doubt {
 	changes := map[string]map[string]counts{} // by key, and then by the words for a use
 	for u, s := range uses {
 		// A setting is used as before if it is on as many calls, or on as large a share of them.
-		// Calls that were added have no share to keep, so there only a setting that is new counts.
+		// A role that is new had no share before, so there only a setting that is itself new counts.
 		if c.moved(s, s.mean(oldSide)) == 0 || usedBefore[u.setting] && c.shareMoved(s, calls[u.role]) == 0 {
 			continue
 		}
@@ -187,25 +189,25 @@ func (c basisPairs) settingDoubts() []doubt {
 		}
 		slices.Sort(clauses)
 		doubts = append(doubts, doubt{
-			name:      "setting:" + key,
-			reason:    "what this does to the time and the price is not simulated, and it has changed: " + strings.Join(clauses[:min(most, len(clauses))], "; "),
-			hidesLoss: true,
+			name:              "setting:" + key,
+			reason:            "what this does to the time and the price is not simulated, and it has changed: " + strings.Join(clauses[:min(most, len(clauses))], "; "),
+			mayHideRegression: true,
 		})
 	}
 	return doubts
 }
 
-// commonRole returns the narrowest role that both sides have. A call's place counts only where
-// both have calls in each place, as removing a workflow's first call makes another the first.
+// commonRole returns the narrowest role that both sides have. Whether a call opens its workflow counts
+// only if both sides have calls of both sorts, as removing a workflow's first call makes another the first.
 func commonRole(r role, sides presence[role]) role {
 	opening, later := r, r
 	opening.opening = true
 	later.opening = false
-	inEitherPlace := func(side int) bool { return sides[opening][side] || sides[later][side] }
+	hasRole := func(side int) bool { return sides[opening][side] || sides[later][side] }
 	switch {
 	case sides.inBoth(opening) && sides.inBoth(later):
 		return r
-	case inEitherPlace(oldSide) && inEitherPlace(newSide):
+	case hasRole(oldSide) && hasRole(newSide):
 		return later
 	}
 	return role{}

@@ -50,7 +50,7 @@ func (s *callerSums) add(c samples.Caller, runs float64) {
 }
 
 // changedCallers returns those that differ by more than the threshold: first the ones whose
-// cost grew most, and then the others in the order in which a workflow comes to them.
+// cost moved most, up or down, and then the others in the order in which a workflow comes to them.
 func (m Match) changedCallers(threshold float64) []*callerChange {
 	const most = 5
 	callers := m.callers()

@@ -11,19 +11,25 @@ import (
 // A doubt is a difference between the two sides that could change a figure, and that the figures do
 // not show, such as a model with no price. What is not known must never count in a change's favour,
 // so every doubt is dealt with alike. It gets a row whose verdict is [CannotTell], so that the
-// comparison does not pass, and no gain in the figures that it touches is believed. A loss still
+// comparison does not pass, and no gain in the figures that it touches is believed. A regression still
 // fails, unless the doubt could be its whole cause. A trailer or a rule settles a doubt by its name,
 // as it would accept a metric, and the figures are then taken as they are.
 //
-// The doubts come from comparing the two sides' [samples.Basis], in basis.go and basis_calls.go.
+// The last line of a report counts these rows as "not seen". They differ from [Inconclusive] rows,
+// whose figures were seen, but are too noisy to call.
+//
+// [Match.doubts] lists them all. Most come from comparing a program's two [samples.Basis]: its replies
+// and settings in basis_calls.go, and its gaps in basis.go.
 type doubt struct {
 	name           string // one word, which stands where a row's unit does
 	reason, remedy string // clauses; there may be no remedy but to accept it
 
 	// touches says which units it could change. If it is nil, that is all.
 	touches func(unit string) bool
-	// hidesLoss and fakesLoss say whether the new side could be worse than it looks, or the old one.
-	hidesLoss, fakesLoss bool
+	// mayHideRegression is set if the new side could be worse than its figures say.
+	mayHideRegression bool
+	// mayFakeRegression is set if the old side could be, so that a regression may not be one.
+	mayFakeRegression bool
 }
 
 // doubts lists all that the figures in rows cannot show. Several may have one name.
@@ -41,26 +47,26 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 	case m.Paired: // stored results get a remark, as they cannot be measured again
 		doubts = []doubt{{
 			name: "release", reason: "a side is built with a release of bench/program that does not say what its figures leave out",
-			remedy: "upgrade flowbench in go.mod, in a change of its own", hidesLoss: true,
+			remedy: "upgrade flowbench in go.mod, in a change of its own", mayHideRegression: true,
 		}}
 	}
 	if m.OfProgram() && m.workloadChanged() {
 		doubts = append(doubts, doubt{
 			name: EditedScenario, reason: "the two results are of different arrivals, models or tools",
-			remedy: "use flowbench gate, which runs both sides on one scenario", hidesLoss: true, fakesLoss: true,
+			remedy: "use flowbench gate, which runs both sides on one scenario", mayHideRegression: true, mayFakeRegression: true,
 		})
 	}
 	if chance, sampled := m.chanceInProgram(); chance != "" && !sampled {
 		doubts = append(doubts, doubt{
 			name: "chance", reason: "the figures may differ by chance, as " + chance,
-			remedy: "use flowbench gate, which takes many seeds", hidesLoss: true, fakesLoss: true,
+			remedy: "use flowbench gate, which takes many seeds", mayHideRegression: true, mayFakeRegression: true,
 		})
 	}
 	valueRose := slices.ContainsFunc(rows, func(row *Row) bool { return row.Unit == samples.Value && row.Verdict == Improved })
 	if valueRose && m.valueMayDiffer() {
 		doubts = append(doubts, doubt{
 			name: EditedBenchmark, reason: "value rose, but the change also edits the benchmark that measures it",
-			remedy: "edit that in a change of its own", hidesLoss: true,
+			remedy: "edit that in a change of its own", mayHideRegression: true,
 			touches: func(unit string) bool { return unit == samples.Value || unit == samples.CostPerUseful },
 		})
 	}
@@ -78,18 +84,18 @@ func (m Match) workloadDoubts() []doubt {
 	if m.Old.Values[samples.Unmodelled] != nil && m.New.Values[samples.Unmodelled] != nil {
 		doubts = append(doubts, doubt{
 			name: "comments", reason: "these are a program's results, without the comments that say how to judge them",
-			remedy: "keep the lines that start with #", hidesLoss: true,
+			remedy: "keep the lines that start with #", mayHideRegression: true,
 		})
 	}
 	_, hasCost := m.New.Values[samples.Cost]
 	if hasCost && !m.New.Certainty.IsExact() && m.Old.Certainty.IsExact() {
 		doubts = append(doubts, doubt{
 			name: string(samples.NoPrice), reason: "the cost was exact, and is now partial or estimated",
-			remedy: "give every model a price, and every call its usage", touches: isCost, hidesLoss: true,
+			remedy: "give every model a price, and every call its usage", touches: isCost, mayHideRegression: true,
 		})
 	}
 	if m.New.TimingDependent && !m.Old.TimingDependent {
-		doubts = append(doubts, doubt{name: "timing", reason: "the exact metrics now depend on timing, and so cannot be judged", hidesLoss: true})
+		doubts = append(doubts, doubt{name: "timing", reason: "the exact metrics now depend on timing, and so cannot be judged", mayHideRegression: true})
 	}
 	return doubts
 }
@@ -101,14 +107,14 @@ func (p Policy) applyDoubts(m Match, rows []*Row) []*Row {
 	var added []*Row
 	for _, d := range m.doubts(rows, p.Threshold) {
 		undermined := slices.DeleteFunc(slices.Clone(rows), func(row *Row) bool { return !d.undermines(row) })
-		if !d.hidesLoss && len(undermined) == 0 {
+		if !d.mayHideRegression && len(undermined) == 0 {
 			continue // the new side looks no worse, even beside an old one that may be too low
 		}
 		doubtRow := p.doubtRow(m, d)
 		if !slices.ContainsFunc(added, func(row *Row) bool { return row.Unit == doubtRow.Unit }) {
 			added = append(added, doubtRow)
 		}
-		if !p.stands(doubtRow) {
+		if !p.isUnsettled(doubtRow) {
 			continue
 		}
 		for _, row := range undermined {
@@ -122,7 +128,7 @@ func (p Policy) applyDoubts(m Match, rows []*Row) []*Row {
 
 func (d doubt) undermines(row *Row) bool {
 	touched := d.touches == nil || d.touches(row.Unit)
-	return touched && (d.hidesLoss && row.Verdict == Improved || d.fakesLoss && row.Verdict == Regressed)
+	return touched && (d.mayHideRegression && row.Verdict == Improved || d.mayFakeRegression && row.Verdict == Regressed)
 }
 
 func (p Policy) doubtRow(m Match, d doubt) *Row {

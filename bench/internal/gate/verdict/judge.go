@@ -170,8 +170,8 @@ const leastChange = 0.001
 
 // markIfSlight shows a change that is proven and too small to count, since several of them add up.
 func (row *Row) markIfSlight() {
-	isReal := row.ofProgram && !row.seeded // one layout proves nothing of those
-	if row.Verdict != Unchanged || row.Change == nil || math.Abs(*row.Change) < leastChange || isReal {
+	ofProcess := row.ofProgram && !row.seeded // its time and memory, of which one layout proves nothing
+	if row.Verdict != Unchanged || row.Change == nil || math.Abs(*row.Change) < leastChange || ofProcess {
 		return
 	}
 	if row.Exact || row.Low != nil && (*row.Low > 0 || *row.High < 0) {

@@ -11,11 +11,12 @@ import (
 )
 
 const (
-	// FewestLayouts is the least number of layouts, or of seeds, that gives an interval.
-	FewestLayouts = 5
-	// EnoughLayouts is how many show how much a layout matters. With fewer, they could all
+	// Pairs come in groups that share a source of bias: a layout, which is an order of the functions in
+	// the binary, or for a program a seed. FewestGroups is the least number that gives an interval.
+	FewestGroups = 5
+	// EnoughGroups is how many show how much that bias matters. With fewer, they could all
 	// lean one way by chance, so the interval is widened by layoutEffect.
-	EnoughLayouts = 8
+	EnoughGroups = 8
 	// layoutEffect is about the most that moving a hot loop changes its time.
 	layoutEffect = 0.3
 
@@ -55,7 +56,7 @@ func (m Match) judgeMeasured(row *Row, look Look) {
 	row.Note = ""
 	row.open = row.Verdict == Inconclusive
 	looksRegressed := row.isCostOrLatency() && row.Worsening() > row.Threshold
-	row.TooFewSamples = row.open && (m.Paired && max(row.Layouts, row.Seeds) < EnoughLayouts || row.LooksGross() || looksRegressed)
+	row.TooFewSamples = row.open && (m.Paired && max(row.Layouts, row.Seeds) < EnoughGroups || row.LooksGross() || looksRegressed)
 	row.Risk = riskOf(row, shift.StandardError)
 	if row.open && row.Change != nil {
 		row.Detectable = new(max(row.Threshold, (change.High-change.Low)/2))
@@ -217,10 +218,10 @@ func (m Match) pairedShift(row *Row, scale scale, alpha float64) stats.Shift {
 	shift := stats.Grouped(groups, alpha)
 	varies := !steady(m.Old.Values[row.Unit]) || !steady(m.New.Values[row.Unit])
 	switch {
-	case len(groups) < FewestLayouts:
+	case len(groups) < FewestGroups:
 		shift.Low = math.Inf(-1)
 		shift.High = math.Inf(1)
-	case len(groups) < EnoughLayouts && varies && !m.OfProgram():
+	case len(groups) < EnoughGroups && varies && !m.OfProgram():
 		shift.Low -= math.Log1p(layoutEffect)
 		shift.High += math.Log1p(layoutEffect)
 	}

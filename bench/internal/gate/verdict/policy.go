@@ -138,13 +138,13 @@ func (m Match) growthInCalls() float64 {
 	return max(1, after/max(1, before))
 }
 
-// stands reports whether a row counts, and nothing accepts it.
-func (p Policy) stands(row *Row) bool { return row.CanFail() && p.acceptor(row) == "" }
+// isUnsettled reports whether a row can fail the gate, and no trailer or flag accepts it.
+func (p Policy) isUnsettled(row *Row) bool { return row.CanFail() && p.acceptor(row) == "" }
 
 // Fails reports whether any of the rows would fail the comparison as a regression.
 func (p Policy) Fails(rows []*Row) bool {
 	return slices.ContainsFunc(rows, func(row *Row) bool {
-		return row.Verdict == Regressed && p.stands(row)
+		return row.Verdict == Regressed && p.isUnsettled(row)
 	})
 }
 
@@ -152,7 +152,7 @@ func (p Policy) Fails(rows []*Row) bool {
 func (p Policy) Objection(rows []*Row) *Row {
 	for _, row := range rows {
 		objects := row.Verdict == CannotTell || row.seeded && (row.Verdict == Regressed || row.TooFewSamples)
-		if objects && p.stands(row) {
+		if objects && p.isUnsettled(row) {
 			return row
 		}
 	}
@@ -181,7 +181,7 @@ func (p Policy) CeilingRows(m Match) []*Row {
 		values := m.New.Values[ceiling.Unit]
 		seeded := m.New.Seeded(ceiling.Unit)
 		if seeded && m.Paired { // every gate has these seeds, so that all give the same figure
-			values = values[:min(len(values), FewestLayouts)]
+			values = values[:min(len(values), FewestGroups)]
 		}
 		row := m.Row(OverCeiling, "")
 		row.Unit = ceiling.Unit

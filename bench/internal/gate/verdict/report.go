@@ -32,7 +32,7 @@ type Report struct {
 	Reproduce string `json:"reproduce,omitempty"`
 	Accept    string `json:"accept,omitempty"`
 
-	measured []Match // those with a new side
+	withNewSide []Match
 }
 
 // Remark adds a sentence that is shown under the rows, unless it is there already.
@@ -42,7 +42,7 @@ func (r *Report) Remark(sentence string) { r.Remarks = appendNew(r.Remarks, sent
 func (r *Report) Add(m Match, rows ...*Row) {
 	r.Rows = append(r.Rows, rows...)
 	if m.New != nil {
-		r.measured = append(r.measured, m)
+		r.withNewSide = append(r.withNewSide, m)
 	}
 	if m.Old == nil || m.New == nil {
 		return
@@ -152,7 +152,7 @@ func (r *Report) remarkOnAcceptances(p Policy) {
 
 func (r *Report) remarkOnCeilings(p Policy) {
 	for _, ceiling := range p.Ceilings {
-		if !slices.ContainsFunc(r.measured, Policy{Ceilings: []Ceiling{ceiling}}.HasCeiling) {
+		if !slices.ContainsFunc(r.withNewSide, Policy{Ceilings: []Ceiling{ceiling}}.HasCeiling) {
 			r.Remark("Warning: the ceiling on " + ceiling.Unit + " matches nothing that was measured.")
 		}
 	}

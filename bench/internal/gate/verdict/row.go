@@ -13,7 +13,11 @@
 //
 // A user's program takes the same path. Package program counts its calls at the simulated provider, and prints them
 // with the benchmark's result, which package logs reads into a [samples.Benchmark]. The totals, such as calls, cost
-// and latency, are its metrics. Its Basis feeds step 3 (basis.go), and its Callers say whose calls changed (callers.go).
+// and latency, are its metrics. Cost and calls are exact for one seed, but the gate gives each pair
+// another seed, so step 2 judges them as measured ([Match.adaptToProgram]). Its Basis feeds step 3, and its Callers
+// say whose calls changed (callers.go).
+//
+// Package cli turns the verdict into the exit code, in printVerdict: 0 for "Passed", 1 for "Failed", 2 for "Cannot tell".
 package verdict
 
 import (

@@ -85,6 +85,7 @@ func (c call) make(ctx context.Context, client *http.Client, n int, shown bool) 
 	fields := map[string]any{"model": c.Model, "stream": true, "messages": []map[string]string{{"role": "user", "content": prompt}}}
 	maps.Copy(fields, c.Settings)
 	body, _ := json.Marshal(fields)
+	// LISTENER is a real server of the test's, which fails if a call escapes the simulation and arrives there.
 	request, _ := http.NewRequestWithContext(program.WithAgent(ctx, c.Agent), "POST", os.Getenv("LISTENER")+"/v1/chat/completions", bytes.NewReader(body))
 	request.Header.Set("Authorization", key)
 	response, err := client.Do(request)
