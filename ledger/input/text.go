@@ -78,13 +78,18 @@ func OneOf(known []string) string { return "use one of " + List(known) }
 func List(known []string) string {
 	const listed = 24
 	var names []string
-	for _, name := range known[:min(len(known), listed)] {
+	for _, name := range known {
 		names = append(names, strconv.Quote(name))
 	}
-	if len(known) > listed {
-		names = append(names, "...")
+	return Join(names, listed)
+}
+
+// Join returns at most that many of the items, with commas between them and "..." for any more.
+func Join(items []string, most int) string {
+	if len(items) > most {
+		return strings.Join(items[:most], ", ") + ", ..."
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(items, ", ")
 }
 
 // distance counts the insertions, deletions and changes from a to b (Levenshtein's distance).

@@ -69,16 +69,12 @@ func TestEachFormatGivesAllThatItHas(t *testing.T) {
 
 func TestAMatchHasOnlyWhatAScenarioCanHold(t *testing.T) {
 	for format, text := range fullTables {
-		fromRates, err := prices.FromRates(read(t, text))
+		match, err := parse(t, text).Find("m", "")
 		require.NoError(t, err)
-		for _, table := range []*prices.Table{parse(t, text), fromRates} {
-			match, err := table.Find("m", "")
-			require.NoError(t, err)
-			base, tiers := match.At(time.Now())
-			require.Equal(t, ledger.ModelRates{Input: ledger.Dollar, Output: 10 * ledger.Dollar, CacheRead: ledger.Dollar, CacheWrite: ledger.Dollar}, base, format)
-			require.Empty(t, tiers, format)
-			require.Equal(t, format != "models.dev", strings.Contains(match.Doubt, "a fee for each request"), format)
-		}
+		base, tiers := match.At(time.Now())
+		require.Equal(t, ledger.ModelRates{Input: ledger.Dollar, Output: 10 * ledger.Dollar, CacheRead: ledger.Dollar, CacheWrite: ledger.Dollar}, base, format)
+		require.Empty(t, tiers, format)
+		require.Equal(t, format != "models.dev", strings.Contains(match.Doubt, "a fee for each request"), format)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/ledger"
+	"github.com/flowbench/flowbench/ledger/input"
 )
 
 // A Match is the entry of a table that prices a model.
@@ -85,11 +86,7 @@ func expectedProviders(model, recorded string) []string {
 }
 
 func (l *listing) asMatch() Match {
-	m := Match{Provider: l.provider.id, Model: l.name, listing: l}
-	if l.omits != "" {
-		m.Doubt = notApplied(l.omits)
-	}
-	return m
+	return Match{Provider: l.provider.id, Model: l.name, Doubt: l.doubt, listing: l}
 }
 
 func (l *listing) asGuess(format string, args ...any) Match {
@@ -232,6 +229,7 @@ func (l *listing) sharedWith(listings []*listing) *listing {
 // disagreement returns the error for listings that differ. It is [ErrAmbiguous] only
 // if naming a provider would help.
 func disagreement(listings []*listing) error {
+	const shown = 8
 	var providers, names []string
 	for _, l := range listings {
 		providers = append(providers, l.provider.id)
@@ -239,15 +237,7 @@ func disagreement(listings []*listing) error {
 	}
 	providers = slices.Compact(providers)
 	if len(providers) == 1 {
-		return fmt.Errorf("it fits several entries with different prices (%s)", shortList(names))
+		return fmt.Errorf("it fits several entries with different prices (%s)", input.Join(names, shown))
 	}
-	return fmt.Errorf("%w (%s)", ErrAmbiguous, shortList(providers))
-}
-
-func shortList(items []string) string {
-	const most = 8
-	if len(items) > most {
-		return strings.Join(items[:most], ", ") + ", ..."
-	}
-	return strings.Join(items, ", ")
+	return fmt.Errorf("%w (%s)", ErrAmbiguous, input.Join(providers, shown))
 }

@@ -106,63 +106,54 @@ func (l *listing) readGenAIPeriods(raw json.RawMessage, window tokens) error {
 		if err := written.readConstraint(&p); err != nil {
 			return err
 		}
-		if s.standard[0].request.amount > 0 {
-			l.omits = requestFee
-		}
+		l.noteOmitted(s)
 		l.periods = append(l.periods, p)
 	}
 	return nil
 }
 
+// genAIUnits has the units that rates can hold.
+var genAIUnits = map[string]unit{
+	"input_mtok":          inputTokens,
+	"output_mtok":         outputTokens,
+	"cache_read_mtok":     cacheReads,
+	"cache_write_mtok":    cacheWrites,
+	"cache_write_1h_mtok": hourWrites,
+	"web_searches_kcount": searches,
+	"requests_kcount":     requests,
+}
+
 func (g *genAIPeriod) sheet() *sheet {
 	s := &sheet{standard: bands{}}
-	for _, unit := range slices.Sorted(maps.Keys(g.Prices)) {
-		p := g.Prices[unit]
-		if !s.standard.above(0).setGenAI(unit, p.Base) {
-			s.omits = cmp.Or(s.omits, g.omitted(unit))
+	for _, name := range slices.Sorted(maps.Keys(g.Prices)) {
+		u, known := genAIUnits[name]
+		if !known {
+			s.omits = cmp.Or(s.omits, g.omitted(name))
 			continue
 		}
-		for _, tier := range p.Tiers {
-			s.standard.above(int64(tier.Start)).setGenAI(unit, tier.Price)
+		asPrice := dollars.perThousand
+		if u < tokenUnits {
+			asPrice = dollars.perMillion
+		}
+		s.standard.above(0)[u] = asPrice(g.Prices[name].Base)
+		for _, tier := range g.Prices[name].Tiers {
+			s.standard.above(int64(tier.Start))[u] = asPrice(tier.Price)
 		}
 	}
 	return s
 }
 
-// setGenAI reports false for a unit that rates cannot hold.
-func (b *band) setGenAI(unit string, amount dollars) bool {
-	switch unit {
-	case "input_mtok":
-		b.input = amount.perMillion()
-	case "output_mtok":
-		b.output = amount.perMillion()
-	case "cache_read_mtok":
-		b.cacheRead = amount.perMillion()
-	case "cache_write_mtok":
-		b.cacheWrite = amount.perMillion()
-	case "cache_write_1h_mtok":
-		b.cacheWrite1h = amount.perMillion()
-	case "web_searches_kcount":
-		b.search = amount.perThousand()
-	case "requests_kcount":
-		b.request = amount.perThousand()
-	default:
-		return false
-	}
-	return true
-}
-
 // omitted names the charge for a unit that rates cannot hold, or returns "" if no bill lacks it
 // unmarked. The table keeps gaining units, so one that is not known here counts as a charge.
-func (g *genAIPeriod) omitted(unit string) string {
-	p := g.Prices[unit]
+func (g *genAIPeriod) omitted(name string) string {
+	p := g.Prices[name]
 	switch {
-	case genAIMarked.MatchString(unit), p.Base.value == 0 && len(p.Tiers) == 0:
+	case genAIMarked.MatchString(name), p.Base.value == 0 && len(p.Tiers) == 0:
 		return ""
-	case unit == "output_citation_mtok":
+	case name == "output_citation_mtok":
 		return citationPrice
-	case unit != "output_reasoning_mtok":
-		return fmt.Sprintf("a price for %.40q", unit)
+	case name != "output_reasoning_mtok":
+		return fmt.Sprintf("a price for %.40q", name)
 	case p.equal(g.Prices["output_mtok"]):
 		return ""
 	}

@@ -11,11 +11,19 @@ import (
 	"strings"
 )
 
-// liteLLMPrice matches the keys of token prices: what is priced, its threshold in
+// liteLLMPrice matches the keys of token prices: one of [liteLLMUnits], its threshold in
 // thousands, and its tier of service.
-var liteLLMPrice = regexp.MustCompile(
-	`^(input_cost_per_token|output_cost_per_token|cache_read_input_token_cost|input_cost_per_token_cache_hit|` +
-		`cache_creation_input_token_cost(?:_above_1hr)?)(?:_above_(\d{1,6})k_tokens)?(?:_(priority|flex|batch)(?:es)?)?$`)
+var liteLLMPrice = regexp.MustCompile(`^(` + strings.Join(slices.Sorted(maps.Keys(liteLLMUnits)), "|") + `)` +
+	`(?:_above_(\d{1,6})k_tokens)?(?:_(priority|flex|batch)(?:es)?)?$`)
+
+var liteLLMUnits = map[string]unit{
+	"input_cost_per_token":                      inputTokens,
+	"output_cost_per_token":                     outputTokens,
+	"cache_read_input_token_cost":               cacheReads,
+	"input_cost_per_token_cache_hit":            cacheReads,
+	"cache_creation_input_token_cost":           cacheWrites,
+	"cache_creation_input_token_cost_above_1hr": hourWrites,
+}
 
 type liteLLMEntry struct {
 	liteLLMOutput
@@ -78,26 +86,17 @@ func addLiteLLM(t *Table, name string, raw json.RawMessage) error {
 	if fast := entry.Multiples.value.Fast; fast > 0 {
 		s.addMultiple("fast", fast)
 	}
-	l := &listing{name: name}
-	switch {
-	case entry.Request.value > 0:
-		l.omits = requestFee
-	case entry.Image.value > 0:
-		l.omits = "a price of its own for images"
-	case entry.Thinking.differs(entry.Output):
-		l.omits = thinkingPrice
-	}
-	t.provider(entry.Provider).addFlat(l, s)
+	t.provider(entry.Provider).addFlat(name, s)
 	return nil
 }
 
 // sheet returns all but the prices of tokens.
 func (e *liteLLMEntry) sheet() *sheet {
-	base := &band{request: e.Request.each()}
+	base := &band{requests: e.Request.each()}
 	// A reply does not say how much context a search fetched. At the highest price, the bill is never too low.
 	for _, search := range e.Search.value {
-		if p := search.each(); p.amount > base.search.amount {
-			base.search = p
+		if p := search.each(); p.amount > base[searches].amount {
+			base[searches] = p
 		}
 	}
 	s := &sheet{
@@ -107,10 +106,14 @@ func (e *liteLLMEntry) sheet() *sheet {
 	switch {
 	case e.Thinking.differs(e.Output):
 		s.omits = thinkingPrice
+		s.ordinaryOmits = thinkingPrice
 	case e.Citation.value > 0:
 		s.omits = citationPrice
 	case e.Query.value > 0:
 		s.omits = "a price for each query"
+	}
+	if e.Image.value > 0 {
+		s.ordinaryOmits = "a price of its own for images"
 	}
 	return s
 }
@@ -155,18 +158,7 @@ func readLiteLLMPrices(s *sheet, above int64, raw json.RawMessage) error {
 		what, service := m[1], m[3]
 		thousands, _ := strconv.ParseInt(m[2], 10, 64) // 0 if the key has no threshold
 		b := s.service(service).above(max(above, 1000*thousands))
-		switch what {
-		case "input_cost_per_token":
-			b.input = amount.perToken()
-		case "output_cost_per_token":
-			b.output = amount.perToken()
-		case "cache_creation_input_token_cost":
-			b.cacheWrite = amount.perToken()
-		case "cache_creation_input_token_cost_above_1hr":
-			b.cacheWrite1h = amount.perToken()
-		default:
-			b.cacheRead = amount.perToken()
-		}
+		b[liteLLMUnits[what]] = amount.perToken()
 	}
 	return nil
 }

@@ -48,8 +48,8 @@ type modelsDevBand struct {
 
 func (b modelsDevBand) band() *band {
 	return &band{
-		input: b.Input.perMillion(), output: b.Output.perMillion(),
-		cacheRead: b.CacheRead.perMillion(), cacheWrite: b.CacheWrite.perMillion(),
+		inputTokens: b.Input.perMillion(), outputTokens: b.Output.perMillion(),
+		cacheReads: b.CacheRead.perMillion(), cacheWrites: b.CacheWrite.perMillion(),
 	}
 }
 
@@ -67,12 +67,7 @@ func parseModelsDev(t *Table, data []byte) error {
 		p := t.provider(id)
 		for _, name := range slices.Sorted(maps.Keys(models)) {
 			m := models[name]
-			l := &listing{name: name}
-			s := m.sheet()
-			if m.Cost.Reasoning.differs(m.Cost.Output) {
-				l.omits, s.omits = thinkingPrice, thinkingPrice
-			}
-			p.addFlat(l, s)
+			p.addFlat(name, m.sheet())
 		}
 	}
 	return nil
@@ -91,6 +86,10 @@ func (m *modelsDevModel) sheet() *sheet {
 		} else {
 			s.omits = otherCondition
 		}
+	}
+	if m.Cost.Reasoning.differs(m.Cost.Output) {
+		s.omits = thinkingPrice
+		s.ordinaryOmits = thinkingPrice
 	}
 	return s
 }

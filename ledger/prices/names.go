@@ -65,15 +65,6 @@ func soughtForms(name string) []string {
 	return slices.Compact(forms)
 }
 
-// listedForms returns the spellings under which a table's name is found, the
-// most exact first.
-func listedForms(name string) (forms []string) {
-	for _, form := range withoutPrefixes(name) {
-		forms = append(forms, spelling(form))
-	}
-	return forms
-}
-
 // spelling makes claude-sonnet-4.5 and claude-sonnet-4-5 one name.
 func spelling(name string) string { return strings.ReplaceAll(name, ".", "-") }
 

@@ -39,9 +39,9 @@ type openRouterBand struct {
 
 func (b *openRouterBand) band() *band {
 	return &band{
-		input: b.Prompt.perToken(), output: b.Completion.perToken(),
-		cacheRead: b.CacheRead.perToken(), cacheWrite: b.CacheWrite.perToken(), cacheWrite1h: b.CacheWrite1h.perToken(),
-		search: b.Search.each(), request: b.Request.each(),
+		inputTokens: b.Prompt.perToken(), outputTokens: b.Completion.perToken(),
+		cacheReads: b.CacheRead.perToken(), cacheWrites: b.CacheWrite.perToken(), hourWrites: b.CacheWrite1h.perToken(),
+		searches: b.Search.each(), requests: b.Request.each(),
 	}
 }
 
@@ -54,7 +54,6 @@ func parseOpenRouter(t *Table, data []byte) error {
 	}
 	p := t.provider("openrouter")
 	for _, m := range reply.Data {
-		l := &listing{name: m.ID}
 		s := &sheet{
 			standard: bands{0: m.Pricing.band()},
 			window:   max(m.Window, m.TopProvider.Window), maxOutput: m.TopProvider.MaxOutput,
@@ -63,23 +62,21 @@ func parseOpenRouter(t *Table, data []byte) error {
 			if override.MinPromptTokens > 0 {
 				s.standard[override.MinPromptTokens] = override.band()
 			} else {
-				l.omits = otherCondition
+				s.ordinaryOmits = otherCondition
 			}
 			if override.MinPromptTokens <= 0 || override.Hour != nil || override.Days != nil {
 				s.omits = otherCondition
 			}
 		}
 		if m.Pricing.Thinking.differs(m.Pricing.Completion) {
-			l.omits, s.omits = thinkingPrice, thinkingPrice
-		}
-		if m.Pricing.Request.value > 0 {
-			l.omits = requestFee
+			s.omits = thinkingPrice
+			s.ordinaryOmits = thinkingPrice
 		}
 		// A variant such as ":free" has the slug of the paid model.
 		if m.Slug == "" || strings.Contains(m.ID, ":") {
-			p.addFlat(l, s)
+			p.addFlat(m.ID, s)
 		} else {
-			p.addFlat(l, s, m.Slug)
+			p.addFlat(m.ID, s, m.Slug)
 		}
 	}
 	return nil

@@ -76,7 +76,7 @@ func Parse(filename string, r io.Reader) (*Table, error) {
 		if fault != nil {
 			return nil, fmt.Errorf("%w\n%w, so it was read as flowbench's own", fault, errNotPublic)
 		}
-		table, err = FromRates(rates)
+		table, err = ownTable(rates)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", filename, err)
@@ -159,7 +159,7 @@ func (t *Table) rates(providers []string) ledger.Rates {
 		providers = nil // its prices hold for any seller
 	}
 	c := &catalog{table: t, providers: providers, found: map[string]*listing{}}
-	rates := t.base
+	rates := t.flat
 	rates.Catalog = c
 	rates.Models = map[string]ledger.ModelRates{}
 	rates.Tiers = map[string][]ledger.Tier{}
@@ -197,32 +197,25 @@ func (t *Table) listedNames(providers []string) map[string]bool {
 
 const ownFormat = "flowbench"
 
-// FromRates returns a table of the models in rates, so that they are found under
+// ownTable returns a table of what flowbench's own file has, so that its models are found under
 // dated and prefixed names too. It refuses prices that look like those of one token.
-func FromRates(rates ledger.Rates) (*Table, error) {
+func ownTable(rates ledger.Rates) (*Table, error) {
 	if err := input.CheckPrices(rates.Models); err != nil {
 		return nil, err
 	}
-	t := &Table{format: ownFormat, base: rates}
+	t := &Table{format: ownFormat, flat: rates}
+	t.flat.Models = nil
+	t.flat.Tiers = nil
 	p := t.provider("")
 	for _, name := range slices.Sorted(maps.Keys(rates.Models)) {
-		base := rates.Models[name]
-		l := &listing{name: name, periods: []period{newPeriod(tariff{base, rates.Tiers[name]})}}
-		if base.PerRequest > 0 {
-			l.omits = requestFee
-		}
-		p.add(l)
+		always := newPeriod(tariff{rates.Models[name], rates.Tiers[name]})
+		p.add(&listing{name: name, periods: []period{always}})
 	}
 	return t, nil
 }
 
 // FlatRates returns the prices that apply whatever the model. Only flowbench's own file has any.
-func (t *Table) FlatRates() ledger.Rates {
-	rates := t.base
-	rates.Models = nil
-	rates.Tiers = nil
-	return rates
-}
+func (t *Table) FlatRates() ledger.Rates { return t.flat }
 
 // The keys of flowbench's own file: those of a scenario that are about prices.
 var (

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/flowbench/flowbench/ledger"
@@ -24,8 +25,9 @@ var publicFormats = []struct {
 }
 
 func parsePublic(data []byte) (*Table, error) {
+	isMissing := func(key string) bool { return !bytes.Contains(data, []byte(key)) }
 	for _, format := range publicFormats {
-		if !containsAll(data, format.keys) {
+		if slices.ContainsFunc(format.keys, isMissing) {
 			continue
 		}
 		t := &Table{format: format.name}
@@ -38,15 +40,6 @@ func parsePublic(data []byte) (*Table, error) {
 		return t, nil
 	}
 	return nil, errNotPublic
-}
-
-func containsAll(data []byte, keys []string) bool {
-	for _, key := range keys {
-		if !bytes.Contains(data, []byte(key)) {
-			return false
-		}
-	}
-	return true
 }
 
 // describe words an error of encoding/json for someone who has the file, not our types.

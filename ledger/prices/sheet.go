@@ -19,6 +19,9 @@ type sheet struct {
 	// omits names a charge that rates cannot hold, and that any call may incur. Audio and images
 	// are not such charges: the meter marks the calls that have them, and the others are exact.
 	omits string
+	// ordinaryOmits is the same for the ordinary prices, which are all that a scenario can hold.
+	// A fee for each request need not be named here: see [listing.noteOmitted].
+	ordinaryOmits string
 }
 
 // service returns the bands of a tier of service, and adds them if they are new. "" is the standard one.
@@ -36,7 +39,8 @@ func (s *sheet) service(name string) bands {
 }
 
 // searchModel matches the models that search the web on every call. The tables give their fee
-// as the price of a search, or not at all, and their replies need not count one.
+// as the price of a search, or not at all, and their replies need not count one. The meter knows
+// such models too, in readModelName, since it may import no table of prices.
 var searchModel = regexp.MustCompile(`sonar|-search-(preview|api)|[-:]online$`)
 
 // period reports false if the model has no fixed price for its tokens.
@@ -55,7 +59,7 @@ func (s *sheet) period(model string) (period, bool) {
 	if s.omits != "" {
 		t = t.withDoubt(notApplied(s.omits))
 	}
-	if !s.standard[0].output.given {
+	if !s.standard[0][outputTokens].given {
 		t = t.changed(func(r *ledger.ModelRates) { r.LacksOutput = true })
 	}
 	if t.base.PerRequest == 0 && searchModel.MatchString(model) {
@@ -88,21 +92,17 @@ func (s *sheet) serviceTiers() (tiers []ledger.Tier) {
 // price of tokens is a guess: it is the standard one, raised or lowered as that of the input is.
 func (b band) beside(standard band) (_ band, guessed bool) {
 	factor := 1.0
-	if b.input.given && standard.input.amount > 0 {
-		factor = float64(b.input.amount) / float64(standard.input.amount)
+	if b[inputTokens].given && standard[inputTokens].amount > 0 {
+		factor = float64(b[inputTokens].amount) / float64(standard[inputTokens].amount)
 	}
-	fill := func(own *price, usual price) {
-		if !own.given && usual.given {
-			*own = usual.times(factor)
+	for _, u := range []unit{inputTokens, outputTokens, cacheReads, cacheWrites} {
+		if usual := standard[u]; !b[u].given && usual.given {
+			b[u] = usual.times(factor)
 			guessed = guessed || usual.amount > 0
 		}
 	}
-	fill(&b.input, standard.input)
-	fill(&b.output, standard.output)
-	fill(&b.cacheRead, standard.cacheRead)
-	fill(&b.cacheWrite, standard.cacheWrite)
-	b.search = cmp.Or(b.search, standard.search)
-	b.request = cmp.Or(b.request, standard.request)
+	b[searches] = cmp.Or(b[searches], standard[searches])
+	b[requests] = cmp.Or(b[requests], standard[requests])
 	return b, guessed
 }
 
@@ -110,18 +110,29 @@ func (b band) beside(standard band) (_ band, guessed bool) {
 func (s *sheet) addMultiple(service string, factor float64) {
 	for above := range s.standard {
 		b := s.standard.filled(above)
-		for _, p := range []*price{&b.input, &b.output, &b.cacheRead, &b.cacheWrite, &b.cacheWrite1h} {
-			*p = p.times(factor)
+		for u := range tokenUnits {
+			b[u] = b[u].times(factor)
 		}
 		s.service(service)[above] = &b
 	}
 }
 
 // addFlat lists a model whose prices do not depend on the time, if it has any.
-func (p *provider) addFlat(l *listing, s *sheet, otherNames ...string) {
-	if always, ok := s.period(l.name); ok {
-		l.periods = []period{always}
+func (p *provider) addFlat(name string, s *sheet, otherNames ...string) {
+	if always, ok := s.period(name); ok {
+		l := &listing{name: name, periods: []period{always}}
+		l.noteOmitted(s)
 		p.add(l, otherNames...)
+	}
+}
+
+// noteOmitted gives the listing a doubt if a bill at the sheet's ordinary prices would lack a charge.
+func (l *listing) noteOmitted(s *sheet) {
+	switch {
+	case s.standard[0][requests].amount > 0:
+		l.doubt = notApplied(requestFee)
+	case s.ordinaryOmits != "":
+		l.doubt = notApplied(s.ordinaryOmits)
 	}
 }
 
@@ -131,45 +142,53 @@ type price struct {
 	given  bool
 }
 
-// A band is the prices that a table gives for calls above some size.
-type band struct {
-	input, output, cacheRead, cacheWrite, cacheWrite1h price // for a million tokens
-	search, request                                    price // for one
-}
+// A unit is something that a table gives a price for.
+type unit int
+
+// The price of tokens is for a million, and that of a search or a request for one.
+const (
+	inputTokens unit = iota
+	outputTokens
+	cacheReads
+	cacheWrites
+	hourWrites // to a cache that keeps them for an hour
+	searches
+	requests
+
+	tokenUnits = searches // how many of the units are tokens, which come first
+)
+
+// A band is the prices that a table gives for calls above some size, by unit.
+type band [requests + 1]price
 
 // over fills the gaps in b from the band below it.
 func (b band) over(below band) band {
-	if b.input.given {
+	if b[inputTokens].given {
 		// A one-hour write costs a multiple of the input, so the lower band's price would be too low.
-		below.cacheWrite1h = price{}
+		below[hourWrites] = price{}
 	}
-	return band{
-		input:        cmp.Or(b.input, below.input),
-		output:       cmp.Or(b.output, below.output),
-		cacheRead:    cmp.Or(b.cacheRead, below.cacheRead),
-		cacheWrite:   cmp.Or(b.cacheWrite, below.cacheWrite),
-		cacheWrite1h: cmp.Or(b.cacheWrite1h, below.cacheWrite1h),
-		search:       cmp.Or(b.search, below.search),
-		request:      cmp.Or(b.request, below.request),
+	for u := range b {
+		b[u] = cmp.Or(b[u], below[u])
 	}
+	return b
 }
 
 // rates bills cached tokens as input where they have no price of their own.
 // It reports false if the price of some tokens varies.
 func (b band) rates() (r ledger.ModelRates, ok bool) {
 	r = ledger.ModelRates{
-		Input:      b.input.amount,
-		Output:     b.output.amount,
-		CacheRead:  cmp.Or(b.cacheRead, b.input).amount,
-		CacheWrite: cmp.Or(b.cacheWrite, b.input).amount,
-		PerSearch:  max(b.search.amount, 0),
-		PerRequest: max(b.request.amount, 0),
+		Input:      b[inputTokens].amount,
+		Output:     b[outputTokens].amount,
+		CacheRead:  cmp.Or(b[cacheReads], b[inputTokens]).amount,
+		CacheWrite: cmp.Or(b[cacheWrites], b[inputTokens]).amount,
+		PerSearch:  max(b[searches].amount, 0),
+		PerRequest: max(b[requests].amount, 0),
 	}
 	// An hour that costs less than five minutes is a slip in the table, and is left with no price.
-	if b.cacheWrite1h.amount >= r.CacheWrite {
-		r.CacheWrite1h = b.cacheWrite1h.amount
+	if b[hourWrites].amount >= r.CacheWrite {
+		r.CacheWrite1h = b[hourWrites].amount
 	}
-	if b.request.amount < 0 {
+	if b[requests].amount < 0 {
 		r.Doubt = notApplied(requestFee)
 	}
 	return r, min(r.Input, r.Output, r.CacheRead, r.CacheWrite) >= 0
@@ -201,7 +220,7 @@ func (bs bands) filled(threshold int64) (b band) {
 // tariff reports false if the model has no price for input, as one that is sold
 // by the image or the second, or has one that varies.
 func (bs bands) tariff() (t tariff, ok bool) {
-	if !bs.above(0).input.given {
+	if !bs.above(0)[inputTokens].given {
 		return t, false
 	}
 	var current band

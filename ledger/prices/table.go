@@ -15,8 +15,8 @@ import (
 type Table struct {
 	format    string
 	providers []*provider // in the table's order
-	// base is what flowbench's own file says besides the prices of models.
-	base ledger.Rates
+	// flat is what flowbench's own file says besides the prices of models.
+	flat ledger.Rates
 }
 
 // A provider is one seller's part of a table.
@@ -40,8 +40,7 @@ type listing struct {
 	match    *rule
 	// periods is never empty. The last that is in force applies, or else the first.
 	periods []period
-	// omits names a charge that a bill at the ordinary prices lacks. It is the doubt of a [Match].
-	omits string
+	doubt   string // that of its [Match]
 }
 
 // An alias is a name by which a listing is found.
@@ -124,8 +123,9 @@ func (p *provider) add(l *listing, otherNames ...string) {
 		p.ruled = append(p.ruled, l)
 	}
 	for rank, name := range append([]string{l.name}, otherNames...) {
-		for cuts, form := range listedForms(name) {
-			p.byName[form] = append(p.byName[form], alias{l, rank + cuts})
+		for cuts, form := range withoutPrefixes(name) {
+			spelled := spelling(form)
+			p.byName[spelled] = append(p.byName[spelled], alias{l, rank + cuts})
 		}
 	}
 }
