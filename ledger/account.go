@@ -90,7 +90,7 @@ func (l *Ledger) openAccounts(e *Entry, budgets []*Budget) []*account {
 }
 
 func (l *Ledger) openAccount(key string, e *Entry) *account {
-	s := scope{key: key, label: e.label(key)}
+	s := scope{key: key, label: e.Label(key)}
 	a := l.accounts[s]
 	if a == nil {
 		a = &account{scope: s}

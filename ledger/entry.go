@@ -87,9 +87,9 @@ func (e *Entry) serviceTier() string {
 	return e.Labels[ServiceTier]
 }
 
-// label returns what e is grouped under for key. An agent or a model that is
+// Label returns what [Ledger.By] groups e under for key. An agent or a model that is
 // not set in its field may be given as a label.
-func (e *Entry) label(key string) string {
+func (e *Entry) Label(key string) string {
 	switch {
 	case key == Task:
 		return e.Task

@@ -106,7 +106,7 @@ func (t *Totals) hasEntries() bool { return t.Attempts > 0 || t.Calls > 0 || t.C
 type group = map[string]Totals
 
 func addToGroup(g group, key string, e *Entry) {
-	label := e.label(key)
+	label := e.Label(key)
 	totals := g[label]
 	totals.Add(e)
 	g[label] = totals

@@ -22,7 +22,7 @@ const cacheWriteKey attribute.Key = "gen_ai.usage.cache_write.input_tokens"
 const other = "_OTHER"
 
 // What the conventions have no name for. "flowbench import" reads some of these, by
-// the table in fixtures/trace/internal/dialect/flowcore.go.
+// its table for flowcore in fixtures/trace/internal/dialect/frameworks.go.
 const (
 	stageKey        attribute.Key = "flowbench.stage"
 	taskKey         attribute.Key = "flowbench.task"
@@ -113,7 +113,7 @@ type operation struct {
 }
 
 func attemptOperation(e *ledger.Entry) operation {
-	return operation{name: invokeAgent, provider: e.Labels[providerLabel], agent: labelOf(e, ledger.Agent), model: e.Model}
+	return operation{name: invokeAgent, provider: e.Labels[providerLabel], agent: e.Label(ledger.Agent), model: e.Model}
 }
 
 // callOperation takes a call of a kind that it does not know for a chat.
@@ -146,19 +146,6 @@ func (op operation) attributes() attributes {
 	a.addText(semconv.GenAIAgentNameKey, op.agent)
 	a.addText(semconv.GenAIRequestModelKey, op.model)
 	return a
-}
-
-// labelOf returns what [ledger.Ledger.By] groups e under.
-func labelOf(e *ledger.Entry, key string) string {
-	switch key {
-	case ledger.Task:
-		return e.Task
-	case ledger.Agent:
-		return cmp.Or(e.Agent, e.Labels[key])
-	case ledger.Model:
-		return cmp.Or(e.Model, e.Labels[key])
-	}
-	return e.Labels[key]
 }
 
 func labelKey(key string) attribute.Key { return attribute.Key(labelPrefix + validText(key)) }

@@ -138,7 +138,7 @@ func (m *metrics) attributes(op operation, e *ledger.Entry) attributes {
 	a := op.attributes()
 	a.addText(semconv.GenAIResponseModelKey, e.Model)
 	for _, key := range m.labelKeys {
-		a.addText(labelKey(key), labelOf(e, key))
+		a.addText(labelKey(key), e.Label(key))
 	}
 	return a
 }
