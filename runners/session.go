@@ -29,7 +29,7 @@ type Session struct {
 	// Kept between runs, so that the harness makes no garbage for them to collect.
 	stopwatch stopwatch
 	report    sockets.Report
-	scratch   audit.Scratch
+	auditor   audit.Auditor
 	record    Record
 }
 
@@ -46,7 +46,7 @@ func (s *Session) Run(ctx context.Context) (*Record, error) {
 	s.broken = true // until this run is known to be good
 
 	runCtx, dog := startWatchdog(ctx, s.responder, s.allowed)
-	s.reset(dog.Abort)
+	s.reset(dog.abort)
 	s.stopwatch.start()
 	runErr := s.doWork(runCtx)
 	s.stopwatch.stop(&s.record)
@@ -126,14 +126,14 @@ func (s *Session) fillRecord() {
 // audit checks the record, and adds the findings to it.
 func (s *Session) audit(interrupted bool) error {
 	r := &s.record
-	findings, err := audit.Check(r.Plan, audit.Record{
+	findings, err := s.auditor.Check(r.Plan, audit.Record{
 		Totals:      r.Totals,
 		Attempts:    r.Attempts,
 		Traffic:     s.work.client.Traffic,
 		Opened:      s.stopwatch.started,
 		Interrupted: interrupted,
 		WarmUp:      s.work.client.WarmingUp,
-	}, s.report.Calls, &s.scratch)
+	}, s.report.Calls)
 	if err != nil {
 		return err
 	}

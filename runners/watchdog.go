@@ -26,7 +26,7 @@ type watchdog struct {
 	done chan error    // gets the cause of the run's context, once watching has ended
 }
 
-// startWatchdog returns the context for a run. It ends with ctx, on Abort, when the
+// startWatchdog returns the context for a run. It ends with ctx, on abort, when the
 // responder stops answering, or when the run has taken longer than allowed.
 // Every read on the responder's sockets then ends too, which wakes a runner
 // that is blocked in a system call.
@@ -79,9 +79,6 @@ func (w *watchdog) watch(ctx context.Context, ticks <-chan time.Time) {
 		}
 	}
 }
-
-// Abort ends the run's context with that cause.
-func (w *watchdog) Abort(cause error) { w.abort(cause) }
 
 // Stop ends the watch. It returns why the run's context ended, or nil if it did not.
 func (w *watchdog) Stop() error {

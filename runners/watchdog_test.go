@@ -41,7 +41,7 @@ func TestARunIsEndedWithItsCause(t *testing.T) {
 	}{
 		"it hangs":                  {want: audit.ErrWrongWork},
 		"the fakeResponder is dead": {pingErr: errBroken, want: errBroken},
-		"it is aborted":             {act: func(w *watchdog, _ func()) { w.Abort(errBroken) }, want: errBroken},
+		"it is aborted":             {act: func(w *watchdog, _ func()) { w.abort(errBroken) }, want: errBroken},
 		"the caller cancels":        {act: func(_ *watchdog, cancel func()) { cancel() }, want: context.Canceled},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 // checkAttempts holds each ledger entry to the plan and to its reply, and fills
 // in latest.
-func (a *auditor) checkAttempts() error {
+func (a *Auditor) checkAttempts() error {
 	steps := len(a.plan.Steps)
 	if a.plan.Summary != nil {
 		steps++
@@ -45,14 +45,14 @@ func (a *auditor) checkAttempts() error {
 }
 
 // latestEntry returns the last of a step's entries that has been checked, or nil.
-func (a *auditor) latestEntry(step int) *ledger.Entry {
+func (a *Auditor) latestEntry(step int) *ledger.Entry {
 	if a.latest[step] == none {
 		return nil
 	}
 	return &a.record.Attempts[a.latest[step]]
 }
 
-func (a *auditor) checkAttempt(e *ledger.Entry) error {
+func (a *Auditor) checkAttempt(e *ledger.Entry) error {
 	step := a.plan.Step(e.ID)
 	if step.Hedge == 0 { // checkHedges has seen to the others
 		if err := checkSequence(step, a.latestEntry(int(e.ID)), e); err != nil {
@@ -93,7 +93,7 @@ func checkFollows(step *fixtures.Step, previous, e *ledger.Entry) error {
 
 // checkReply checks that the reply which the attempt read, if any, is the one
 // that the responder wrote. Its token is random, and cannot be had without waiting.
-func (a *auditor) checkReply(step *fixtures.Step, e *ledger.Entry) error {
+func (a *Auditor) checkReply(step *fixtures.Step, e *ledger.Entry) error {
 	place := a.placeOf(e)
 	reply := a.record.Traffic.replies[place]
 	if reply.Status == sockets.Unanswered {
@@ -107,7 +107,7 @@ func (a *auditor) checkReply(step *fixtures.Step, e *ledger.Entry) error {
 
 // checkOutcome checks that a started attempt had cause to end as it did. Where
 // a timeout or a cancel races with the reply, more than one outcome is right.
-func (a *auditor) checkOutcome(step *fixtures.Step, e *ledger.Entry) error {
+func (a *Auditor) checkOutcome(step *fixtures.Step, e *ledger.Entry) error {
 	if e.Unstarted {
 		return nil // checkSchedule looks for its cause
 	}
@@ -137,7 +137,7 @@ func (a *auditor) checkOutcome(step *fixtures.Step, e *ledger.Entry) error {
 }
 
 // checkEntry compares the whole of e with what it must be.
-func (a *auditor) checkEntry(step *fixtures.Step, e *ledger.Entry) error {
+func (a *Auditor) checkEntry(step *fixtures.Step, e *ledger.Entry) error {
 	want := &a.want
 	*want = a.plan.Entry(e.ID, e.Attempt)
 	want.Serial = e.Serial
@@ -163,7 +163,7 @@ func (a *auditor) checkEntry(step *fixtures.Step, e *ledger.Entry) error {
 }
 
 // expectResult fills in what follows from the outcome of e, which has started.
-func (a *auditor) expectResult(want *ledger.Entry, step *fixtures.Step, e *ledger.Entry) {
+func (a *Auditor) expectResult(want *ledger.Entry, step *fixtures.Step, e *ledger.Entry) {
 	want.Outcome = e.Outcome
 	want.Refused = a.record.Traffic.RetryAfter(a.placeOf(e)) > 0
 	switch role := a.roleOf(e); {
@@ -184,7 +184,7 @@ func (a *auditor) expectResult(want *ledger.Entry, step *fixtures.Step, e *ledge
 
 // expectBill fills in the bill of a started attempt. The scenario states every
 // call's usage, so each is metered, even one that used nothing.
-func (a *auditor) expectBill(want *ledger.Entry) (err error) {
+func (a *Auditor) expectBill(want *ledger.Entry) (err error) {
 	rates := &a.plan.Scenario.Rates
 	want.Usage = a.statusOf(want).Billed(want.Usage)
 	want.Metered = true

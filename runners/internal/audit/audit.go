@@ -1,6 +1,6 @@
 // Package audit decides whether a runner did the work that it was timed on.
 //
-// [Check] is a pure function of the plan, the runner's record and the
+// [Auditor.Check] is a pure function of the plan, the runner's record and the
 // responder's log. It compares whole ledger entries and whole totals, so a field
 // that the ledger gains is checked too.
 package audit
@@ -56,10 +56,14 @@ type Findings struct {
 	Intake, Lateness, Latency []time.Duration
 }
 
-// Scratch is memory that [Check] reuses, so that it leaves no garbage for the
-// next timed run to collect. What it holds never affects a result. The zero
-// value is ready to use.
-type Scratch struct {
+// An Auditor checks one run after another. It reuses its memory, so that it leaves no garbage
+// for the next timed run to collect. What an earlier run left in it never affects a result.
+// The zero value is ready to use.
+type Auditor struct {
+	plan   *fixtures.Plan
+	record Record
+	log    []sockets.Call
+
 	logged   []int32 // by place in the traffic: an index into the log, or none
 	latest   []int32 // by step: the index of its latest entry so far that is no hedge's loser, or none
 	roles    []role  // by place; empty if no task has a hedge
@@ -72,65 +76,44 @@ type Scratch struct {
 const none = -1
 
 // Check audits one run. The log is in order of arrival. The error wraps
-// [ErrWrongWork], and the findings are valid until scratch is used again.
+// [ErrWrongWork], and the findings are valid until the next call.
 //
 // Of the plan's ideal run it needs only the totals.
-func Check(plan *fixtures.Plan, record Record, log []sockets.Call, scratch *Scratch) (Findings, error) {
-	a := auditor{plan: plan, record: record, log: log, Scratch: scratch}
+func (a *Auditor) Check(plan *fixtures.Plan, record Record, log []sockets.Call) (Findings, error) {
+	a.plan = plan
+	a.record = record
+	a.log = log
+
 	// Each check relies on those before it.
-	if err := a.checkRequests(); err != nil {
-		return Findings{}, err
+	for _, check := range [...]func() error{
+		a.checkRequests, a.checkAttempts, a.checkSchedule, a.checkTimes, a.checkCalls, a.checkTotals, a.compareWithSimulator,
+	} {
+		if err := check(); err != nil {
+			return Findings{}, err
+		}
 	}
-	if err := a.checkAttempts(); err != nil {
-		return Findings{}, err
-	}
-	if err := a.checkSchedule(); err != nil {
-		return Findings{}, err
-	}
-	if err := a.checkTimes(); err != nil {
-		return Findings{}, err
-	}
-	if err := a.checkCalls(); err != nil {
-		return Findings{}, err
-	}
-	if err := a.checkTotals(); err != nil {
-		return Findings{}, err
-	}
-	warning, err := a.compareWithSimulator()
-	if err != nil {
-		return Findings{}, err
-	}
-	a.findings.Warning = warning
 	a.timeReplies()
 	return a.findings, nil
 }
 
-// An auditor is the state of one call of Check.
-type auditor struct {
-	plan   *fixtures.Plan
-	record Record
-	log    []sockets.Call
-	*Scratch
-}
-
 // mayCancelRunning reports whether anything could have stopped an attempt that
 // had started. A budget cannot: it lets those finish.
-func (a *auditor) mayCancelRunning() bool {
+func (a *Auditor) mayCancelRunning() bool {
 	return a.record.Interrupted || a.plan.Scenario.Deadline > 0
 }
 
 // placeOf returns the place in the traffic of an entry's attempt.
-func (a *auditor) placeOf(e *ledger.Entry) int {
+func (a *Auditor) placeOf(e *ledger.Entry) int {
 	return a.record.Traffic.Place(int(e.ID), e.Attempt)
 }
 
 // statusOf returns the status of the reply that an entry's attempt read.
-func (a *auditor) statusOf(e *ledger.Entry) sockets.Status {
+func (a *Auditor) statusOf(e *ledger.Entry) sockets.Status {
 	return a.record.Traffic.replies[a.placeOf(e)].Status
 }
 
 // timeReplies sets the times of each attempt beside the responder's, and counts the refusals.
-func (a *auditor) timeReplies() {
+func (a *Auditor) timeReplies() {
 	f := &a.findings
 	f.Refused = 0
 	f.Intake = emptied(f.Intake, len(a.log))

@@ -300,7 +300,7 @@ var rejections = []rejection{
 }
 
 func TestRejections(t *testing.T) {
-	scratch := new(audit.Scratch) // shared, since nothing that is left in it may matter
+	auditor := new(audit.Auditor) // shared, since nothing that is left in it may matter
 	for _, c := range slices.Concat(rejections, loadRejections) {
 		t.Run(c.name, func(t *testing.T) {
 			scenario := c.scenario
@@ -308,11 +308,11 @@ func TestRejections(t *testing.T) {
 				scenario = graph
 			}
 			r := honestRun(t, scenario, 1)
-			_, err := audit.Check(r.plan, r.record, r.log, scratch)
+			_, err := auditor.Check(r.plan, r.record, r.log)
 			require.NoError(t, err)
 
 			c.spoil(r)
-			_, err = audit.Check(r.plan, r.record, r.log, scratch)
+			_, err = auditor.Check(r.plan, r.record, r.log)
 			require.ErrorIs(t, err, audit.ErrWrongWork)
 			require.ErrorContains(t, err, c.want)
 		})
@@ -439,9 +439,9 @@ func TestEachReplyThatWasReadIsTimed(t *testing.T) {
 
 func TestAnAuditNeedsLittleMemoryAndThenNoMore(t *testing.T) {
 	r := honestRun(t, graph, 2000)
-	scratch := new(audit.Scratch)
+	auditor := new(audit.Auditor)
 	check := func() {
-		if _, err := audit.Check(r.plan, r.record, r.log, scratch); err != nil {
+		if _, err := auditor.Check(r.plan, r.record, r.log); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -485,10 +485,10 @@ func TestDispatchRejections(t *testing.T) {
 
 func BenchmarkCheck(b *testing.B) {
 	r := honestRun(b, graph, 1000)
-	scratch := new(audit.Scratch)
+	auditor := new(audit.Auditor)
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := audit.Check(r.plan, r.record, r.log, scratch); err != nil {
+		if _, err := auditor.Check(r.plan, r.record, r.log); err != nil {
 			b.Fatal(err)
 		}
 	}

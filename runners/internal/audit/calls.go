@@ -14,7 +14,7 @@ const Grace = 50 * time.Millisecond
 
 // checkCalls holds the responder's own record of each call to the plan. No runner can alter
 // those times, and unlike the sums of checkTimes they stay tight for a task that has queued.
-func (a *auditor) checkCalls() error {
+func (a *Auditor) checkCalls() error {
 	for i := range a.record.Attempts {
 		e := &a.record.Attempts[i]
 		call := a.callAt(a.placeOf(e))
@@ -36,7 +36,7 @@ func (a *auditor) checkCalls() error {
 }
 
 // callAt returns nil if the attempt at that place sent no request.
-func (a *auditor) callAt(place int) *sockets.Call {
+func (a *Auditor) callAt(place int) *sockets.Call {
 	if a.logged[place] == none {
 		return nil
 	}
@@ -44,7 +44,7 @@ func (a *auditor) callAt(place int) *sockets.Call {
 }
 
 // checkDraws checks that the request asked for the work that the plan has for its attempt.
-func (a *auditor) checkDraws(step *fixtures.Step, e *ledger.Entry, call *sockets.Call) error {
+func (a *Auditor) checkDraws(step *fixtures.Step, e *ledger.Entry, call *sockets.Call) error {
 	drawn := step.Attempt(e.Attempt)
 	tokens := min(drawn.Usage.TotalTokens(), sockets.MaxTokens)
 	if step != a.plan.Summary && a.plan.Scenario.Models[drawn.Model].TPM > 0 && call.Tokens != tokens {
@@ -63,7 +63,7 @@ func (a *auditor) checkDraws(step *fixtures.Step, e *ledger.Entry, call *sockets
 }
 
 // checkComeBack checks that a retry kept away for its pause, counted from the reply that caused it.
-func (a *auditor) checkComeBack(step *fixtures.Step, e *ledger.Entry, call *sockets.Call) error {
+func (a *Auditor) checkComeBack(step *fixtures.Step, e *ledger.Entry, call *sockets.Call) error {
 	failed := a.roleOf(e).follows
 	if failed == 0 {
 		return nil
@@ -80,14 +80,14 @@ func (a *auditor) checkComeBack(step *fixtures.Step, e *ledger.Entry, call *sock
 }
 
 // pauseAfter returns a failed attempt's back-off, or its refusal's time to come back if that is longer.
-func (a *auditor) pauseAfter(step *fixtures.Step, id int64, attempt int) time.Duration {
+func (a *Auditor) pauseAfter(step *fixtures.Step, id int64, attempt int) time.Duration {
 	traffic := a.record.Traffic
 	return max(step.Attempt(attempt).Backoff, traffic.RetryAfter(traffic.Place(int(id), attempt)))
 }
 
 // stalledBefore reports whether the machine held up a request, no later than this one, for much
 // of the grace. Requests then arrive in a bunch, however well they were paced.
-func (a *auditor) stalledBefore(refused *sockets.Call) bool {
+func (a *Auditor) stalledBefore(refused *sockets.Call) bool {
 	for i := range a.record.Attempts {
 		e := &a.record.Attempts[i]
 		call := a.callAt(a.placeOf(e))
@@ -100,14 +100,10 @@ func (a *auditor) stalledBefore(refused *sockets.Call) bool {
 
 // isOversized reports whether pace could never let the attempt start, as it has drawn more
 // tokens than its model's bucket holds.
-func (a *auditor) isOversized(e *ledger.Entry) bool {
+func (a *Auditor) isOversized(e *ledger.Entry) bool {
 	drawn := a.plan.Step(e.ID).Attempt(e.Attempt)
-	model := a.plan.Scenario.Models[drawn.Model]
-	if !a.plan.Scenario.Pace || model.TPM == 0 {
-		return false
-	}
-	holds := float64(model.TPM) * float64(model.Limits().Burst)
-	return float64(drawn.Usage.TotalTokens())*float64(time.Minute) > holds
+	limits := a.plan.Scenario.Models[drawn.Model].Limits()
+	return a.plan.Scenario.Pace && !limits.Holds(drawn.Usage.TotalTokens())
 }
 
 // Traffic is what the runner's ends of the sockets sent and read in one run.
@@ -177,7 +173,7 @@ func (t *Traffic) countSent() int {
 
 // checkRequests pairs each request in the log with one that was recorded as
 // sent, and fills in logged.
-func (a *auditor) checkRequests() error {
+func (a *Auditor) checkRequests() error {
 	traffic := a.record.Traffic
 	if sent := traffic.countSent(); sent != len(a.log) {
 		return Wrong("the responder got %d requests, but %d attempts were recorded as sent", len(a.log), sent)

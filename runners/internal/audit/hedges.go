@@ -23,7 +23,7 @@ type role struct {
 	lost      bool
 }
 
-func (a *auditor) roleOf(e *ledger.Entry) role {
+func (a *Auditor) roleOf(e *ledger.Entry) role {
 	if a.plan.Step(e.ID).Hedge > 0 {
 		return a.roles[a.placeOf(e)]
 	}
@@ -31,7 +31,7 @@ func (a *auditor) roleOf(e *ledger.Entry) role {
 }
 
 // checkHedges puts the entries of the tasks that have a hedge in rounds, and fills in roles.
-func (a *auditor) checkHedges() error {
+func (a *Auditor) checkHedges() error {
 	a.roles = a.roles[:0]
 	for i := range a.record.Attempts {
 		if err := a.fileHedged(i); err != nil {
@@ -53,7 +53,7 @@ func (a *auditor) checkHedges() error {
 }
 
 // fileHedged gives the entry with that index its place in roles, if its task has a hedge.
-func (a *auditor) fileHedged(index int) error {
+func (a *Auditor) fileHedged(index int) error {
 	e := &a.record.Attempts[index]
 	step := a.plan.Step(e.ID)
 	if step.Hedge == 0 {
@@ -77,7 +77,7 @@ func (a *auditor) fileHedged(index int) error {
 }
 
 // checkRounds is checkSequence for all the entries of a task with a hedge.
-func (a *auditor) checkRounds(id int) error {
+func (a *Auditor) checkRounds(id int) error {
 	step := &a.plan.Steps[id]
 	roles := a.roles[a.record.Traffic.Place(id, 1):][:step.MaxAttempts]
 	previous := &ledger.Entry{Retried: true} // as if an attempt 0 had ended at time 0
@@ -123,7 +123,7 @@ func areSiblings(first, next *role) bool {
 }
 
 // checkSiblings returns the entry that decides the round.
-func (a *auditor) checkSiblings(step *fixtures.Step, first, hedge *role) (*ledger.Entry, error) {
+func (a *Auditor) checkSiblings(step *fixtures.Step, first, hedge *role) (*ledger.Entry, error) {
 	hedge.isHedge = true
 	hedge.sibling = first.entry
 	first.sibling = hedge.entry
@@ -160,7 +160,7 @@ func loserOf(first, hedge *role) *role {
 	}
 }
 
-func (a *auditor) hadCauseToLose(loser *role, decider *ledger.Entry) bool {
+func (a *Auditor) hadCauseToLose(loser *role, decider *ledger.Entry) bool {
 	e := loser.entry
 	beaten := a.statusOf(decider) == sockets.OK && decider.End <= e.End
 	switch {

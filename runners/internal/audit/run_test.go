@@ -88,7 +88,7 @@ func (r *run) sortLog() {
 }
 
 func (r *run) check() (audit.Findings, error) {
-	return audit.Check(r.plan, r.record, r.log, new(audit.Scratch))
+	return new(audit.Auditor).Check(r.plan, r.record, r.log)
 }
 
 func (r *run) place(e *ledger.Entry) int { return r.record.Traffic.Place(int(e.ID), e.Attempt) }

@@ -11,7 +11,7 @@ import (
 
 // checkSchedule checks that every task ended, in an order and at a concurrency
 // that the scenario allows.
-func (a *auditor) checkSchedule() error {
+func (a *Auditor) checkSchedule() error {
 	for step := range a.latest {
 		if last := a.latestEntry(step); last == nil || last.Retried {
 			return Wrong("task %q never ended", a.plan.Step(int64(step)).Name)
@@ -19,7 +19,7 @@ func (a *auditor) checkSchedule() error {
 	}
 	for i := range a.record.Attempts {
 		e := &a.record.Attempts[i]
-		if e.Unstarted && !a.mayDrop(e) {
+		if e.Unstarted && !a.mayCancelRunning() && !a.mayDropInTime(e) {
 			return Wrong("task %q was cancelled before it started, with nothing to stop it", e.Task)
 		}
 		// checkSequence has put the later attempts after the first.
@@ -32,24 +32,20 @@ func (a *auditor) checkSchedule() error {
 	return a.checkLimit()
 }
 
-// mayDrop reports whether there was cause to cancel an attempt before it started.
-func (a *auditor) mayDrop(e *ledger.Entry) bool {
-	return a.mayCancelRunning() || a.mayDropInTime(e)
-}
-
-// mayDropInTime is mayDrop for the causes that need no deadline or interruption.
-func (a *auditor) mayDropInTime(e *ledger.Entry) bool {
+// mayDropInTime reports whether there was cause to cancel an attempt before it started, other than
+// a deadline or an interruption.
+func (a *Auditor) mayDropInTime(e *ledger.Entry) bool {
 	return a.plan.Scenario.Budget > 0 || a.needFailed(e) || a.roleOf(e).lost || a.isOversized(e)
 }
 
-func (a *auditor) needFailed(e *ledger.Entry) bool {
+func (a *Auditor) needFailed(e *ledger.Entry) bool {
 	return slices.ContainsFunc(a.plan.Step(e.ID).Needs, func(need int) bool {
 		return a.latestEntry(need).Outcome != ledger.Completed
 	})
 }
 
 // checkStart checks that an attempt started only once its task was free to.
-func (a *auditor) checkStart(e *ledger.Entry) error {
+func (a *Auditor) checkStart(e *ledger.Entry) error {
 	step := a.plan.Step(e.ID)
 	for _, awaited := range step.After {
 		if last := a.latestEntry(awaited); last.Settled > e.Start {
@@ -65,7 +61,7 @@ func (a *auditor) checkStart(e *ledger.Entry) error {
 }
 
 // checkLimit goes by the responder's times, which no runner can alter.
-func (a *auditor) checkLimit() error {
+func (a *Auditor) checkLimit() error {
 	limit := a.plan.Scenario.Limit
 	if limit == 0 || limit >= len(a.log) {
 		return nil
@@ -95,7 +91,7 @@ func (a *auditor) checkLimit() error {
 
 // abandoned reports whether the runner never read a call's reply. Such a call
 // stays open at the responder after its slot is free, so the limit leaves it out.
-func (a *auditor) abandoned(call *sockets.Call) bool {
+func (a *Auditor) abandoned(call *sockets.Call) bool {
 	place, _ := a.record.Traffic.placeOfID(call.ID)
 	return a.record.Traffic.replies[place].Status == sockets.Unanswered
 }
@@ -105,7 +101,7 @@ func (a *auditor) abandoned(call *sockets.Call) bool {
 // Each bound is the sum of the scenario's own durations since the start of the run. None starts
 // from a measured time: a runner may be preempted between setting a timer and noting the time,
 // and would then seem to be early.
-func (a *auditor) checkTimes() error {
+func (a *Auditor) checkTimes() error {
 	a.earliest = emptied(a.earliest, len(a.latest))[:len(a.latest)]
 	clear(a.earliest)
 	var last time.Duration
@@ -127,7 +123,7 @@ func (a *auditor) checkTimes() error {
 }
 
 // checkNotEarly is given the entries in the order that they settled, and keeps earliest up to date.
-func (a *auditor) checkNotEarly(e *ledger.Entry) error {
+func (a *Auditor) checkNotEarly(e *ledger.Entry) error {
 	role := a.roleOf(e)
 	if role.lost {
 		return nil // it is checked with its sibling
@@ -163,7 +159,7 @@ func (a *auditor) checkNotEarly(e *ledger.Entry) error {
 }
 
 // checkFlight is given the earliest that e's round can have begun, and returns the earliest that e can have ended.
-func (a *auditor) checkFlight(step *fixtures.Step, e *ledger.Entry, start time.Duration) (time.Duration, error) {
+func (a *Auditor) checkFlight(step *fixtures.Step, e *ledger.Entry, start time.Duration) (time.Duration, error) {
 	if a.roleOf(e).isHedge {
 		start += step.Hedge
 	}
@@ -177,7 +173,7 @@ func (a *auditor) checkFlight(step *fixtures.Step, e *ledger.Entry, start time.D
 	return end, nil
 }
 
-func (a *auditor) earliestOfAll(steps []int) time.Duration {
+func (a *Auditor) earliestOfAll(steps []int) time.Duration {
 	var latest time.Duration
 	for _, step := range steps {
 		latest = max(latest, a.earliest[step])
@@ -185,7 +181,7 @@ func (a *auditor) earliestOfAll(steps []int) time.Duration {
 	return latest
 }
 
-func (a *auditor) leastInFlight(step *fixtures.Step, e *ledger.Entry) time.Duration {
+func (a *Auditor) leastInFlight(step *fixtures.Step, e *ledger.Entry) time.Duration {
 	switch status := a.statusOf(e); {
 	case status == sockets.Unanswered && e.Outcome == ledger.Failed:
 		return step.Timeout
@@ -195,7 +191,7 @@ func (a *auditor) leastInFlight(step *fixtures.Step, e *ledger.Entry) time.Durat
 	return step.Attempt(e.Attempt).Delay
 }
 
-func (a *auditor) leastInReview(step *fixtures.Step, e *ledger.Entry) time.Duration {
+func (a *Auditor) leastInReview(step *fixtures.Step, e *ledger.Entry) time.Duration {
 	review := a.plan.Scenario.Review
 	if review == nil || step == a.plan.Summary || e.Outcome != ledger.Completed || review.Auto && e.Rejected {
 		return 0
@@ -204,7 +200,7 @@ func (a *auditor) leastInReview(step *fixtures.Step, e *ledger.Entry) time.Durat
 }
 
 // onlyTheDeadlineExplains is for a cancelled entry, which the earlier checks found to have a cause.
-func (a *auditor) onlyTheDeadlineExplains(e *ledger.Entry) bool {
+func (a *Auditor) onlyTheDeadlineExplains(e *ledger.Entry) bool {
 	switch {
 	case a.record.Interrupted:
 		return false
@@ -218,7 +214,7 @@ func (a *auditor) onlyTheDeadlineExplains(e *ledger.Entry) bool {
 
 // idealIsABound reports whether the run cannot beat the simulator's. Where tasks take turns it can,
 // since a near-tie may give them a better order.
-func (a *auditor) idealIsABound() bool {
+func (a *Auditor) idealIsABound() bool {
 	s := a.plan.Scenario
 	takeTurns := s.Review != nil || 0 < s.Limit && s.Limit < len(a.plan.Steps)
 	return !takeTurns && !a.plan.TimingDependent && !a.record.Interrupted && !a.record.WarmUp

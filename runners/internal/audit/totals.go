@@ -14,7 +14,7 @@ import (
 
 // checkTotals checks that the totals, with their events and fees, follow from
 // the run's own attempts.
-func (a *auditor) checkTotals() error {
+func (a *Auditor) checkTotals() error {
 	var want ledger.Totals
 	for i := range a.record.Attempts {
 		e := &a.record.Attempts[i]
@@ -32,7 +32,7 @@ func (a *auditor) checkTotals() error {
 }
 
 // countEvents adds the events that the rules give an attempt.
-func (a *auditor) countEvents(events *ledger.Events, e *ledger.Entry) {
+func (a *Auditor) countEvents(events *ledger.Events, e *ledger.Entry) {
 	events.Push++
 	if !e.Unstarted {
 		events.Pull++
@@ -58,19 +58,19 @@ func fees(rates *ledger.Rates, events ledger.Events) ledger.Money {
 
 // compareWithSimulator holds the totals to those of the ideal run. Where a
 // near-tie can change them, a difference is only a warning.
-func (a *auditor) compareWithSimulator() (warning string, err error) {
+func (a *Auditor) compareWithSimulator() error {
+	a.findings.Warning = ""
 	if a.record.Interrupted {
-		return "", nil // the simulator ran to the end
+		return nil // the simulator ran to the end
 	}
-	difference := Difference(a.record.Totals, a.plan.Ideal.Totals)
-	switch {
+	switch difference := Difference(a.record.Totals, a.plan.Ideal.Totals); {
 	case difference == "":
-		return "", nil
 	case a.plan.TimingDependent:
-		return "timing made the run differ from the simulator: " + difference, nil
+		a.findings.Warning = "timing made the run differ from the simulator: " + difference
 	default:
-		return "", Wrong("its totals are not the simulator's: %s", difference)
+		return Wrong("its totals are not the simulator's: %s", difference)
 	}
+	return nil
 }
 
 // CheckJobs checks that each job of a dispatch ran once. It is given how often each did.
@@ -103,7 +103,7 @@ func CheckJobTotals(totals ledger.Totals, jobs int, rates *ledger.Rates) error {
 
 // CheckIdeal is for tests, on a scenario with no near-tie. It checks that a run
 // has the totals and the entries of the ideal one, apart from the entries' times
-// and order. Unlike [Check] it simulates that run again, and it allocates.
+// and order. Unlike [Auditor.Check] it simulates that run again, and it allocates.
 func CheckIdeal(plan *fixtures.Plan, totals ledger.Totals, attempts []ledger.Entry) error {
 	if difference := Difference(totals, plan.Ideal.Totals); difference != "" {
 		return Wrong("its totals are not the simulator's: %s", difference)

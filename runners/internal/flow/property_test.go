@@ -41,7 +41,7 @@ func TestFlowAccountsForEveryAttempt(t *testing.T) {
 			m := &mishaps{plan: plan, script: script}
 			record, log := runWithMishaps(t, responder, driver, plan, m)
 
-			if _, err := audit.Check(m.asTimeouts(plan, &record), record, log, new(audit.Scratch)); err != nil {
+			if _, err := new(audit.Auditor).Check(m.asTimeouts(plan, &record), record, log); err != nil {
 				// rapid shows no message for a failure that it cannot repeat, such as one that turns on timing.
 				fmt.Printf("%s: %v\n%s", driver.core.Name(), err, scenario.YAML())
 				t.Fatal(err)

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -121,16 +122,10 @@ func (r *ring) Received(yield func(socket, n int) bool) {
 			r.receiving[c.user] = nil
 		}
 		if c.result < 0 {
-			r.fail(unix.Errno(-c.result))
+			r.err = cmp.Or[error](r.err, unix.Errno(-c.result))
 		} else if isReceive && !yield(int(c.user), int(c.result)) {
 			return
 		}
-	}
-}
-
-func (r *ring) fail(errno unix.Errno) {
-	if r.err == nil {
-		r.err = errno
 	}
 }
 

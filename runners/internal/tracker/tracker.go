@@ -12,6 +12,7 @@ package tracker
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -144,10 +145,7 @@ func (t *Tracker) checkFinished() error {
 	if t.unfinished == 0 {
 		return nil
 	}
-	first := 0
-	for t.tasks[first].state == ended {
-		first++
-	}
+	first := slices.IndexFunc(t.tasks, func(task task) bool { return task.state != ended })
 	return audit.Wrong("it returned with %d tasks unfinished, such as %q", t.unfinished, t.plan.Steps[first].Name)
 }
 
