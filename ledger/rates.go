@@ -212,8 +212,10 @@ func (r *Rates) covers(t *tariff, u *Usage) bool {
 }
 
 func (r *Rates) coversTokens(t *tariff, u *Usage) bool {
-	return r.Per1KTokens != 0 || u.TotalTokens() == 0 ||
-		t.listed && u.Tokens == 0 && (!t.LacksOutput || t.Output > 0 || u.OutputTokens == 0) // a model has no rate for tokens that are not split
+	if t.LacksOutput && t.Output == 0 && u.OutputTokens > 0 {
+		return false // the flat rate is only for a model that has no prices at all
+	}
+	return r.Per1KTokens != 0 || u.TotalTokens() == 0 || t.listed && u.Tokens == 0 // a model has no rate for tokens that are not split
 }
 
 // fees returns what the events cost. A negative fee counts as none.

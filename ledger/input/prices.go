@@ -83,6 +83,27 @@ func (f Field) Prices(keys *Keys) (base *ledger.ModelRates, tiers []ledger.Tier)
 	return base, tiers
 }
 
+// DropInheritedPrices takes out of a model's tiers each price that they would get from below anyway.
+// An edit to one of the model's prices then reaches them, as it would in a file that a person wrote.
+func (f Field) DropInheritedPrices(keys *Keys) {
+	list, hasTiers := f.Find(keys, "tiers")
+	if !hasTiers {
+		return
+	}
+	none, _ := ReadValue("", "none") // which cannot fail
+	below := f.givenPrices(keys)
+	for tier := range list.Items() {
+		own := tier.givenPrices(tierKeys)
+		for _, key := range TokenPrices {
+			if price, given := own[key.Name]; given && price != *key.Field(new(below.rates())) {
+				below[key.Name] = price
+			} else {
+				tier.Set([]string{key.Name}, none)
+			}
+		}
+	}
+}
+
 // tierPrices reads a list of tiers, and returns their prices by threshold.
 func (f Field) tierPrices() map[int64]givenPrices {
 	byThreshold := map[int64]givenPrices{}

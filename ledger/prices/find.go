@@ -30,6 +30,9 @@ func (m Match) At(at time.Time) (base ledger.ModelRates, tiers []ledger.Tier) {
 	return t.base, slices.Clone(t.tiers)
 }
 
+// LacksOutput reports whether the table gives no price for output at a time. [Match.At] then has 0 for it.
+func (m Match) LacksOutput(at time.Time) bool { return m.listing.at(at).base.LacksOutput }
+
 // ErrAmbiguous is in the error for a model that several providers list at different prices.
 var ErrAmbiguous = errors.New("providers differ on its price")
 

@@ -241,6 +241,7 @@ func readOwn(filename string, data []byte) (ledger.Rates, error) {
 			readFlatRates(flat, &rates)
 		}
 	}
+	names := map[string]string{} // by their lower case, in which they are looked up
 	for _, model := range models.Fields(nil) {
 		name := model.Key
 		model.Key = fmt.Sprintf("model %q", name)
@@ -254,6 +255,10 @@ func readOwn(filename string, data []byte) (ledger.Rates, error) {
 		for i := range tiers {
 			tiers[i].LacksOutput = !hasOutput
 		}
+		if other, taken := names[strings.ToLower(name)]; taken && rates.Models[other] != *base {
+			model.Errorf("%q and %q are looked up as one model, but have different prices; keep one of them", other, name)
+		}
+		names[strings.ToLower(name)] = name
 		rates.Models[name] = *base
 		rates.Tiers[name] = tiers
 	}

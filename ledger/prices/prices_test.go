@@ -305,9 +305,15 @@ func TestPriceFiles(t *testing.T) {
 func TestOutputWithNoPriceInYourOwnFileIsNotFree(t *testing.T) {
 	rates, err := prices.Read(strings.NewReader("half: {input: 2, tiers: [{above: 10, input: 4}]}\nfree: {input: 2, output: 0}"))
 	require.NoError(t, err)
+	rates.Per1KTokens = ledger.Cent // which is only for a model with no prices at all
 	for _, input := range []int64{5, 50} {
 		require.True(t, rates.Covers("half", ledger.Usage{InputTokens: input}), "as for embeddings")
 		require.False(t, rates.Covers("half", ledger.Usage{InputTokens: input, OutputTokens: 1}))
 		require.True(t, rates.Covers("free", ledger.Usage{InputTokens: input, OutputTokens: 1}))
 	}
+}
+
+func TestTwoSpellingsOfOneModelAreRefused(t *testing.T) {
+	_, err := prices.Read(strings.NewReader("large: {input: 3, output: 15}\nLARGE: {input: 30, output: 150}"))
+	require.ErrorContains(t, err, `prices:2: "large" and "LARGE" are looked up as one model`)
 }
