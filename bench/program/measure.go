@@ -31,9 +31,9 @@ func (s *setup) measure(b *testing.B) *result {
 	var difference string // how a later run differs from the first, if any does
 	runAgain := func() {
 		b.Helper()
-		o := s.mustRun(b)
-		first = cmp.Or(first, o)
-		difference = cmp.Or(difference, outcome.Difference(first.figures, o.figures))
+		res := s.mustRun(b)
+		first = cmp.Or(first, res)
+		difference = cmp.Or(difference, outcome.Difference(first.figures, res.figures))
 	}
 	if !s.realTime && !isPaired() {
 		// Chance in a program may show only now and then, so a quick one is run several times.
@@ -63,17 +63,17 @@ func isPaired() bool { return os.Getenv(samples.PairedVariable) != "" }
 
 func (s *setup) mustRun(b *testing.B) *result {
 	b.Helper()
-	o, err := s.runOnce()
+	res, err := s.runOnce()
 	if b.Skipped() { // by the program, on another goroutine
 		b.SkipNow()
 	}
 	if err == nil && s.without == "" { // without an agent, earning nothing is a result
-		err = o.Check()
+		err = res.Check()
 	}
 	if err != nil {
 		b.Fatal(err)
 	}
-	return o
+	return res
 }
 
 var (
@@ -83,7 +83,7 @@ var (
 
 // announce prints what the result line cannot hold, on a benchmark's first run only. On later
 // runs, testing has begun that line already, and printing would corrupt it.
-func (s *setup) announce(b *testing.B, o *result, difference string) {
+func (s *setup) announce(b *testing.B, res *result, difference string) {
 	b.Helper()
 	if _, again := announced.LoadOrStore(b.Name(), true); again {
 		if difference != "" {
@@ -91,7 +91,7 @@ func (s *setup) announce(b *testing.B, o *result, difference string) {
 		}
 		return
 	}
-	details := o.Details(s.file)
+	details := res.Details(s.file)
 	if !isPaired() {
 		details.Basis.Binary, details.Basis.Tests = codeChecksums()
 	}
@@ -103,13 +103,13 @@ func (s *setup) announce(b *testing.B, o *result, difference string) {
 		Program:      true,
 		Ablated:      s.without != "",
 		Unrepeatable: s.realTime || difference != "",
-		Certainty:    o.Scope().Certainty,
+		Certainty:    res.Scope().Certainty,
 	}
 	declareUnits.Do(func() { fmt.Print(samples.ProgramUnitLines) })
 	fmt.Print(workload.Comment(b.Name()), details.Comments(b.Name()))
-	fmt.Println("#", o.Summary())
+	fmt.Println("#", res.Summary())
 	if dir := os.Getenv(saveVariable); dir != "" {
-		if err := save(o.Record, dir, b.Name()); err != nil {
+		if err := save(res.Record, dir, b.Name()); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -144,9 +144,7 @@ func save(r *outcome.Record, dir, benchmark string) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range warnings {
-		fmt.Print(samples.WarningComment(benchmark, warning))
-	}
+	fmt.Print(samples.Details{Warnings: warnings}.Comments(benchmark))
 	dir, err = filepath.Abs(dir) // go test runs in the package's folder, which may be a surprise
 	if err != nil {
 		return err
@@ -185,8 +183,8 @@ func (s *setup) ablate(b *testing.B) {
 
 	var without []*outcome.Record
 	for _, agent := range agents {
-		if o := s.measureWithout(b, agent, url.PathEscape(agent)); o != nil {
-			without = append(without, o.Record)
+		if res := s.measureWithout(b, agent, url.PathEscape(agent)); res != nil {
+			without = append(without, res.Record)
 		}
 	}
 	if whole == nil || len(without) == 0 { // -bench chose only some
@@ -205,14 +203,14 @@ func (s *setup) measureWithout(b *testing.B, agent, name string) *result {
 	b.Helper()
 	variant := *s
 	variant.without = agent
-	var o *result
+	var res *result
 	b.Run("without="+name, func(b *testing.B) {
 		b.Helper()
 		measured := variant.measure(b)
 		if agent != "" && !slices.Contains(measured.asked, agent) {
 			b.Fatalf("the program never asked program.Off about %q, so it was not turned off; it asked about %q", agent, measured.asked)
 		}
-		o = measured
+		res = measured
 	})
-	return o
+	return res
 }

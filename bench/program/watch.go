@@ -169,13 +169,13 @@ type idleCounter struct {
 	looks int
 }
 
-func (s *idleCounter) observe(counter int64) (looks int) {
-	s.looks++
-	if counter != s.last {
-		s.last = counter
-		s.looks = 0
+func (c *idleCounter) observe(counter int64) (looks int) {
+	c.looks++
+	if counter != c.last {
+		c.last = counter
+		c.looks = 0
 	}
-	return s.looks
+	return c.looks
 }
 
 // These errors say why a run was given up. Each names the program's lines, and the fix.

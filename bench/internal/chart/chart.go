@@ -21,9 +21,6 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/doc"
 )
 
-// MostRows bounds the tasks in a timeline, and the agents in a table or plot.
-const MostRows = 40
-
 // The colours are Okabe and Ito's, which colour-blind readers can tell apart.
 var (
 	Blue      = color.RGBA{0x00, 0x72, 0xb2, 0xff}
@@ -62,55 +59,51 @@ func New(height vg.Length) *Chart {
 	return &Chart{Plot: p, Height: height}
 }
 
-func (d *Chart) fail(err error) { d.err = errors.Join(d.err, err) }
+func (c *Chart) fail(err error) { c.err = errors.Join(c.err, err) }
 
 // Dots draws a disc at each point, and returns them for a legend.
-func (d *Chart) Dots(points plotter.XYs, colour color.Color, radius vg.Length) *plotter.Scatter {
+func (c *Chart) Dots(points plotter.XYs, colour color.Color, radius vg.Length) *plotter.Scatter {
 	scatter, err := plotter.NewScatter(points)
 	if err != nil {
-		d.fail(err)
+		c.fail(err)
 		return nil
 	}
 	scatter.GlyphStyle = draw.GlyphStyle{Color: colour, Radius: radius, Shape: draw.CircleGlyph{}}
-	d.Add(scatter)
+	c.Add(scatter)
 	return scatter
 }
 
 // Line joins the points, and returns the line for a legend.
-func (d *Chart) Line(points plotter.XYs, style draw.LineStyle) *plotter.Line {
+func (c *Chart) Line(points plotter.XYs, style draw.LineStyle) *plotter.Line {
 	line, err := plotter.NewLine(points)
 	if err != nil {
-		d.fail(err)
+		c.fail(err)
 		return nil
 	}
 	line.LineStyle = style
-	d.Add(line)
+	c.Add(line)
 	return line
 }
 
 // Level draws a target across the plot.
-func (d *Chart) Level(y float64) {
-	d.Line(plotter.XYs{{X: d.X.Min, Y: y}, {X: d.X.Max, Y: y}}, Dashed)
+func (c *Chart) Level(y float64) {
+	c.Line(plotter.XYs{{X: c.X.Min, Y: y}, {X: c.X.Max, Y: y}}, Dashed)
 }
 
 // RowY returns the height of a row. Rows go down from 0.
 func RowY(row int) float64 { return -float64(row) }
 
-// NameRows turns the Y axis into a list of rows.
-func (d *Chart) NameRows(names []string) {
+// NameRows turns the Y axis into a list of rows, and draws a dashed line through them where X is ideal.
+func (c *Chart) NameRows(names []string, ideal float64) {
+	c.Line(plotter.XYs{{X: ideal, Y: 0.5}, {X: ideal, Y: RowY(len(names)) + 0.5}}, Dashed)
 	var ticks plot.ConstantTicks
 	for row, name := range names {
 		ticks = append(ticks, plot.Tick{Value: RowY(row), Label: name})
 	}
-	d.Y.Tick.Marker = ticks
-	d.Y.Tick.Length = 0
-	d.Y.Width = 0
-	SetRange(&d.Y, RowY(len(names))+0.4, 0.6)
-}
-
-// MarkIdeal draws a dashed line at x, through that many rows.
-func (d *Chart) MarkIdeal(x float64, rows int) {
-	d.Line(plotter.XYs{{X: x, Y: 0.5}, {X: x, Y: RowY(rows) + 0.5}}, Dashed)
+	c.Y.Tick.Marker = ticks
+	c.Y.Tick.Length = 0
+	c.Y.Width = 0
+	SetRange(&c.Y, RowY(len(names))+0.4, 0.6)
 }
 
 // Label makes a user's text fit for a plot. It cuts a long one in the middle,
@@ -127,49 +120,50 @@ func Label(text string) string {
 	return strings.Join(chars[:most/2-1], "") + "…" + strings.Join(chars[len(chars)-most/2:], "")
 }
 
-// Labels writes each name to the right of its point.
-func (d *Chart) Labels(names plotter.XYLabels) { d.LabelsAt(vg.Point{X: 6, Y: -2}, names) }
-
-// LabelsAt starts each name that far from its point.
-func (d *Chart) LabelsAt(offset vg.Point, names plotter.XYLabels) {
-	labels, err := plotter.NewLabels(names)
-	if err != nil {
-		d.fail(err)
-		return
-	}
-	labels.Offset = offset
-	for i := range labels.TextStyle {
-		labels.TextStyle[i].Font = sans(9)
-	}
-	d.Add(labels)
-}
-
 // A Name is a user's text for a point.
 type Name struct {
 	Point plotter.XY
 	Text  string
 }
 
-// NamePoints starts each name that far from its point, and leaves out one that could overlap
-// an earlier one. The axes must have their ranges.
-func (d *Chart) NamePoints(offset vg.Point, names []Name) {
-	var kept plotter.XYLabels
+// NameAll starts each name that far from its point.
+func (c *Chart) NameAll(offset vg.Point, names []Name) {
+	var points plotter.XYLabels
 	for _, name := range names {
-		if !slices.ContainsFunc(kept.XYs, func(earlier plotter.XY) bool { return d.NamesCollide(earlier, name.Point) }) {
-			kept.XYs = append(kept.XYs, name.Point)
-			kept.Labels = append(kept.Labels, Label(name.Text))
+		points.XYs = append(points.XYs, name.Point)
+		points.Labels = append(points.Labels, Label(name.Text))
+	}
+	labels, err := plotter.NewLabels(points)
+	if err != nil {
+		c.fail(err)
+		return
+	}
+	labels.Offset = offset
+	for i := range labels.TextStyle {
+		labels.TextStyle[i].Font = sans(9)
+	}
+	c.Add(labels)
+}
+
+// NamePoints is [Chart.NameAll], but leaves out a name that could overlap an earlier one.
+// The axes must have their ranges.
+func (c *Chart) NamePoints(offset vg.Point, names []Name) {
+	var kept []Name
+	for _, name := range names {
+		if !slices.ContainsFunc(kept, func(earlier Name) bool { return c.NamesCollide(earlier.Point, name.Point) }) {
+			kept = append(kept, name)
 		}
 	}
-	d.LabelsAt(offset, kept)
+	c.NameAll(offset, kept)
 }
 
 // NamesCollide reports whether names at the two points could overlap. The axes must have their ranges.
-func (d *Chart) NamesCollide(a, b plotter.XY) bool {
+func (c *Chart) NamesCollide(a, b plotter.XY) bool {
 	// These are shares of the axes.
 	const nameWidth = 0.4
 	const nameHeight = 0.06
-	across := math.Abs(d.X.Norm(a.X) - d.X.Norm(b.X))
-	up := math.Abs(d.Y.Norm(a.Y) - d.Y.Norm(b.Y))
+	across := math.Abs(c.X.Norm(a.X) - c.X.Norm(b.X))
+	up := math.Abs(c.Y.Norm(a.Y) - c.Y.Norm(b.Y))
 	return across < nameWidth && up < nameHeight
 }
 
@@ -210,40 +204,36 @@ func Relabel(ticker plot.Ticker, format func(value float64) string) plot.Ticker 
 	})
 }
 
-// TimeTicks writes the labels of an axis in nanoseconds as durations.
-type TimeTicks struct{ plot.Ticker }
-
-// Ticks implements [plot.Ticker].
-func (t TimeTicks) Ticks(low, high float64) []plot.Tick {
-	format := func(ns float64) string {
+// LabelTimes writes the ticks of an axis in nanoseconds as durations.
+func LabelTimes(axis *plot.Axis) {
+	axis.Tick.Marker = Relabel(axis.Tick.Marker, func(ns float64) string {
 		if ns == 0 {
 			return "0"
 		}
 		return doc.Time(ns)
-	}
-	return Relabel(t.Ticker, format).Ticks(low, high)
+	})
 }
 
 // plotWidth is small enough for the text to stay legible when a phone scales a plot down.
 const plotWidth = 360
 
 // SVG implements [doc.Image].
-func (d *Chart) SVG() ([]byte, error) { return SideBySide(d) }
+func (c *Chart) SVG() ([]byte, error) { return SideBySide(c) }
 
 // SideBySide renders the charts as one SVG, at the height of the first.
-func SideBySide(drawings ...*Chart) ([]byte, error) {
+func SideBySide(charts ...*Chart) ([]byte, error) {
 	const margin = 8
-	width := vg.Length(len(drawings)) * plotWidth
-	image := vgsvg.New(width, drawings[0].Height)
+	width := vg.Length(len(charts)) * plotWidth
+	image := vgsvg.New(width, charts[0].Height)
 	whole := draw.New(image)
 	whole.FillPolygon(color.White, []vg.Point{whole.Min, {X: whole.Max.X}, whole.Max, {Y: whole.Max.Y}})
-	for i, d := range drawings {
-		if d.err != nil {
-			return nil, d.err
+	for i, c := range charts {
+		if c.err != nil {
+			return nil, c.err
 		}
 		left := vg.Length(i) * plotWidth
 		right := width - left - plotWidth
-		d.Draw(draw.Crop(whole, left+margin, -right-margin, margin/2, -margin/2))
+		c.Draw(draw.Crop(whole, left+margin, -right-margin, margin/2, -margin/2))
 	}
 	var document bytes.Buffer
 	if _, err := image.WriteTo(&document); err != nil {

@@ -57,7 +57,8 @@ func (f *ablateFlags) run(a *app, cmd *cobra.Command, args []string) error {
 		return err
 	}
 	scenario := experiment.Scenario
-	a.tellIfLong(cmd.Context(), experiment.Engine, scenario, []int{scenario.Limit}, 1+len(scenario.Agents()))
+	runs := 1 + len(scenario.Agents())
+	a.tellIfLong(scenario, float64(runs)*experiment.RealTime(cmd.Context(), scenario.Limit), shortenRun)
 	ablation, err := experiment.Ablate(cmd.Context(), a.progress("ablating"))
 	if ablation == nil {
 		return err

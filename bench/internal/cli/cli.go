@@ -38,7 +38,7 @@ type app struct {
 	args           []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	format         format
+	format         string
 	bar            bar
 }
 

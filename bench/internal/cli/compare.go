@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flowbench/flowbench/bench/internal/workload"
+
 	"github.com/spf13/cobra"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
@@ -62,9 +64,7 @@ func (f *compareFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if total := roundTime(cmd.Context(), plan, chosen) * float64(f.Rounds); total > longWait {
-		a.tell("this will take about " + doc.Roughly(total) + "; --speed, --rounds and --runners shorten it" + denserArrivals(scenario))
-	}
+	a.tellIfLong(scenario, float64(f.Rounds)*workload.RoundTime(cmd.Context(), plan, chosen...), shortenRounds)
 	s, err := f.measure(cmd.Context(), a, rounds.CasesOf(scenario, chosen))
 	if err != nil {
 		return err
@@ -78,14 +78,12 @@ func (f *compareFlags) chosenRunners() ([]runners.Runner, error) {
 		return runners.All(), nil
 	}
 	var chosen []runners.Runner
-	for i, name := range f.runners {
+	for _, name := range doc.Distinct(f.runners) {
 		r, err := runners.Named(name)
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(f.runners[:i], name) {
-			chosen = append(chosen, r)
-		}
+		chosen = append(chosen, r)
 	}
 	return chosen, nil
 }

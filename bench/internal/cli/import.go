@@ -93,11 +93,7 @@ func (f *importFlags) run(ctx context.Context, a *app, paths []string) error {
 	}
 	s.Name = scenarioName(paths[0])
 	f.addFlatRates(s)
-	simulate, err := simulateCommand(f.scenarioPath(), s, 1)
-	if err != nil {
-		return err
-	}
-	imported, err := explore.NewImported(s, account, simulate)
+	imported, err := explore.Experiment{Scenario: s, File: shellLine(f.scenarioPath())}.Imported(account)
 	if err != nil {
 		return err
 	}

@@ -16,9 +16,7 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/doc"
 )
 
-// A format is the value of --format.
-type format string
-
+// The values of --format.
 const (
 	formatText     = "text"
 	formatMarkdown = "markdown"
@@ -31,18 +29,18 @@ const (
 
 // A formatChoice sets a format to one of those that a command offers. It implements pflag.Value.
 type formatChoice struct {
-	chosen  *format
+	chosen  *string
 	offered []string
 }
 
-func (c formatChoice) String() string { return string(*c.chosen) }
+func (c formatChoice) String() string { return *c.chosen }
 func (c formatChoice) Type() string   { return "format" }
 
 func (c formatChoice) Set(value string) error {
 	if !slices.Contains(c.offered, value) {
 		return errors.New("use " + c.list())
 	}
-	*c.chosen = format(value)
+	*c.chosen = value
 	return nil
 }
 
@@ -65,7 +63,7 @@ func complete(cmd *cobra.Command, flag string, values []string) {
 }
 
 // A result marshals to JSON, and writes itself for people.
-type result interface{ Write(p *doc.Doc) }
+type result interface{ Write(d *doc.Doc) }
 
 // print writes the result to standard output, in the format that was asked for.
 func (a *app) print(r result) error {

@@ -7,10 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
 	"github.com/flowbench/flowbench/bench/internal/rounds"
 	"github.com/flowbench/flowbench/bench/internal/snapshot"
-	"github.com/flowbench/flowbench/bench/internal/trend"
 )
 
 func (a *app) report() *cobra.Command {
@@ -57,16 +55,8 @@ func (a *app) writeReport(paths []string, output string) error {
 
 // render draws snapshots, which are in order of time, as the output's name asks.
 func render(snapshots []*snapshot.Stored, output string) ([]byte, error) {
-	newest := snapshots[len(snapshots)-1]
 	if strings.EqualFold(filepath.Ext(output), ".svg") {
-		return rounds.Timeline(newest)
+		return rounds.Timeline(snapshots[len(snapshots)-1])
 	}
-	if len(snapshots) == 1 {
-		return rounds.HTML(newest, nil)
-	}
-	history, err := trend.Of(snapshots, trend.Options{Threshold: verdict.DefaultThreshold})
-	if err != nil {
-		return nil, err
-	}
-	return rounds.HTML(newest, history)
+	return rounds.HTML(snapshots)
 }

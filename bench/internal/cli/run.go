@@ -57,7 +57,7 @@ func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("--by: %w", err)
 		}
 	}
-	a.tellIfLong(cmd.Context(), experiment.Engine, experiment.Scenario, []int{experiment.Scenario.Limit}, 1)
+	a.tellIfLong(experiment.Scenario, experiment.RealTime(cmd.Context(), experiment.Scenario.Limit), shortenRun)
 	run, err := experiment.Run(cmd.Context(), keys...)
 	if run == nil {
 		return err

@@ -61,7 +61,7 @@ func (f *scenarioFlags) experiment(a *app, cmd *cobra.Command, args []string, ru
 		return explore.Experiment{}, err
 	}
 	scenario, err := f.load(a, cmd, args)
-	return explore.Experiment{Engine: engine, Scenario: scenario, Speed: f.speed}, err
+	return explore.Experiment{Engine: engine, Scenario: scenario, Speed: f.speed, File: shellLine(scenarioArgument(args))}, err
 }
 
 // scenarioArgument returns the file or the built-in scenario that the arguments name.

@@ -67,13 +67,10 @@ func (a *app) serveFile(ctx context.Context, file, address string) error {
 type servedBill struct{ provider.Bill }
 
 // Write writes the bill for people.
-func (b servedBill) Write(p *doc.Doc) {
-	cost := outcome.FormatCost(b.Cost, b.Certainty())
-	table := doc.NewTable(
-		doc.Figure.Columns("calls", "refused", "tokens", "cost"),
-	)
-	table.Rows = [][]string{{fmt.Sprint(b.Calls), fmt.Sprint(b.Refused), fmt.Sprint(b.Tokens), cost}}
-	p.Table(table)
+func (b servedBill) Write(d *doc.Doc) {
+	table := doc.NewTable(doc.Figure.Columns("calls", "refused", "tokens", "cost"))
+	table.Add(fmt.Sprint(b.Calls), fmt.Sprint(b.Refused), fmt.Sprint(b.Tokens), outcome.FormatCost(b.Cost, b.Certainty()))
+	d.Table(table)
 
 	notes := []string{outcome.Simulated}
 	if b.Unpriced > 0 {
@@ -82,5 +79,5 @@ func (b servedBill) Write(p *doc.Doc) {
 	if b.Unsupported > 0 {
 		notes = append(notes, doc.Count(b.Unsupported, "request")+" got a 4xx for being unsupported or malformed; the reply says why.")
 	}
-	p.Say(notes...)
+	d.Say(notes...)
 }

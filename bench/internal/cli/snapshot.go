@@ -95,8 +95,8 @@ func (a *app) loadSnapshot(dir string) (*snapshot.Stored, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(s.Altered) > 0 {
-		a.warn(fmt.Sprintf("in %s, %s changed after it was saved", dir, strings.Join(s.Altered, " and ")))
+	if err := s.CheckSums(); err != nil {
+		a.warn(fmt.Sprintf("in %s, %v", dir, err))
 	}
 	return s, nil
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/explore"
 	"github.com/flowbench/flowbench/bench/internal/machine"
-	"github.com/flowbench/flowbench/runners"
 )
 
 type sweepFlags struct {
@@ -47,35 +46,19 @@ func (f *sweepFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	runner, isReal := experiment.Engine.(explore.Runner)
-	if _, serial := runner.Runner.(runners.Serial); serial {
-		return errors.New("the sequential runner always has a limit of 1; sweep another")
-	}
-	scenario := experiment.Scenario
-	if len(limits) == 0 {
-		limits, err = explore.DefaultLimits(scenario)
-		if err != nil {
-			return err
-		}
-	}
-	simulate, err := simulateCommand(scenarioArgument(args), scenario, f.speed)
+	limits, err = experiment.Limits(limits)
 	if err != nil {
 		return err
 	}
 
-	a.tellIfLong(cmd.Context(), experiment.Engine, scenario, limits, 1)
-	if isReal {
+	a.tellIfLong(experiment.Scenario, experiment.RealTime(cmd.Context(), limits...), shortenRun)
+	if f.runner != explore.SimulatorName {
 		defer machine.Announce(a.warn).Close()
 	}
 	sweep, err := experiment.Sweep(cmd.Context(), limits, a.progress("sweeping"))
 	if sweep == nil {
 		return err
 	}
-	// A batch's limit says nothing about a load, and 0 is no limit.
-	if scenario.Arrivals != nil && sweep.Recommended != nil && *sweep.Recommended > 0 {
-		simulate = simulateLimits(scenarioArgument(args), scenario, limitsAround(*sweep.Recommended))
-	}
-	sweep.Simulate = simulate
 	a.warnOf(sweep.Warnings)
 	return errors.Join(err, a.print(sweep))
 }

@@ -22,7 +22,7 @@ type verified struct {
 	Unchecked string `json:"tables_unchecked,omitempty"`
 }
 
-func (v verification) Write(p *doc.Doc) {
+func (v verification) Write(d *doc.Doc) {
 	var lines []string
 	for _, s := range v.Snapshots {
 		switch {
@@ -33,7 +33,7 @@ func (v verification) Write(p *doc.Doc) {
 			lines = append(lines, fmt.Sprintf("%s is whole. No tables were checked: %s.", s.Path, s.Unchecked))
 		}
 	}
-	p.Lines(lines...)
+	d.Lines(lines...)
 }
 
 func (a *app) verify() *cobra.Command {

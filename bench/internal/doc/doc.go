@@ -5,7 +5,10 @@
 // The package also has the functions that write times, shares and dollars, in format.go.
 package doc
 
-import "image/color"
+import (
+	"image/color"
+	"slices"
+)
 
 // A Doc is a list of blocks. The zero value is an empty document.
 type Doc struct{ blocks []block }
@@ -75,14 +78,9 @@ func (d *Doc) Code(lines ...string) {
 
 // Table adds tables, in which columns with the same heading are lined up. It leaves out one with no rows.
 func (d *Doc) Table(tables ...Table) {
-	var set tableSet
-	for _, t := range tables {
-		if len(t.Rows) > 0 {
-			set = append(set, t)
-		}
-	}
-	if len(set) > 0 {
-		d.blocks = append(d.blocks, set)
+	tables = slices.DeleteFunc(slices.Clone(tables), func(t Table) bool { return len(t.Rows) == 0 })
+	if len(tables) > 0 {
+		d.blocks = append(d.blocks, tableSet(tables))
 	}
 }
 
@@ -101,6 +99,17 @@ type Table struct {
 
 // Add appends a row.
 func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, cells) }
+
+// AddFigures appends a column of figures for each heading.
+func (t *Table) AddFigures(headings ...string) {
+	t.Columns = append(t.Columns, Figure.Columns(headings...)...)
+}
+
+// MostRows keeps a table or a plot to about one screen. A result's JSON has all its rows.
+const MostRows = 40
+
+// FirstRows returns up to [MostRows] of the items.
+func FirstRows[T any](items []T) []T { return items[:min(len(items), MostRows)] }
 
 // A Column is a heading, and the kind of the cells below it.
 type Column struct {
@@ -132,13 +141,7 @@ func (k Kind) Columns(headings ...string) []Column {
 }
 
 // NewTable returns a table with no rows, whose columns are those of the groups in order.
-func NewTable(groups ...[]Column) Table {
-	var t Table
-	for _, group := range groups {
-		t.Columns = append(t.Columns, group...)
-	}
-	return t
-}
+func NewTable(groups ...[]Column) Table { return Table{Columns: slices.Concat(groups...)} }
 
 // FigureTable returns the commonest table: one column of names, and then figures.
 func FigureTable(name string, figures ...string) Table {

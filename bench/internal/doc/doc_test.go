@@ -40,7 +40,7 @@ func TestAWideTableLosesNothing(t *testing.T) {
 			table := doc.FigureTable("name")
 			table.Rows = [][]string{{name}, {"sparse", "only"}}
 			for i := range figures {
-				table.Columns = append(table.Columns, doc.Figure.Columns(fmt.Sprintf("unit-%02d", i))...)
+				table.AddFigures(fmt.Sprintf("unit-%02d", i))
 				table.Rows[0] = append(table.Rows[0], fmt.Sprintf("figure-%02d", i))
 			}
 			var d doc.Doc

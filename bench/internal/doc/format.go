@@ -1,8 +1,10 @@
 package doc
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -125,3 +127,25 @@ func List(names []string, separator string) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], separator), len(names)-most)
 }
+
+// ListOf is [List] for the names of some items, with commas between them.
+func ListOf[T any](items []T, nameOf func(T) string) string {
+	var names []string
+	for _, item := range items {
+		names = append(names, nameOf(item))
+	}
+	return List(names, ", ")
+}
+
+// Distinct drops each text that has come before. It keeps the order, and reuses the slice.
+func Distinct(texts []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(texts, func(text string) bool {
+		repeated := seen[text]
+		seen[text] = true
+		return repeated
+	})
+}
+
+// Label writes the label by which results are split, or says that it is missing.
+func Label(label string) string { return cmp.Or(label, "(none)") }

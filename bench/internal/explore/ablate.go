@@ -63,24 +63,24 @@ func (e Experiment) Ablate(ctx context.Context, progress Progress) (*Ablation, e
 	return a, err
 }
 
-// Write implements the command's result.
-func (a *Ablation) Write(p *doc.Doc) {
-	p.Title(fmt.Sprintf("%s with and without each agent, %s", a.Scenario, where(a.Runner, "")))
+// Write adds the result to a document.
+func (a *Ablation) Write(d *doc.Doc) {
+	d.Title(fmt.Sprintf("%s with and without each agent, %s", a.Scenario, where(a.Runner, "")))
 	agents := a.Agents
 	var lines []string
 	if a.ByWorkflow {
 		agents, lines = costliest(agents, func(agent *outcome.Ablated) ledger.Money { return agent.DeltaCost })
 	}
-	p.Table(a.Table(a.Scope, agents))
-	p.Table(a.costTable(agents))
+	d.Table(a.Table(a.Scope, agents))
+	d.Table(a.costTable(agents))
 	if a.ByWorkflow {
-		p.Say("With every agent: " + describeLatency(a.With.Latency) + ".")
-		p.Table(effectTable(agents))
+		d.Say("With every agent: " + describeLatency(a.With.Latency) + ".")
+		d.Table(effectTable(agents))
 		lines = append(lines, a.latencyLines()...)
 	}
 	lines = append(lines, a.caveats()...)
 	lines = append(lines, "Value is what the scenario declares; flowbench does not judge the work.")
-	p.Say(append(lines, a.Conclusions(a.Scope)...)...)
+	d.Say(append(lines, a.Conclusions(a.Scope)...)...)
 }
 
 // costTable divides what each agent adds to the bill. With no prices it is empty.

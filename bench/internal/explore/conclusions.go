@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"github.com/flowbench/flowbench/bench/internal/doc"
 )
 
@@ -62,7 +64,7 @@ func (f *Forecast) describeChoice() []string {
 	case f.choice.byTime, !f.anyRow(isPriced):
 	case chosen.Cost.Mean != cheapest.Cost.Mean:
 		const noise = "%s costs %s less, which is within the noise of the seeds, so the smaller setting wins."
-		sentences = append(sentences, fmt.Sprintf(noise, f.label(cheapest.Varied), doc.Share(1-cheapest.Cost.Mean/chosen.Cost.Mean)))
+		sentences = append(sentences, fmt.Sprintf(noise, f.rowLabel(cheapest), doc.Share(1-cheapest.Cost.Mean/chosen.Cost.Mean)))
 	case f.choice.ties > 0:
 		sentences = append(sentences, "It ties in cost with "+doc.Count(f.choice.ties, "other row")+", so the smallest or first wins.")
 	}
@@ -102,21 +104,21 @@ func (f *Forecast) risks() (sentences []string) {
 
 func (f *Forecast) noChoice() []string {
 	if f.choice.rival != nil {
-		rivalry := f.choice.describeRival("loses the least work", func(r *gridRow) string { return f.label(r.Varied) })
+		rivalry := f.choice.describeRival("loses the least work", f.rowLabel)
 		return []string{"No recommendation: " + rivalry + ".", "Add --success to say how much may be lost."}
 	}
 	lead := "No recommendation: " + f.noneOf(f.rows) + "."
 	if !f.anyRow((*gridRow).keepsUp) {
 		return []string{lead} // overloads has the causes
 	}
-	keepingUp := filter(f.rows, (*gridRow).keepsUp)
+	keepingUp := stats.Filter(f.rows, (*gridRow).keepsUp)
 	nearest := slices.MinFunc(keepingUp, func(a, b *gridRow) int {
 		return cmp.Or(cmp.Compare(f.shortfall(a), f.shortfall(b)), cmp.Compare(a.P95.Mean, b.P95.Mean))
 	})
 	if len(f.rows) == 1 {
 		return []string{lead, "The cause: " + f.reason(nearest) + "."}
 	}
-	return []string{lead, "The nearest is " + f.label(nearest.Varied) + ", where " + f.reason(nearest) + "."}
+	return []string{lead, "The nearest is " + f.rowLabel(nearest) + ", where " + f.reason(nearest) + "."}
 }
 
 // noneOf is for rows of which none can be recommended. It does not deny figures that look fine.
@@ -147,23 +149,14 @@ func (f *Forecast) shortfall(r *gridRow) float64 {
 // overloads names the rows that do not keep up, with each cause once.
 func (f *Forecast) overloads() (sentences []string) {
 	const mostCauses = 4
-	var causes []string
-	rowsOf := map[string][]string{}
-	for _, r := range f.rows {
-		if !r.keepsUp() {
-			cause := whyBehind(r)
-			causes = appendNew(causes, cause)
-			rowsOf[cause] = append(rowsOf[cause], f.label(r.Varied))
-		}
+	byCause := stats.GroupBy(stats.Filter(f.rows, func(r *gridRow) bool { return !r.keepsUp() }), whyBehind)
+	for _, rows := range byCause[:min(len(byCause), mostCauses)] {
+		sentences = append(sentences, doc.ListOf(rows, f.rowLabel)+" cannot keep up: "+whyBehind(rows[0])+".")
 	}
-	for _, cause := range causes[:min(len(causes), mostCauses)] {
-		subject := doc.List(rowsOf[cause], ", ")
-		sentences = append(sentences, subject+" cannot keep up: "+cause+".")
-	}
-	if len(causes) > mostCauses {
+	if len(byCause) > mostCauses {
 		sentences = append(sentences, "More rows cannot keep up; --format json has the reason of each.")
 	}
-	if len(causes) > 0 {
+	if len(byCause) > 0 {
 		sentences = append(sentences, "If such a load goes on, the queue grows without end, or calls are refused.")
 	}
 	return sentences
@@ -181,7 +174,7 @@ func (f *Forecast) doubts() (sentences []string) {
 			intervals = append(intervals, "success is from "+doc.Share(r.Success.Low())+" to "+doc.Share(min(1, r.Success.High())))
 		}
 		const doubt = "Too close to call: with %s, %s, which crosses the target."
-		sentences = append(sentences, fmt.Sprintf(doubt, f.label(r.Varied), strings.Join(intervals, " and ")))
+		sentences = append(sentences, fmt.Sprintf(doubt, f.rowLabel(r), strings.Join(intervals, " and ")))
 	}
 	if len(doubts) > 0 {
 		fix := "raise --seeds"
@@ -203,7 +196,7 @@ func (f *Forecast) highestLoad() []string {
 	}
 	highest := f.choice.Row
 	for _, r := range f.rows {
-		if f.targets.metBy(r) && r.Load() > highest.Load() {
+		if f.targets.metBy(r) && r.load() > highest.load() {
 			highest = r
 		}
 	}
@@ -218,14 +211,13 @@ func (f *Forecast) bestByLoad() []string {
 	}
 	sentences := []string{"The recommendation holds only for its load, " + f.choice.Row.Varied[axis].Value + "."}
 	for _, load := range f.grid.Axes[axis].Values {
-		rows := filter(f.rows, func(r *gridRow) bool { return r.Varied[axis].Value == load })
+		rows := stats.Filter(f.rows, func(r *gridRow) bool { return r.Varied[axis].Value == load })
 		best := recommend(rows, f.targets).Row
 		if best == nil {
 			sentences = append(sentences, "At "+load+", "+f.noneOf(rows)+".")
 			continue
 		}
-		others := slices.Delete(slices.Clone(best.Varied), axis, axis+1)
-		sentences = append(sentences, "At "+load+", the best is "+describe(others)+".")
+		sentences = append(sentences, "At "+load+", the best is "+describe(withoutLoad(best))+".")
 	}
 	return sentences
 }

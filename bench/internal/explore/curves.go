@@ -7,6 +7,8 @@ import (
 	"image/color"
 	"slices"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
 
@@ -35,7 +37,7 @@ var loadFactors = []float64{0.25, 0.5, 0.75, 1, 1.25, 1.5, 2}
 // loadCurves takes the curves from the rows if the grid varies the load, and otherwise runs some of the
 // rows at other loads. The chosen row, if any, is always on a curve. The notes say how they were made.
 func (f *Forecast) loadCurves(ctx context.Context, progress Progress) (curves []loadCurve, notes []string, err error) {
-	all := f.grid.group(f.rows)
+	all := curvesOf(f.rows)
 	curves = sample(all, f.choice.Row)
 	if len(all) > len(curves) {
 		notes = append(notes, "For want of room, the plots leave out "+doc.Count(len(all)-len(curves), "curve")+".")
@@ -53,38 +55,23 @@ func (f *Forecast) loadCurves(ctx context.Context, progress Progress) (curves []
 		curve := &curves[i]
 		row := curve.Points[0]
 		if arrivalCount(row.Scenario.Arrivals) > curveArrivals {
-			notes = appendNew(notes, fmt.Sprintf("Each has only the first %d arrivals.", curveArrivals))
+			notes = append(notes, fmt.Sprintf("Each has only the first %d arrivals.", curveArrivals))
 		}
 		curve.Points = nil
 		for _, factor := range loadFactors {
-			curve.Points = append(curve.Points, atLoad(row, factor*row.Load()))
+			curve.Points = append(curve.Points, atLoad(row, factor*row.load()))
 		}
 		points = append(points, curve.Points...)
 	}
-	return curves, notes, runRows(ctx, simulator{}, points, seeds, 0, progress)
+	return curves, doc.Distinct(notes), runRows(ctx, simulator{}, points, seeds, 0, progress)
 }
 
-// group puts the rows that differ only in their load on one curve. It leaves out those with no load.
-func (g Grid) group(rows []*gridRow) []loadCurve {
-	var curves []loadCurve
-	loadAxis := g.loadAxis()
-	for _, row := range rows {
-		if row.Load() == 0 {
-			continue
-		}
-		settings := slices.Clone(row.Varied)
-		if loadAxis >= 0 {
-			settings = slices.Delete(settings, loadAxis, loadAxis+1)
-		}
-		i := slices.IndexFunc(curves, func(c loadCurve) bool { return slices.Equal(c.Settings, settings) })
-		if i < 0 {
-			i = len(curves)
-			curves = append(curves, loadCurve{Settings: settings})
-		}
-		curves[i].Points = append(curves[i].Points, row)
-	}
-	for _, c := range curves {
-		slices.SortStableFunc(c.Points, func(a, b *gridRow) int { return cmp.Compare(a.Load(), b.Load()) })
+// curvesOf puts the rows that differ only in their load on one curve. It leaves out those with no load.
+func curvesOf(rows []*gridRow) (curves []loadCurve) {
+	loaded := stats.Filter(rows, func(r *gridRow) bool { return r.load() > 0 })
+	for _, points := range stats.GroupBy(loaded, func(r *gridRow) string { return fmt.Sprintf("%q", withoutLoad(r)) }) {
+		slices.SortStableFunc(points, func(a, b *gridRow) int { return cmp.Compare(a.load(), b.load()) })
+		curves = append(curves, loadCurve{Settings: withoutLoad(points[0]), Points: points})
 	}
 	return curves
 }
@@ -116,9 +103,7 @@ func atLoad(row *gridRow, perMinute float64) *gridRow {
 	return &gridRow{Varied: row.Varied, Scenario: &scenario}
 }
 
-var curveColours = []color.RGBA{chart.Blue, chart.Orange, chart.Green, chart.Purple, chart.Sky, chart.Vermilion}
-
-func curveColour(i int) color.RGBA { return curveColours[i%len(curveColours)] }
+var curveColours = [mostCurves]color.RGBA{chart.Blue, chart.Orange, chart.Green, chart.Purple, chart.Sky, chart.Vermilion}
 
 // writeLoadPlots draws p95 against the load, and beside it the share that p95 leaves out.
 func writeLoadPlots(d *doc.Doc, f *Forecast, curves []loadCurve, notes []string) {
@@ -130,7 +115,7 @@ func writeLoadPlots(d *doc.Doc, f *Forecast, curves []loadCurve, notes []string)
 	var gallery doc.Gallery
 	var points []*gridRow
 	for i, curve := range curves {
-		gallery.Key = append(gallery.Key, doc.Swatch{Meaning: f.label(curve.Settings), Colour: curveColour(i)})
+		gallery.Key = append(gallery.Key, doc.Swatch{Meaning: f.label(curve.Settings), Colour: curveColours[i]})
 		points = append(points, curve.Points...)
 	}
 	if slices.ContainsFunc(points, func(r *gridRow) bool { return r.P95.Known() }) {
@@ -168,7 +153,7 @@ func failurePlot(targets Targets, curves []loadCurve) *chart.Chart {
 func loadPlot(curves []loadCurve, figureOf func(*gridRow) (y float64, known bool)) *chart.Chart {
 	highest := 0.0
 	for _, curve := range curves {
-		highest = max(highest, curve.Points[len(curve.Points)-1].Load())
+		highest = max(highest, curve.Points[len(curve.Points)-1].load())
 	}
 	d := chart.New(226)
 	d.X.Label.Text = "arrivals a minute"
@@ -184,14 +169,14 @@ func loadPlot(curves []loadCurve, figureOf func(*gridRow) (y float64, known bool
 		for _, row := range curve.Points {
 			if y, known := figureOf(row); known {
 				rows = append(rows, row)
-				points = append(points, plotter.XY{X: row.Load() * minutes, Y: y})
+				points = append(points, plotter.XY{X: row.load() * minutes, Y: y})
 			}
 		}
 		if len(points) > 1 {
-			d.Line(points, draw.LineStyle{Color: curveColour(i), Width: 1.2})
+			d.Line(points, draw.LineStyle{Color: curveColours[i], Width: 1.2})
 		}
 		for j, row := range rows {
-			mark(d, row, points[j], curveColour(i))
+			mark(d, row, points[j], curveColours[i])
 		}
 	}
 	chart.SetRange(&d.X, 0, 1.05*highest*minutes)

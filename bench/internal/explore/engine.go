@@ -71,7 +71,7 @@ func Named(name string) (Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("there is no runner %q; use one of %s", name, strings.Join(Names(), ", "))
 	}
-	return Runner{r}, nil
+	return realRunner{r}, nil
 }
 
 // simulator is the engine that does not wait. Its run is the one that real runs are audited against.
@@ -98,13 +98,13 @@ func (simulator) runWithout(_ context.Context, plan *fixtures.Plan, scope outcom
 	return scope.Figures(ideal), err
 }
 
-// Runner is the engine that makes real, audited runs.
-type Runner struct{ runners.Runner }
+// realRunner is the engine that makes real, audited runs.
+type realRunner struct{ runners.Runner }
 
 // workers is 1, as real runs would change each other's timing.
-func (Runner) workers() int { return 1 }
+func (realRunner) workers() int { return 1 }
 
-func (r Runner) run(ctx context.Context, s *fixtures.Scenario, scope outcome.Scope, visit func(*ledger.Entry)) (*result, error) {
+func (r realRunner) run(ctx context.Context, s *fixtures.Scenario, scope outcome.Scope, visit func(*ledger.Entry)) (*result, error) {
 	plan, err := s.Plan()
 	if err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func (r Runner) run(ctx context.Context, s *fixtures.Scenario, scope outcome.Sco
 	return &result{workload.FiguresOf(record, scope), record.Plan, record.Backend, record.Review, record.Warnings}, err
 }
 
-func (r Runner) runWithout(ctx context.Context, plan *fixtures.Plan, scope outcome.Scope, agent string) (outcome.Figures, error) {
+func (r realRunner) runWithout(ctx context.Context, plan *fixtures.Plan, scope outcome.Scope, agent string) (outcome.Figures, error) {
 	rest, err := plan.Scenario.Without(agent)
 	if err != nil {
 		return outcome.Figures{}, err
@@ -144,6 +144,25 @@ type Experiment struct {
 	Scenario *fixtures.Scenario
 	// Speed is how many times as fast as its file the scenario is. Latencies are scaled back by it.
 	Speed float64
+	// File is the scenario's, quoted for a shell. It goes into the commands that a result suggests.
+	File string
+}
+
+// RealTime estimates how many nanoseconds it takes to make one run at each limit. It is 0 in the
+// simulator, and if there is an error, which the run itself reports.
+func (e Experiment) RealTime(ctx context.Context, limits ...int) (total float64) {
+	engine, isReal := e.Engine.(realRunner)
+	if !isReal {
+		return 0
+	}
+	for _, limit := range limits {
+		plan, err := withLimit(e.Scenario, limit).Plan()
+		if err != nil || ctx.Err() != nil {
+			return 0
+		}
+		total += workload.RoundTime(ctx, plan, engine.Runner)
+	}
+	return total
 }
 
 // Progress is told how many of the runs are done. It is never called by two goroutines at once.

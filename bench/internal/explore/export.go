@@ -57,7 +57,7 @@ type rowJSON struct {
 	CostPerSuccess *float64 `json:"cost_per_successful_workflow_nanousd"`
 
 	// Intervals has the keys of the figures above.
-	Intervals map[string]intervalJSON `json:"intervals,omitempty"`
+	Intervals map[string]stats.Interval `json:"intervals,omitempty"`
 
 	outcome.Scope
 
@@ -67,11 +67,6 @@ type rowJSON struct {
 	Meets      bool         `json:"meets_targets"`
 	InDoubt    bool         `json:"in_doubt"`
 	Reason     string       `json:"reason"`
-}
-
-type intervalJSON struct {
-	Low  float64 `json:"low"`
-	High float64 `json:"high"`
 }
 
 type demandJSON struct {
@@ -97,13 +92,13 @@ func (f *Forecast) MarshalJSON() ([]byte, error) {
 func (f *Forecast) rowJSON(r *gridRow) rowJSON {
 	row := rowJSON{
 		Set:        map[string]string{},
-		FirstSeed:  seedOf(r.Scenario),
+		FirstSeed:  outcome.SeedOf(r.Scenario),
 		Exact:      r.Exact,
-		Intervals:  map[string]intervalJSON{},
+		Intervals:  map[string]stats.Interval{},
 		Scope:      r.Scope,
 		Demands:    []demandJSON{},
-		Overloaded: r.Overloaded(),
-		Swamped:    r.Swamped(),
+		Overloaded: r.overloaded(),
+		Swamped:    r.swamped(),
 		Meets:      f.targets.metBy(r),
 		InDoubt:    f.targets.inDoubt(r),
 		Reason:     f.reason(r),
@@ -158,7 +153,7 @@ func (row *rowJSON) figure(key string, e stats.Estimate, tidy func(float64) floa
 		return nil
 	}
 	if e.HasInterval() {
-		row.Intervals[key] = intervalJSON{Low: tidy(e.Low()), High: tidy(e.High())}
+		row.Intervals[key] = stats.Interval{Low: tidy(e.Low()), High: tidy(e.High())}
 	}
 	return new(tidy(e.Mean))
 }

@@ -132,8 +132,7 @@ var (
 
 // sizeOf reads a setting as a number, a share, a duration or a rate.
 func sizeOf(s fixtures.Setting) (size float64, ok bool) {
-	path := canonical(s.Path)
-	key := path[strings.LastIndexByte(path, '.')+1:]
+	key := lastKey(canonical(s.Path))
 	if slices.Contains(naming, key) {
 		return 0, false
 	}

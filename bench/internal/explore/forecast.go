@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/fixtures"
 )
@@ -38,13 +40,13 @@ func (f *Forecast) Run(ctx context.Context, progress Progress) error {
 	return nil
 }
 
-// Write implements the command's result.
-func (f *Forecast) Write(p *doc.Doc) {
-	p.Title(f.title())
-	p.Say(f.premises()...)
-	p.Table(f.latencyTable(), f.billTable(), f.timeTable())
-	p.Say(f.conclusions()...)
-	p.Say(f.caveats()...)
+// Write adds the result to a document.
+func (f *Forecast) Write(d *doc.Doc) {
+	d.Title(f.title())
+	d.Say(f.premises()...)
+	d.Table(f.latencyTable(), f.billTable(), f.timeTable())
+	d.Say(f.conclusions()...)
+	d.Say(f.caveats()...)
 }
 
 // title says what was run, and how sure the figures are.
@@ -69,10 +71,10 @@ func (f *Forecast) premises() (sentences []string) {
 		sentences = append(sentences, "With "+describe(f.grid.Fixed)+".")
 	}
 	first := f.rows[0]
-	differs := func(r *gridRow) bool { return r.Load() != first.Load() || r.Workflows != first.Workflows }
-	if first.Load() > 0 && !f.anyRow(differs) && !first.Swamped() {
+	differs := func(r *gridRow) bool { return r.load() != first.load() || r.Workflows != first.Workflows }
+	if first.load() > 0 && !f.anyRow(differs) && !first.swamped() {
 		workflows := doc.Count(int64(first.Workflows.Mean), "workflow")
-		sentences = append(sentences, fmt.Sprintf("A run is %s, which arrive at %s.", workflows, formatRate(first.Load())))
+		sentences = append(sentences, fmt.Sprintf("A run is %s, which arrive at %s.", workflows, formatRate(first.load())))
 	}
 	return sentences
 }
@@ -85,19 +87,20 @@ func (f *Forecast) caveats() []string {
 		caveats = append(caveats, "Exact, as nothing is left to chance: "+exact+".")
 	}
 	for _, r := range f.rows {
-		caveats = appendNew(caveats, r.Notes()...)
+		caveats = append(caveats, r.Notes()...)
 	}
-	return caveats
+	return doc.Distinct(caveats)
 }
 
 // Warnings says which figures should not be trusted, and where a row may bill other than was meant.
 func (f *Forecast) Warnings() (warnings []string) {
 	for _, r := range f.rows {
-		warnings = appendNew(warnings, r.Scenario.Warnings()...)
+		warnings = append(warnings, r.Scenario.Warnings()...)
 		for _, setting := range r.PriceOnly {
-			warnings = appendNew(warnings, priceOnlyWarning(setting))
+			warnings = append(warnings, priceOnlyWarning(setting))
 		}
 	}
+	warnings = doc.Distinct(warnings)
 	// A percentile needs five workflows beyond it, or it is little more than the slowest one.
 	for _, tail := range []struct {
 		subject string
@@ -150,21 +153,19 @@ func (f *Forecast) label(settings []fixtures.Setting) string {
 	return describe(short)
 }
 
+func (f *Forecast) rowLabel(r *gridRow) string { return f.label(r.Varied) }
+
 func lastKey(path string) string { return path[strings.LastIndexByte(path, '.')+1:] }
 
 // names lists the rows that have the property.
 func (f *Forecast) names(has func(*gridRow) bool) string {
-	var names []string
-	for _, r := range filter(f.rows, has) {
-		names = append(names, f.label(r.Varied))
-	}
-	return doc.List(names, ", ")
+	return doc.ListOf(stats.Filter(f.rows, has), f.rowLabel)
 }
 
 func (f *Forecast) anyRow(has func(*gridRow) bool) bool { return slices.ContainsFunc(f.rows, has) }
 
 func (f *Forecast) allRows(has func(*gridRow) bool) bool {
-	return len(filter(f.rows, has)) == len(f.rows)
+	return len(stats.Filter(f.rows, has)) == len(f.rows)
 }
 
 func hasChance(r *gridRow) bool { return !r.Exact }
@@ -172,12 +173,3 @@ func hasChance(r *gridRow) bool { return !r.Exact }
 func isPriced(r *gridRow) bool { return r.Priced }
 
 func isValued(r *gridRow) bool { return r.Valued }
-
-func appendNew(list []string, more ...string) []string {
-	for _, item := range more {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}

@@ -131,9 +131,16 @@ func (g Grid) combinations() [][]fixtures.Setting {
 	return combinations
 }
 
-// loadAxis returns the index of the axis that varies arrivals.rate, or -1.
+// loadAxis returns the index of the axis that varies the load, or -1.
 func (g Grid) loadAxis() int {
-	return slices.IndexFunc(g.Axes, func(a gridAxis) bool { return canonical(a.Path) == "arrivals.rate" })
+	return slices.IndexFunc(g.Axes, func(a gridAxis) bool { return isLoad(a.Path) })
+}
+
+func isLoad(path string) bool { return canonical(path) == "arrivals.rate" }
+
+// withoutLoad returns the settings that the row varies, but for its load.
+func withoutLoad(r *gridRow) []fixtures.Setting {
+	return slices.DeleteFunc(slices.Clone(r.Varied), func(s fixtures.Setting) bool { return isLoad(s.Path) })
 }
 
 var ignoredInKeys = regexp.MustCompile(`[-_]`)

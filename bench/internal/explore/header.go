@@ -8,7 +8,6 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
-	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -26,25 +25,20 @@ func (e Experiment) header() header {
 		h.Speed = e.Speed
 	}
 	if e.Scenario.HasChance() {
-		h.Seed = new(seedOf(e.Scenario))
+		h.Seed = new(outcome.SeedOf(e.Scenario))
 	}
 	return h
 }
-
-func seedOf(s *fixtures.Scenario) int64 { return *cmp.Or(s.Seed, new(int64(1))) }
 
 // total writes a cost that all tasks have a part in.
 func (h header) total(cost ledger.Money) string { return outcome.FormatCost(cost, h.Certainty) }
 
 // perOutcome tells a cost that is undefined, for want of outcomes, from one that is not known.
 func (h header) perOutcome(cost *ledger.Money, outcomesKnown bool) string {
-	switch {
-	case cost != nil:
-		return h.total(*cost)
-	case outcomesKnown && h.Priced:
-		return doc.Undefined
+	if cost == nil {
+		return doc.Known(outcomesKnown && h.Priced, doc.Undefined)
 	}
-	return "unknown"
+	return h.total(*cost)
 }
 
 func (h header) caveats() []string {
@@ -96,18 +90,13 @@ func describeLatency(l *outcome.Latency) string {
 	return fmt.Sprintf("%s, of which %s did not succeed; p50 %s, p95 %s", workflows, unsuccessfulShare(l), p50, p95)
 }
 
-// mostRows keeps a table to about one screen. The JSON has all.
-const mostRows = 40
-
-func firstRows[T any](all []T) []T { return all[:min(mostRows, len(all))] }
-
 // costliest keeps a table by workflow to one screen: many traces can have an agent each.
 // If it leaves agents out, it returns a line that says so.
 func costliest[T any](agents []T, cost func(T) ledger.Money) (shown []T, lines []string) {
-	if len(agents) <= mostRows {
+	if len(agents) <= doc.MostRows {
 		return agents, nil
 	}
 	byCost := slices.SortedStableFunc(slices.Values(agents), func(a, b T) int { return cmp.Compare(cost(b), cost(a)) })
-	line := fmt.Sprintf("Only the %d of %d agents that cost most are shown; --format json has all.", mostRows, len(agents))
-	return firstRows(byCost), []string{line}
+	line := fmt.Sprintf("Only the %d of %d agents that cost most are shown; --format json has all.", doc.MostRows, len(agents))
+	return doc.FirstRows(byCost), []string{line}
 }

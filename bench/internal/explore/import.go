@@ -29,18 +29,22 @@ type Imported struct {
 	Latency *outcome.Latency `json:"latency,omitempty"`
 
 	scenario *fixtures.Scenario
-	simulate string
+	simulate string // the command that puts it under load, if it has several workflows
 }
 
-// NewImported describes an import. Simulate is the command that puts the scenario under load;
-// it is shown only if there are several workflows.
-func NewImported(s *fixtures.Scenario, account *trace.Account, simulate string) (*Imported, error) {
+// Imported describes the import that made the scenario. It needs no engine.
+func (e Experiment) Imported(account *trace.Account) (*Imported, error) {
+	simulate, err := e.advice()
+	if err != nil {
+		return nil, err
+	}
+	s := e.Scenario
 	tally := outcome.NewTally(s)
 	plan, err := s.Plan(tally.Add)
 	if err != nil {
 		return nil, err
 	}
-	im := &Imported{header: Experiment{Scenario: s}.header(), Account: account, scenario: s, simulate: simulate}
+	im := &Imported{header: e.header(), Account: account, scenario: s, simulate: simulate}
 	figures := im.Figures(plan.Ideal)
 	im.Ideal = figures.Ideal
 	im.Tokens = figures.Tokens
@@ -51,18 +55,18 @@ func NewImported(s *fixtures.Scenario, account *trace.Account, simulate string) 
 	return im, nil
 }
 
-// Write implements the command's result.
-func (im *Imported) Write(p *doc.Doc) {
-	p.Title(fmt.Sprintf("%s: %s in %s, from %s; ideal time %s",
+// Write adds the result to a document.
+func (im *Imported) Write(d *doc.Doc) {
+	d.Title(fmt.Sprintf("%s: %s in %s, from %s; ideal time %s",
 		im.Scenario, doc.Count(im.Spans, "span"), doc.Count(im.Traces, "trace"), im.Format, doc.Time(im.Ideal)))
-	p.Say(im.steps()...)
-	p.Table(im.fateTable())
-	p.Table(im.agentTable())
-	p.Table(im.modelTable())
-	p.Say(im.remarks()...)
+	d.Say(im.steps()...)
+	d.Table(im.fateTable())
+	d.Table(im.agentTable())
+	d.Table(im.modelTable())
+	d.Say(im.remarks()...)
 	if im.Latency != nil {
-		p.Say(im.workflowRemarks()...)
-		p.Code(im.simulate)
+		d.Say(im.workflowRemarks()...)
+		d.Code(im.simulate)
 	}
 }
 
@@ -88,11 +92,8 @@ func (im *Imported) workflowRemarks() []string {
 func (im *Imported) steps() []string {
 	steps := []string{im.readStep()}
 	if len(im.Skipped) > 0 {
-		var names []string
-		for _, file := range im.Skipped {
-			names = append(names, file.Name)
-		}
-		steps = append(steps, "Left out, as they hold no spans: "+doc.List(names, ", ")+".")
+		names := doc.ListOf(im.Skipped, func(file trace.SkippedFile) string { return file.Name })
+		steps = append(steps, "Left out, as they hold no spans: "+names+".")
 	}
 	return append(steps,
 		im.keptStep(),
@@ -162,7 +163,7 @@ func (im *Imported) agentTable() doc.Table {
 		doc.Figure.Columns("calls", "tokens", "share", "critical path", "cost", "value"),
 		doc.Remark.Columns("note"),
 	)
-	for _, a := range firstRows(im.Agents) {
+	for _, a := range doc.FirstRows(im.Agents) {
 		note := ""
 		if slices.Contains(im.Suspects, a.Name) {
 			note = "suspect"
@@ -181,7 +182,7 @@ func (im *Imported) modelTable() doc.Table {
 		doc.Word.Columns("priced as"),
 		doc.Remark.Columns("input / output, a million"),
 	)
-	for _, m := range firstRows(im.Models) {
+	for _, m := range doc.FirstRows(im.Models) {
 		u := m.Usage
 		input := u.InputTokens + u.Tokens // with those that the trace does not split
 		cached := u.CacheReadTokens + u.CacheWriteTokens
@@ -214,14 +215,14 @@ func (im *Imported) remarks() (lines []string) {
 		lines = append(lines, fmt.Sprintf("Bill: %s, at the prices of the %s table.", im.total(im.Cost), im.PriceTable))
 	}
 	lines = append(lines, im.caveats()...)
-	for _, m := range firstRows(im.Models) {
+	for _, m := range doc.FirstRows(im.Models) {
 		if remark := im.priceRemark(m); remark != "" {
 			lines = append(lines, remark)
 		}
 	}
 	lines = append(lines, im.usageRemarks()...)
-	if len(im.Agents) > mostRows || len(im.Models) > mostRows {
-		lines = append(lines, fmt.Sprintf("The tables show %d rows at most; --format json has all.", mostRows))
+	if len(im.Agents) > doc.MostRows || len(im.Models) > doc.MostRows {
+		lines = append(lines, fmt.Sprintf("The tables show %d rows at most; --format json has all.", doc.MostRows))
 	}
 	if im.Untimed > 0 {
 		lines = append(lines, fmt.Sprintf("The trace has missing or reversed times for %s, which so take no time.", doc.Count(im.Untimed, "call")))
@@ -269,7 +270,7 @@ func (im *Imported) usageRemarks() (lines []string) {
 		lines = append(lines, "Some attributes were not read, so the bill may be wrong. If they mean what they seem to, add --attr "+
 			strings.Join(im.NearMisses, ",")+" to read them.")
 	}
-	for _, u := range firstRows(im.Unexplained) {
+	for _, u := range doc.FirstRows(im.Unexplained) {
 		lines = append(lines, unexplainedRemark(u))
 	}
 	for _, reason := range slices.Sorted(maps.Keys(im.Estimates)) {

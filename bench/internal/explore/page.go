@@ -7,6 +7,8 @@ import (
 	"image/color"
 	"slices"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
@@ -48,22 +50,17 @@ func mark(d *chart.Chart, row *gridRow, point plotter.XY, colour color.Color) {
 // fitLatencies sets up an axis once its points are drawn. The scale is logarithmic if the times
 // are so far apart that one long queue would flatten all the others.
 func fitLatencies(axis *plot.Axis) {
-	axis.Label.Text = "p95"
-	if axis.Min <= 0 || axis.Max < 20*axis.Min {
-		axis.Tick.Marker = chart.TimeTicks{Ticker: plot.DefaultTicks{}}
-		chart.SetRange(axis, 0, max(1.1*axis.Max, 1))
-		return
+	shortest := axis.Min
+	if chart.FitAxis(axis, "p95") {
+		axis.Min = chart.DecadeBelow(shortest) // only powers of ten get a label
 	}
-	axis.Label.Text += ", on a log scale"
-	axis.Scale = plot.LogScale{}
-	axis.Tick.Marker = chart.TimeTicks{Ticker: plot.LogTicks{}}
-	chart.SetRange(axis, chart.DecadeBelow(axis.Min), 1.5*axis.Max)
+	chart.LabelTimes(axis)
 }
 
 // writeCostPlot draws each row's cost against its p95.
 func writeCostPlot(d *doc.Doc, f *Forecast) {
 	d.Title("Cost against p95")
-	rows := filter(f.rows, func(r *gridRow) bool { return r.Priced && r.P95.Known() })
+	rows := stats.Filter(f.rows, func(r *gridRow) bool { return r.Priced && r.P95.Known() })
 	if len(rows) < len(f.rows) {
 		d.Note("A row is not drawn if its prices are missing, or if none of its workflows succeeds.")
 	}
@@ -101,15 +98,11 @@ func costPlot(f *Forecast, rows []*gridRow) *chart.Chart {
 	}
 	fitLatencies(&d.X)
 
-	var names plotter.XYLabels
+	var names []chart.Name
 	for _, row := range rows {
-		point := costPoint(row)
-		if !slices.ContainsFunc(names.XYs, func(named plotter.XY) bool { return d.NamesCollide(named, point) }) {
-			names.XYs = append(names.XYs, point)
-			names.Labels = append(names.Labels, chart.Label(f.label(row.Varied)))
-		}
+		names = append(names, chart.Name{Point: costPoint(row), Text: f.rowLabel(row)})
 	}
-	d.LabelsAt(vg.Point{X: -3, Y: 6}, names) // above, as rows that cost the same stand side by side
+	d.NamePoints(vg.Point{X: -3, Y: 6}, names) // above, as rows that cost the same stand side by side
 	return d
 }
 

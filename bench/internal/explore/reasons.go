@@ -41,7 +41,7 @@ func whyBehind(r *gridRow) string {
 			causes = append(causes, demand(d))
 		}
 	}
-	if r.Swamped() {
+	if r.swamped() {
 		const swamped = "over %d tasks were waiting or running at once, so the arrivals were ended early"
 		causes = append(causes, fmt.Sprintf(swamped, fixtures.MaxTasks))
 	}

@@ -53,7 +53,7 @@ func recommend(rows []*gridRow, t Targets) recommendation {
 	} else {
 		rec.chooseByCost(t)
 	}
-	passing := filter(rows, t.metBy)
+	passing := stats.Filter(rows, t.metBy)
 	switch {
 	case rec.rival != nil:
 	case t.metBy(rec.best):
@@ -113,10 +113,10 @@ func (rec *recommendation) chooseByTime(all []*gridRow) {
 // chooseByCost takes the smallest settings of those that tie in cost. A row whose cost is
 // not whole wins only if no other qualifies.
 func (rec *recommendation) chooseByCost(t Targets) {
-	passing := filter(rec.complete, t.metBy)
+	passing := stats.Filter(rec.complete, t.metBy)
 	if len(passing) == 0 {
 		rec.best = lowest(rec.complete, p95Of)
-		rec.doubts = filter(rec.complete, t.inDoubt)
+		rec.doubts = stats.Filter(rec.complete, t.inDoubt)
 		return
 	}
 	rec.cheapest = lowest(preferring(passing, (*gridRow).IsWhole), func(r *gridRow) float64 { return r.Cost.Mean })
@@ -130,7 +130,7 @@ func (rec *recommendation) chooseByCost(t Targets) {
 			rec.best = r
 		}
 	}
-	rec.doubts = filter(rec.complete, func(r *gridRow) bool { return t.inDoubt(r) && (r == rec.best || preferred(r, rec.best)) })
+	rec.doubts = stats.Filter(rec.complete, func(r *gridRow) bool { return t.inDoubt(r) && (r == rec.best || preferred(r, rec.best)) })
 }
 
 func (rec *recommendation) losesWork(r *gridRow) bool { return !slices.Contains(rec.complete, r) }
@@ -187,14 +187,10 @@ func p95Of(r *gridRow) float64 {
 	return r.P95.Mean
 }
 
-func filter(rows []*gridRow, has func(*gridRow) bool) []*gridRow {
-	return slices.DeleteFunc(slices.Clone(rows), func(r *gridRow) bool { return !has(r) })
-}
-
 // preferring returns the rows that have the property or, if none does, all.
 func preferring(rows []*gridRow, has func(*gridRow) bool) []*gridRow {
 	if slices.ContainsFunc(rows, has) {
-		return filter(rows, has)
+		return stats.Filter(rows, has)
 	}
 	return rows
 }
@@ -210,7 +206,7 @@ func nearHighest(rows []*gridRow, figure func(*gridRow) float64, share float64) 
 	for _, r := range rows {
 		highest = max(highest, figure(r))
 	}
-	return filter(rows, func(r *gridRow) bool { return figure(r) >= highest-share*highest })
+	return stats.Filter(rows, func(r *gridRow) bool { return figure(r) >= highest-share*highest })
 }
 
 // Targets are what a row has to meet. One that is nil is no constraint.

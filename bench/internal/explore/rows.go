@@ -42,7 +42,7 @@ type gridRow struct {
 func runRows(ctx context.Context, engine Engine, rows []*gridRow, seeds int, speed float64, progress Progress) error {
 	total := 0
 	for _, row := range rows {
-		if first := seedOf(row.Scenario); first > math.MaxInt64-int64(seeds-1) {
+		if first := outcome.SeedOf(row.Scenario); first > math.MaxInt64-int64(seeds-1) {
 			return fmt.Errorf("there is no room for %d seeds from %d on; use a smaller seed", seeds, first)
 		}
 		row.Scope = outcome.ScopeOf(row.Scenario)
@@ -100,7 +100,7 @@ func (r *gridRow) findDemands(ctx context.Context) (err error) {
 // run makes the run of the nth seed, counted from 0. A runner that cannot take the row skips it.
 func (r *gridRow) run(ctx context.Context, engine Engine, n int) error {
 	seeded := *r.Scenario
-	seeded.Seed = new(seedOf(r.Scenario) + int64(n))
+	seeded.Seed = new(outcome.SeedOf(r.Scenario) + int64(n))
 	result, err := engine.run(ctx, &seeded, r.Scope, r.visit)
 	if skip, ok := errors.AsType[*runners.SkipError](err); ok {
 		r.skipped = skip
@@ -131,7 +131,7 @@ func (r *gridRow) hasEnded() bool {
 // pilesUp reports whether a run is bound to hold a great many tasks at once.
 func (r *gridRow) pilesUp() bool {
 	const many = 100_000
-	return r.arrivingTasks() > many && (r.Overloaded() || r.Load() == 0)
+	return r.arrivingTasks() > many && (r.overloaded() || r.load() == 0)
 }
 
 // arrivingTasks returns about how many tasks one run has.
@@ -154,8 +154,8 @@ func arrivalCount(a *fixtures.Arrivals) int64 {
 // runOf returns the run of the nth seed, counted from 0.
 func (r *gridRow) runOf(n int) outcome.Figures { return r.Runs[min(n, len(r.Runs)-1)] }
 
-// Load returns the arrivals a minute. It is 0 if all workflows start at once.
-func (r *gridRow) Load() float64 {
+// load returns the arrivals a minute. It is 0 if all workflows start at once.
+func (r *gridRow) load() float64 {
 	a := r.Scenario.Arrivals
 	if a == nil || math.IsInf(a.MeanPerMinute(), 0) {
 		return 0
@@ -163,18 +163,18 @@ func (r *gridRow) Load() float64 {
 	return a.MeanPerMinute()
 }
 
-// Overloaded reports whether the load needs more of something than there is.
-func (r *gridRow) Overloaded() bool {
+// overloaded reports whether the load needs more of something than there is.
+func (r *gridRow) overloaded() bool {
 	return slices.ContainsFunc(r.Demands, func(d fixtures.Demand) bool { return d.Overloaded })
 }
 
-// Swamped reports whether so much piled up in any run that its arrivals were ended early.
-func (r *gridRow) Swamped() bool {
+// swamped reports whether so much piled up in any run that its arrivals were ended early.
+func (r *gridRow) swamped() bool {
 	return slices.ContainsFunc(r.Runs, func(run outcome.Figures) bool { return run.Swamped })
 }
 
 // keepsUp reports whether the load could go on for ever.
-func (r *gridRow) keepsUp() bool { return !r.Overloaded() && !r.Swamped() }
+func (r *gridRow) keepsUp() bool { return !r.overloaded() && !r.swamped() }
 
 // describe writes settings as they would be typed: "limit=8 pace=true".
 func describe(settings []fixtures.Setting) string {
@@ -205,24 +205,11 @@ type means struct {
 
 func meansOf(runs []outcome.Figures) means {
 	type run = outcome.Figures
-	counts := func(of func(run) int64) (values []float64) {
-		for _, r := range runs {
-			values = append(values, float64(of(r)))
-		}
-		return values
-	}
-	latency := func(of func(run) time.Duration) stats.Estimate {
-		var values []float64
-		for _, r := range runs {
-			if r.Latency.Succeeded > 0 {
-				values = append(values, float64(of(r)))
-			}
-		}
-		return stats.MeanOf(values)
-	}
-	workflows := counts(func(r run) int64 { return r.Latency.Workflows })
-	succeeded := counts(func(r run) int64 { return r.Latency.Succeeded })
-	costs := counts(func(r run) int64 { return int64(r.Cost) })
+	withLatency := stats.Filter(runs, func(r run) bool { return r.Latency.Succeeded > 0 })
+	latency := func(of func(run) time.Duration) stats.Estimate { return stats.MeanOf(bySeed(withLatency, of)) }
+	workflows := bySeed(runs, func(r run) int64 { return r.Latency.Workflows })
+	succeeded := bySeed(runs, func(r run) int64 { return r.Latency.Succeeded })
+	costs := bySeed(runs, func(r run) ledger.Money { return r.Cost })
 
 	return means{
 		Workflows: stats.MeanOf(workflows),
@@ -240,16 +227,24 @@ func meansOf(runs []outcome.Figures) means {
 		Calls:     latency(func(r run) time.Duration { return r.Spent.Calls }),
 		Review:    latency(func(r run) time.Duration { return r.Spent.Review }),
 
-		Wall:           stats.MeanOf(counts(func(r run) int64 { return int64(r.Wall) })),
-		Attempts:       stats.MeanOf(counts(func(r run) int64 { return r.Attempts })),
-		Refused:        stats.MeanOf(counts(func(r run) int64 { return r.Refused })),
-		CompletedTasks: stats.MeanOf(counts(func(r run) int64 { return r.Completed })),
-		FailedTasks:    stats.MeanOf(counts(func(r run) int64 { return r.Failed })),
-		CancelledTasks: stats.MeanOf(counts(func(r run) int64 { return r.Cancelled })),
-		Tokens:         stats.MeanOf(counts(func(r run) int64 { return r.Tokens })),
-		Value:          stats.MeanOf(counts(func(r run) int64 { return r.Value })),
+		Wall:           stats.MeanOf(bySeed(runs, func(r run) time.Duration { return r.Wall })),
+		Attempts:       stats.MeanOf(bySeed(runs, func(r run) int64 { return r.Attempts })),
+		Refused:        stats.MeanOf(bySeed(runs, func(r run) int64 { return r.Refused })),
+		CompletedTasks: stats.MeanOf(bySeed(runs, func(r run) int64 { return r.Completed })),
+		FailedTasks:    stats.MeanOf(bySeed(runs, func(r run) int64 { return r.Failed })),
+		CancelledTasks: stats.MeanOf(bySeed(runs, func(r run) int64 { return r.Cancelled })),
+		Tokens:         stats.MeanOf(bySeed(runs, func(r run) int64 { return r.Tokens })),
+		Value:          stats.MeanOf(bySeed(runs, func(r run) int64 { return r.Value })),
 		Cost:           stats.MeanOf(costs),
-		CostPerUseful:  stats.RatioOf(costs, counts(func(r run) int64 { return r.Useful })),
+		CostPerUseful:  stats.RatioOf(costs, bySeed(runs, func(r run) int64 { return r.Useful })),
 		CostPerSuccess: stats.RatioOf(costs, succeeded),
 	}
+}
+
+// bySeed returns one figure of each run.
+func bySeed[T ~int64](runs []outcome.Figures, of func(outcome.Figures) T) (values []float64) {
+	for _, r := range runs {
+		values = append(values, float64(of(r)))
+	}
+	return values
 }

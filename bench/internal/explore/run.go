@@ -123,25 +123,25 @@ func elementAt[T any](list *[]T, id int64) *T {
 	return &(*list)[id]
 }
 
-// Write implements the command's result.
-func (r *Run) Write(p *doc.Doc) {
+// Write adds the result to a document.
+func (r *Run) Write(d *doc.Doc) {
 	subject := r.Scenario + " " + where(r.Runner, r.Backend)
 	simulated := r.Runner == SimulatorName
 	switch {
 	case r.Interrupted:
-		p.Title(fmt.Sprintf("%s: interrupted after %s, with this bill so far", subject, doc.Time(r.Wall)))
+		d.Title(fmt.Sprintf("%s: interrupted after %s, with this bill so far", subject, doc.Time(r.Wall)))
 	case simulated:
-		p.Title(fmt.Sprintf("%s: ideal %s", subject, doc.Time(r.Ideal)))
+		d.Title(fmt.Sprintf("%s: ideal %s", subject, doc.Time(r.Ideal)))
 	default:
-		p.Title(fmt.Sprintf("%s: %s, ideal %s", subject, doc.Time(r.Wall), doc.Time(r.Ideal)))
+		d.Title(fmt.Sprintf("%s: %s, ideal %s", subject, doc.Time(r.Wall), doc.Time(r.Ideal)))
 	}
 	agents := r.Agents
 	var notes []string
 	if r.Latency != nil {
-		p.Table(r.latencyTable())
+		d.Table(r.latencyTable())
 		agents, notes = costliest(agents, func(a *outcome.Agent) ledger.Money { return a.Cost })
 	}
-	p.Table(r.agentTable(agents))
+	d.Table(r.agentTable(agents))
 
 	e := r.Events
 	lines := []string{
@@ -162,9 +162,9 @@ func (r *Run) Write(p *doc.Doc) {
 		lines = append(lines, simulatedTimes)
 	}
 	lines = append(lines, r.caveats()...)
-	p.Say(append(lines, r.idleLines()...)...)
+	d.Say(append(lines, r.idleLines()...)...)
 	if r.By != nil {
-		r.By.write(p)
+		r.By.write(d)
 	}
 }
 

@@ -1,7 +1,6 @@
 package explore
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -211,7 +210,7 @@ func endingOf(e *ledger.Entry) ending {
 }
 
 // write adds the table that --by asks for. It comes last, so that its conclusion does.
-func (s *split) write(p *doc.Doc) {
+func (s *split) write(d *doc.Doc) {
 	table := doc.NewTable(
 		doc.Name.Columns(s.Keys...),
 		doc.Figure.Columns("tasks", "failed", "cancelled", "attempts", "success", "cost", "per success", "value"),
@@ -229,14 +228,14 @@ func (s *split) write(p *doc.Doc) {
 		}
 		var labels []string
 		for _, label := range g.labels {
-			labels = append(labels, cmp.Or(label, "(none)"))
+			labels = append(labels, doc.Label(label))
 		}
 		add(labels, g.cells()...)
 	}
 	lines := s.notes()
 	if more := len(s.Groups) - len(shown); more > 0 {
 		add([]string{fmt.Sprintf("(%d more)", more)}, "", "", "", "", "", outcome.FormatCost(rest.Cost, rest.Certainty))
-		lines = append(lines, fmt.Sprintf("Only the %d groups that cost most are shown; --format json has all.", mostRows))
+		lines = append(lines, fmt.Sprintf("Only the %d groups that cost most are shown; --format json has all.", doc.MostRows))
 	}
 	if s.Fees > 0 {
 		add([]string{"(event fees)"}, "", "", "", "", "", s.Fees.String())
@@ -245,8 +244,8 @@ func (s *split) write(p *doc.Doc) {
 	if s.Cause != nil {
 		lines = append(lines, s.Cause.Sentence())
 	}
-	p.Table(table)
-	p.Say(lines...)
+	d.Table(table)
+	d.Say(lines...)
 }
 
 func (g *group) cells() []string {

@@ -3,11 +3,15 @@ package explore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/flowbench/flowbench/runners"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
@@ -28,9 +32,9 @@ type Sweep struct {
 	Recommended *int `json:"recommended_limit"`
 
 	Warnings []string `json:"-"`
-	// Simulate is the command that compares limits under load. It is shown only for a sweep by workflow.
-	Simulate string `json:"-"`
 
+	// simulate is the command that compares limits under load. It is shown only for a sweep by workflow.
+	simulate string
 	choice   recommendation
 	arrivals bool
 }
@@ -58,6 +62,11 @@ type skippedLimit struct {
 func (e Experiment) Sweep(ctx context.Context, limits []int, progress Progress) (*Sweep, error) {
 	s := &Sweep{header: e.header(), Runner: e.Engine.Name(), Copies: max(1, e.Scenario.Copies), arrivals: e.Scenario.Arrivals != nil}
 	s.Speed = e.Speed
+	var err error
+	s.simulate, err = e.advice()
+	if err != nil {
+		return nil, err
+	}
 	var rows []*gridRow
 	copyEnds := map[*gridRow][]time.Duration{}
 	for _, limit := range smallestFirst(limits) {
@@ -67,7 +76,7 @@ func (e Experiment) Sweep(ctx context.Context, limits []int, progress Progress) 
 		}
 		rows = append(rows, row)
 	}
-	err := runRows(ctx, e.Engine, rows, 1, e.Speed, progress)
+	err = runRows(ctx, e.Engine, rows, 1, e.Speed, progress)
 	for _, row := range rows {
 		s.add(row, copyEnds[row])
 	}
@@ -79,9 +88,13 @@ func (e Experiment) Sweep(ctx context.Context, limits []int, progress Progress) 
 	}
 	// Unlike a forecast, a sweep asks only about this run. So a limit may be best that could not
 	// keep up for ever, or at which a batch earns something though none of its workflows succeeds.
-	s.choice = recommend(filter(rows, (*gridRow).hasEnded), Targets{})
+	s.choice = recommend(stats.Filter(rows, (*gridRow).hasEnded), Targets{})
 	if !s.arrivals || s.choice.rival == nil && hasSuccess(s.choice.best) {
 		s.Recommended = &s.choice.best.Scenario.Limit
+	}
+	// A batch's limit says nothing about a load, and 0 is no limit.
+	if limit := s.choice.best.Scenario.Limit; s.arrivals && s.Recommended != nil && limit > 0 {
+		s.simulate = e.simulateCommand(max(1, limit/2), max(1, limit*3/4), limit, limit*3/2, limit*2)
 	}
 	return s, err
 }
@@ -129,14 +142,14 @@ func (s *Sweep) add(row *gridRow, copyEnds []time.Duration) {
 	s.Limits = append(s.Limits, point)
 }
 
-// Write implements the command's result.
-func (s *Sweep) Write(p *doc.Doc) {
+// Write adds the result to a document.
+func (s *Sweep) Write(d *doc.Doc) {
 	subject := fmt.Sprintf("%s × %d", s.Scenario, s.Copies)
 	if s.ByWorkflow { // every limit has the same workflows
 		subject = fmt.Sprintf("%s, %s,", s.Scenario, doc.Count(s.Limits[0].Latency.Workflows, "workflow"))
 	}
-	p.Title(fmt.Sprintf("%s %s, one run at each limit", subject, where(s.Runner, "")))
-	p.Table(s.tables()...)
+	d.Title(fmt.Sprintf("%s %s, one run at each limit", subject, where(s.Runner, "")))
+	d.Table(s.tables()...)
 
 	var lines []string
 	for _, skipped := range s.Skipped {
@@ -153,13 +166,13 @@ func (s *Sweep) Write(p *doc.Doc) {
 	lines = append(lines, s.conclusion())
 	switch {
 	case s.arrivals:
-		p.Say(append(lines, "With arrivals, the time of the whole run says little. To find the limit that meets a target, add --p95 and --success to:")...)
-		p.Code(s.Simulate)
+		d.Say(append(lines, "With arrivals, the time of the whole run says little. To find the limit that meets a target, add --p95 and --success to:")...)
+		d.Code(s.simulate)
 	case s.ByWorkflow:
-		p.Say(append(lines, "That limit is for a batch, in which all workflows start at once. For workflows that keep arriving, put your own rate in:")...)
-		p.Code(s.Simulate)
+		d.Say(append(lines, "That limit is for a batch, in which all workflows start at once. For workflows that keep arriving, put your own rate in:")...)
+		d.Code(s.simulate)
 	default:
-		p.Say(lines...)
+		d.Say(lines...)
 	}
 }
 
@@ -223,15 +236,28 @@ func limitName(limit int) string {
 	return strconv.Itoa(limit)
 }
 
-// DefaultLimits doubles up to the most tasks that can be in flight.
-func DefaultLimits(s *fixtures.Scenario) ([]int, error) {
+// Limits returns those that a sweep is to take: the given ones, or else the defaults.
+func (e Experiment) Limits(given []int) ([]int, error) {
+	engine, _ := e.Engine.(realRunner)
+	if _, serial := engine.Runner.(runners.Serial); serial {
+		return nil, errors.New("the sequential runner always has a limit of 1; sweep another")
+	}
+	if len(given) > 0 {
+		return given, nil
+	}
+	return defaultLimits(e.Scenario)
+}
+
+// defaultLimits doubles up to the most tasks that can be in flight.
+func defaultLimits(s *fixtures.Scenario) ([]int, error) {
 	// A plan's width supposes that all arrivals overlap, so for those it counts instead. It cannot
 	// under pace, where a call holds its slot before it starts.
 	counts := s.Arrivals != nil && !s.Pace
-	var attempts overlap
+	var starts, ends []time.Duration
 	plan, err := withLimit(s, 0).Plan(func(e *ledger.Entry) {
-		if counts {
-			attempts.add(e)
+		if counts && !e.Unstarted {
+			starts = append(starts, e.Start)
+			ends = append(ends, max(e.End, e.Start+1)) // one that takes no time still needs a slot
 		}
 	})
 	if err != nil {
@@ -239,7 +265,7 @@ func DefaultLimits(s *fixtures.Scenario) ([]int, error) {
 	}
 	most := plan.Width
 	if counts {
-		most = attempts.peak()
+		most = mostInFlight(starts, ends)
 	}
 	var limits []int
 	for limit := 1; limit < most; limit *= 2 {
@@ -254,24 +280,14 @@ func withLimit(s *fixtures.Scenario, limit int) *fixtures.Scenario {
 	return &limited
 }
 
-// An overlap finds the most attempts that were in flight at once.
-type overlap struct{ starts, ends []time.Duration }
-
-func (o *overlap) add(e *ledger.Entry) {
-	if !e.Unstarted {
-		o.starts = append(o.starts, e.Start)
-		o.ends = append(o.ends, max(e.End, e.Start+1)) // one that takes no time still needs a slot
-	}
-}
-
-// peak is at least 1, since a limit of 0 is none.
-func (o *overlap) peak() int {
-	slices.Sort(o.starts)
-	slices.Sort(o.ends)
+// mostInFlight returns the most attempts that overlap. It is at least 1, since a limit of 0 is none.
+func mostInFlight(starts, ends []time.Duration) int {
+	slices.Sort(starts)
+	slices.Sort(ends)
 	most := 1
 	ended := 0
-	for i, start := range o.starts {
-		for o.ends[ended] <= start {
+	for i, start := range starts {
+		for ends[ended] <= start {
 			ended++
 		}
 		most = max(most, i+1-ended)
@@ -279,24 +295,44 @@ func (o *overlap) peak() int {
 	return most
 }
 
-// LimitsToTry returns a few limits worth comparing under load. For a scenario with arrivals they are
-// the highest that it can use. For any other, that many workflows are taken to arrive in a second:
-// the first limit is then just enough to keep up, and the others double.
-func LimitsToTry(s *fixtures.Scenario, perSecond float64) ([]int, error) {
+// exampleRate is the arrivals a second that advice gives a scenario with none.
+const exampleRate = 2
+
+// advice returns the command that compares a few limits under load, or "" if the scenario is not by workflow.
+// With arrivals, they are the highest limits that it can use. With none, workflows are taken to arrive at
+// exampleRate: the first limit is then just enough to keep up, and the others double.
+func (e Experiment) advice() (string, error) {
+	s := e.Scenario
+	if !s.ByWorkflow() {
+		return "", nil
+	}
 	if s.Arrivals != nil {
 		const most = 4
-		limits, err := DefaultLimits(s)
-		return limits[max(0, len(limits)-most):], err
+		limits, err := defaultLimits(s)
+		return e.simulateCommand(limits[max(0, len(limits)-most):]...), err
 	}
 	var busy float64 // in seconds
 	plan, err := withLimit(s, 0).Plan(func(e *ledger.Entry) { busy += (e.End - e.Start).Seconds() })
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	meanInFlight := perSecond * busy / float64(plan.Ideal.Latency.Workflows)
+	meanInFlight := exampleRate * cmp.Or(e.Speed, 1) * busy / float64(plan.Ideal.Latency.Workflows)
 	limit := 1
 	for float64(limit) <= meanInFlight && limit < fixtures.MaxTasks {
 		limit *= 2
 	}
-	return []int{limit, 2 * limit, 4 * limit}, nil
+	return e.simulateCommand(limit, 2*limit, 4*limit), nil
+}
+
+// simulateCommand returns the command that compares those limits under load.
+func (e Experiment) simulateCommand(limits ...int) string {
+	command := "flowbench simulate " + e.File
+	if e.Scenario.Arrivals == nil {
+		command += fmt.Sprintf(" --set arrivals.rate=%d/s --set arrivals.count=1000", exampleRate)
+	}
+	var values []string
+	for _, limit := range slices.Compact(limits) {
+		values = append(values, strconv.Itoa(limit))
+	}
+	return command + " --vary limit=" + strings.Join(values, ",")
 }

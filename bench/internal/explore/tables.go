@@ -12,7 +12,7 @@ import (
 func (f *Forecast) latencyTable() doc.Table {
 	table := doc.FigureTable("latency", "failed", "p50", "p95", "p99", "verdict")
 	for _, r := range f.rows {
-		table.Add(f.label(r.Varied), failedShare(r), timed(r.P50), timed(r.P95), timed(r.P99), f.verdict(r))
+		table.Add(f.rowLabel(r), failedShare(r), timed(r.P50), timed(r.P95), timed(r.P99), f.verdict(r))
 	}
 	return table
 }
@@ -30,7 +30,7 @@ func (f *Forecast) billTable() doc.Table {
 		if valued {
 			perOutcome = doc.Known(isValued(r), dollars(r, r.CostPerUseful))
 		}
-		table.Add(f.label(r.Varied), count(r.Attempts.Mean), counted(r.Refused),
+		table.Add(f.rowLabel(r), count(r.Attempts.Mean), counted(r.Refused),
 			doc.Known(r.Valued, count(r.Value.Mean)), dollars(r, r.Cost), perOutcome)
 	}
 	return table
@@ -58,13 +58,13 @@ var activities = []activity{
 func (f *Forecast) timeTable() doc.Table {
 	table := doc.FigureTable("where time goes", "mean")
 	for _, r := range f.rows {
-		table.Add(f.label(r.Varied), timed(r.Mean))
+		table.Add(f.rowLabel(r), timed(r.Mean))
 	}
 	for _, a := range activities {
 		if a.optional && !f.anyRow(func(r *gridRow) bool { return a.of(r).Mean > 0 }) {
 			continue
 		}
-		table.Columns = append(table.Columns, doc.Figure.Columns(a.heading)...)
+		table.AddFigures(a.heading)
 		for i, r := range f.rows {
 			table.Rows[i] = append(table.Rows[i], timeOfMean(a.of(r)))
 		}
@@ -75,9 +75,9 @@ func (f *Forecast) timeTable() doc.Table {
 // verdict says in a word or two how the row stands.
 func (f *Forecast) verdict(r *gridRow) string {
 	switch {
-	case r.Overloaded():
+	case r.overloaded():
 		return "overloaded"
-	case r.Swamped():
+	case r.swamped():
 		return "swamped"
 	case r.Succeeded.Mean == 0:
 		return "all fail"

@@ -116,7 +116,7 @@ tasks:
 }
 
 func TestDefaultLimitsStopAtWhatArrivalsUse(t *testing.T) {
-	limits, err := DefaultLimits(parse(t, "{arrivals: {rate: 1/s, count: 1000, gaps: even}, tasks: [{name: a, delay: 5s}]}"))
+	limits, err := defaultLimits(parse(t, "{arrivals: {rate: 1/s, count: 1000, gaps: even}, tasks: [{name: a, delay: 5s}]}"))
 	require.NoError(t, err)
 	require.Equal(t, []int{1, 2, 4, 5}, limits)
 }

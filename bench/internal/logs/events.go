@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/stats"
 )
 
 // An event is one line of go test -json.
@@ -13,6 +15,8 @@ type event struct {
 	ImportPath string // in place of Package, while building
 	Test       string
 	Output     string
+
+	line line // on which it stands
 }
 
 var (
@@ -27,34 +31,27 @@ var (
 // A stream is the output of one package. Events of several packages may
 // alternate, and an event may end in the middle of a line.
 type stream struct {
-	pkg     string
 	lines   []line
 	partial bool  // the last line has not ended
 	running *line // the start event, until the package has an outcome
-}
-
-// streams holds a file's streams in order of first appearance.
-type streams struct {
-	ordered []*stream
-	byPkg   map[string]*stream
 }
 
 // unpackEvents replaces the events of go test -json with the output in them,
 // one package after another. The lines that are no events come first.
 func unpackEvents(lines []line) ([]line, error) {
 	var plain []line
-	all := streams{byPkg: map[string]*stream{}}
+	var events []event
 	for _, l := range lines {
 		at := findEvent(l.text)
 		if at == nil || logLine.MatchString(l.text[:at[0]]) {
-			if len(all.ordered) > 0 && eventPiece.MatchString(l.text) && !json.Valid([]byte(l.text)) {
+			if len(events) > 0 && eventPiece.MatchString(l.text) && !json.Valid([]byte(l.text)) {
 				return nil, damagedEvent(l)
 			}
 			plain = append(plain, l)
 			continue
 		}
 		before := l.text[:at[0]]
-		var e event
+		e := event{line: l}
 		if json.Unmarshal([]byte(l.text[at[0]:]), &e) != nil || eventPiece.MatchString(before) {
 			return nil, damagedEvent(l)
 		}
@@ -62,12 +59,16 @@ func unpackEvents(lines []line) ([]line, error) {
 			plain = append(plain, l)
 			continue
 		}
-		all.of(e.Package).add(e, l)
+		events = append(events, e)
 	}
-	for _, s := range all.ordered {
+	for _, ofPackage := range stats.GroupBy(events, func(e event) string { return e.Package }) {
+		var s stream
+		for _, e := range ofPackage {
+			s.add(e)
+		}
 		if s.running != nil {
 			return nil, s.running.errorf("%s starts here and never ends, so the output is cut off; "+
-				"run the benchmarks again", s.pkg)
+				"run the benchmarks again", ofPackage[0].Package)
 		}
 		for _, l := range s.lines {
 			plain = append(plain, l.with(invisible.ReplaceAllString(l.text, "")))
@@ -88,29 +89,19 @@ func damagedEvent(l line) error {
 	return l.errorf("this event of go test -json is damaged or cut off; run the benchmarks again")
 }
 
-func (all *streams) of(pkg string) *stream {
-	s := all.byPkg[pkg]
-	if s == nil {
-		s = &stream{pkg: pkg}
-		all.byPkg[pkg] = s
-		all.ordered = append(all.ordered, s)
-	}
-	return s
-}
-
-func (s *stream) add(e event, at line) {
+func (s *stream) add(e event) {
 	switch e.Action {
 	case "start":
-		s.running = &at
+		s.running = &e.line
 	case "output":
-		s.write(e.Output, at)
+		s.write(e.Output, e.line)
 	case "pass", "skip":
 		if e.Test == "" {
 			s.running = nil
 		}
 	case "fail", "build-fail":
 		// The output need not say so: a process that is killed prints nothing.
-		s.lines = append(s.lines, at.with("FAIL "+e.Package+e.ImportPath+" "+e.Test))
+		s.lines = append(s.lines, e.line.with("FAIL "+e.Package+e.ImportPath+" "+e.Test))
 		s.partial = false
 		s.running = nil
 	}

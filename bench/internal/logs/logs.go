@@ -17,19 +17,19 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
-// MaxFileSize bounds a file of results, which is held in memory several times over.
-const MaxFileSize = 128 << 20
+// maxFileSize bounds a file of results, which is held in memory several times over.
+const maxFileSize = 128 << 20
 
-// ReadFile returns a file or a pipe that is within [MaxFileSize].
+// ReadFile returns a file or a pipe that is within maxFileSize.
 func ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
-	if len(data) > MaxFileSize {
-		return nil, fmt.Errorf("%s is over the limit of %d MB for results; keep only the part with the benchmarks", path, MaxFileSize>>20)
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s is over the limit of %d MB for results; keep only the part with the benchmarks", path, maxFileSize>>20)
 	}
 	return data, err
 }

@@ -101,7 +101,7 @@ func FuzzParse(f *testing.F) {
 		}
 		grouped := 0
 		for _, g := range set.Groups() {
-			grouped += len(g.Benchmarks)
+			grouped += len(g)
 		}
 		require.Len(t, set.Benchmarks, grouped)
 		for _, b := range set.Benchmarks {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
 // go test writes a result in two parts. The head is the name, at least one space and a tab. The figures
@@ -27,12 +29,6 @@ var (
 )
 
 func withoutProcs(name string) string { return procsSuffix.ReplaceAllString(name, "") }
-
-// topLevel returns the name of the Benchmark function.
-func topLevel(name string) string {
-	function, _, _ := strings.Cut(name, "/")
-	return function
-}
 
 func isNumber(field string) bool {
 	_, err := strconv.ParseFloat(field, 64)
@@ -78,7 +74,7 @@ func meantAsResult(name, rest string, tabbed bool) bool {
 	if len(fields) == 0 {
 		return false
 	}
-	if strings.HasSuffix(topLevel(name), ":") {
+	if strings.HasSuffix(samples.Function(name), ":") {
 		return false // no function has such a name
 	}
 	if areFigures(rest) {

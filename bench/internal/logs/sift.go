@@ -130,7 +130,7 @@ func (s *sifter) readNamed(l line, name, rest string) error {
 	if rest != "" || s.waiting != nil {
 		return nil
 	}
-	if procsSuffix.MatchString(name) && !s.announced[topLevel(name)] {
+	if procsSuffix.MatchString(name) && !s.announced[samples.Function(name)] {
 		s.lone = append(s.lone, l.with(name))
 		return nil
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/ledger"
 )
@@ -83,7 +85,7 @@ func Judge(agent *Agent, with, without Figures) *Ablated {
 
 // Judged returns the agents with that verdict.
 func (a *Ablation) Judged(verdict string) []*Ablated {
-	return slices.DeleteFunc(slices.Clone(a.Agents), func(part *Ablated) bool { return part.Verdict != verdict })
+	return stats.Filter(a.Agents, func(part *Ablated) bool { return part.Verdict == verdict })
 }
 
 func effectOf(agent *Agent, with, without *Latency) *Effect {
@@ -135,7 +137,7 @@ func (a *Ablation) Table(s Scope, agents []*Ablated) doc.Table {
 		doc.Figure.Columns("value with", "without", "cost with", "without"),
 	)
 	if !s.ByWorkflow {
-		table.Columns = append(table.Columns, doc.Figure.Columns("ideal with", "without")...)
+		table.AddFigures("ideal with", "without")
 	}
 	for _, agent := range agents {
 		row := []string{
@@ -184,11 +186,7 @@ func (a *Ablation) Conclusions(s Scope) []string {
 }
 
 func listAgents(agents []*Ablated) string {
-	var names []string
-	for _, agent := range agents {
-		names = append(names, agent.Name)
-	}
-	return doc.List(names, ", ")
+	return doc.ListOf(agents, func(agent *Ablated) string { return agent.Name })
 }
 
 // describeCostliest describes the few of the agents that add most to the bill.
@@ -232,8 +230,8 @@ func (a *Ablation) describeHarm(idle []*Ablated) (sentences []string) {
 	if worst.DeltaValue < 0 {
 		sentences = append(sentences, fmt.Sprintf("Without %s the run earns %d more.", worst.Name, -worst.DeltaValue))
 	}
-	harmful := slices.DeleteFunc(slices.Clone(idle), func(agent *Ablated) bool {
-		return agent.Effect == nil || agent.DeltaSucceeded == nil || *agent.DeltaSucceeded >= 0
+	harmful := stats.Filter(idle, func(agent *Ablated) bool {
+		return agent.Effect != nil && agent.DeltaSucceeded != nil && *agent.DeltaSucceeded < 0
 	})
 	if len(harmful) == 0 {
 		return sentences

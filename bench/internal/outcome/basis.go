@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/fixtures"
@@ -20,11 +22,11 @@ import (
 // basis returns what the run's figures rest on, for the gate to compare with another run's:
 // which scripted replies answered, which settings were ignored, and what was left out.
 func (r *Record) basis(file string) *samples.Basis {
-	answered := r.callsWhere(isAnswered)
+	answered := stats.Filter(r.Calls, isAnswered)
 	replies := nameReplies(answered, len(r.Workflows))
 	b := &samples.Basis{
 		Scenario: file,
-		Seed:     *cmp.Or(r.Scenario.Seed, new(int64(1))),
+		Seed:     SeedOf(r.Scenario),
 		Calls:    r.groupCalls(answered, replies),
 		Gaps:     append(r.gaps(), varyingReplyGaps(answered, replies)...),
 	}
@@ -47,13 +49,7 @@ func (r *Record) groupCalls(calls []provider.Call, replies map[*fixtures.Reply]s
 	}
 	values := settingValues(calls)
 
-	var groups []samples.CallGroup
-	type key struct {
-		agent, model, reply, settings string
-		opening                       bool
-	}
-	index := map[key]int{}
-	for _, c := range calls {
+	groupOf := func(c provider.Call) samples.CallGroup {
 		g := samples.CallGroup{Model: c.Model, Reply: replies[c.Reply], Opening: c.Arrival >= 0 && c.Sent == opened[c.Arrival]}
 		if len(agents) <= mostAgents {
 			g.Agent = c.Agent
@@ -61,17 +57,21 @@ func (r *Record) groupCalls(calls []provider.Call, replies map[*fixtures.Reply]s
 		for _, setting := range c.Settings {
 			g.Settings = append(g.Settings, describeSetting(setting, len(values[setting.Key])))
 		}
-		k := key{g.Agent, g.Model, g.Reply, strings.Join(g.Settings, "\n"), g.Opening}
-		if _, known := index[k]; !known {
-			index[k] = len(groups)
-			g.Rule = describeSource(c)
-			groups = append(groups, g)
-		}
-		group := &groups[index[k]]
-		group.Count++
-		group.ByText = group.ByText || fromFunction(c) || c.Reply != nil && c.Reply.Contains != ""
+		return g
+	}
+	var groups []samples.CallGroup
+	for _, alike := range stats.GroupBy(calls, func(c provider.Call) string { return fmt.Sprintf("%#v", groupOf(c)) }) {
+		g := groupOf(alike[0])
+		g.Rule = describeSource(alike[0])
+		g.ByText = slices.ContainsFunc(alike, chosenByText)
+		g.Count = int64(len(alike))
+		groups = append(groups, g)
 	}
 	return groups
+}
+
+func chosenByText(c provider.Call) bool {
+	return fromFunction(c) || c.Reply != nil && c.Reply.Contains != ""
 }
 
 func fromFunction(c provider.Call) bool { return c.Reply != nil && c.Rule == 0 }
@@ -208,48 +208,44 @@ func (r *Record) callers() []samples.Caller {
 	return callers
 }
 
-func (r *Record) callersBy(agentOf func(provider.Call) string) []samples.Caller {
-	type key struct{ agent, model string }
-	type sums struct {
-		samples.Caller
-		start, took float64 // a sum of durations could overflow
-	}
-	byKey := map[key]*sums{}
-	for _, c := range r.Calls {
-		k := key{agentOf(c), c.Model}
+func (r *Record) callersBy(agentOf func(provider.Call) string) (callers []samples.Caller) {
+	callerOf := func(c provider.Call) samples.Caller {
 		if c.Tool != "" {
-			k.model = "the tool " + c.Tool
+			return samples.Caller{Agent: agentOf(c), Model: "the tool " + c.Tool}
 		}
-		s := byKey[k]
-		if s == nil {
-			s = &sums{Caller: samples.Caller{Agent: k.agent, Model: k.model}}
-			byKey[k] = s
-		}
-		s.Abandoned += oneIf(c.Abandoned)
-		s.Unclosed += oneIf(c.Unclosed)
-		if c.Status != http.StatusOK {
-			s.Refused += oneIf(c.Refused)
-			s.Failed += oneIf(!c.Refused)
-			continue
-		}
-		s.Answered++
-		s.Input += c.Usage.InputTokens
-		s.Cached += c.Usage.CacheReadTokens
-		s.Output += c.Usage.OutputTokens
-		s.Cost += c.Cost
-		s.took += float64(c.Ended - c.Sent)
-		if c.Arrival >= 0 {
-			s.start += float64(c.Sent - r.Workflows[c.Arrival].Arrived)
-		}
+		return samples.Caller{Agent: agentOf(c), Model: c.Model}
 	}
-	var callers []samples.Caller
-	for _, s := range byKey {
-		s.Start = time.Duration(s.start / float64(max(1, s.Answered)))
-		s.Took = time.Duration(s.took / float64(max(1, s.Answered)))
-		callers = append(callers, s.Caller)
+	for _, calls := range stats.GroupBy(r.Calls, callerOf) {
+		callers = append(callers, r.addUp(callerOf(calls[0]), calls))
 	}
 	slices.SortFunc(callers, func(a, b samples.Caller) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Model, b.Model))
 	})
 	return callers
+}
+
+// addUp returns the caller with the figures of its calls.
+func (r *Record) addUp(caller samples.Caller, calls []provider.Call) samples.Caller {
+	var start, took float64 // a sum of durations could overflow
+	for _, c := range calls {
+		caller.Abandoned += oneIf(c.Abandoned)
+		caller.Unclosed += oneIf(c.Unclosed)
+		if c.Status != http.StatusOK {
+			caller.Refused += oneIf(c.Refused)
+			caller.Failed += oneIf(!c.Refused)
+			continue
+		}
+		caller.Answered++
+		caller.Input += c.Usage.InputTokens
+		caller.Cached += c.Usage.CacheReadTokens
+		caller.Output += c.Usage.OutputTokens
+		caller.Cost += c.Cost
+		took += float64(c.Ended - c.Sent)
+		if c.Arrival >= 0 {
+			start += float64(c.Sent - r.Workflows[c.Arrival].Arrived)
+		}
+	}
+	caller.Start = time.Duration(start / float64(max(1, caller.Answered)))
+	caller.Took = time.Duration(took / float64(max(1, caller.Answered)))
+	return caller
 }

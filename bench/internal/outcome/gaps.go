@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/fixtures/provider"
@@ -28,7 +30,7 @@ func measured[T int | int64](gap samples.Gap, amount T, measure string) samples.
 }
 
 func (r *Record) unsupportedGaps() []samples.Gap {
-	calls := r.callsWhere(isUnsupported)
+	calls := stats.Filter(r.Calls, isUnsupported)
 	if len(calls) == 0 {
 		return nil
 	}
@@ -48,7 +50,7 @@ func (r *Record) unsupportedGaps() []samples.Gap {
 func (r *Record) answerGaps() []samples.Gap {
 	var gaps []samples.Gap
 	count := func(test func(provider.Call) bool, measure string, gap samples.Gap) {
-		if calls := r.callsWhere(func(c provider.Call) bool { return isAnswered(c) && test(c) }); len(calls) > 0 {
+		if calls := stats.Filter(r.Calls, func(c provider.Call) bool { return isAnswered(c) && test(c) }); len(calls) > 0 {
 			gap.What = doc.Count(len(calls), "call") + " " + gap.What
 			gap.Fix += " the first, which is " + describeCall(calls[0])
 			gaps = append(gaps, measured(gap, len(calls), measure))
@@ -122,7 +124,7 @@ func sumByModel(calls []provider.Call) []modelSums {
 
 func (r *Record) priceGaps() []samples.Gap {
 	var gaps []samples.Gap
-	for _, sums := range sumByModel(r.callsWhere(r.lacksPrice)) {
+	for _, sums := range sumByModel(stats.Filter(r.Calls, r.lacksPrice)) {
 		gap := samples.Gap{
 			Kind: samples.NoPrice,
 			Name: sums.model,
@@ -138,7 +140,7 @@ func (r *Record) priceGaps() []samples.Gap {
 // Breaking their cache, or writing to it in vain, would then cost nothing.
 func (r *Record) cacheGaps() []samples.Gap {
 	var gaps []samples.Gap
-	priced := r.callsWhere(func(c provider.Call) bool { return isAnswered(c) && !c.Unpriced })
+	priced := stats.Filter(r.Calls, func(c provider.Call) bool { return isAnswered(c) && !c.Unpriced })
 	for _, sums := range sumByModel(priced) {
 		rates, listed := r.Scenario.Rates.Models[sums.model]
 		if listed && rates.Input == 0 {
@@ -166,7 +168,7 @@ func (r *Record) cacheGaps() []samples.Gap {
 }
 
 func (r *Record) timeGaps() []samples.Gap {
-	byModel := sumByModel(r.callsWhere(r.isUntimed))
+	byModel := sumByModel(stats.Filter(r.Calls, r.isUntimed))
 	if len(byModel) == 0 {
 		return nil
 	}
@@ -199,7 +201,7 @@ func (r *Record) overlaps(chosen func(provider.Call) bool) map[string]int {
 		slices.Sort(times)
 	}
 	overlaps := map[string]int{}
-	for _, c := range r.callsWhere(chosen) {
+	for _, c := range stats.Filter(r.Calls, chosen) {
 		startedBeforeItsEnd, _ := slices.BinarySearch(starts[c.Arrival], c.Ended)
 		endedByItsStart, _ := slices.BinarySearch(ends[c.Arrival], c.Sent+1)
 		overlaps[c.Model] += startedBeforeItsEnd - endedByItsStart - 1
@@ -245,7 +247,7 @@ func (r *Record) outsideGaps() []samples.Gap {
 	}
 	if e.Allowed.Count > 0 { // connections are pooled, so their number says nothing of the work
 		gaps = append(gaps, samples.Gap{
-			Kind: samples.Outside, Name: "local", What: "the program uses the real " + describeAttempt(e.Allowed) + ", whose work is not billed", Fix: useAFake,
+			Kind: samples.Outside, Name: "local", What: "the program uses the real " + describeConnection(e.Allowed) + ", whose work is not billed", Fix: useAFake,
 		})
 	}
 	if e.Children {
@@ -277,14 +279,14 @@ func blockedGap(blocked Connections) samples.Gap {
 	return measured(samples.Gap{
 		Kind: samples.Outside,
 		Name: "network",
-		What: "the program was stopped from reaching the real " + describeAttempt(blocked),
+		What: "the program was stopped from reaching the real " + describeConnection(blocked),
 		Fix:  "build clients and their workers inside start, on its client or the default one, and for another service " + useAFake,
 	}, blocked.Count, "attempts")
 }
 
-func describeAttempt(a Connections) string {
-	if a.Line == "" {
-		return a.Address
+func describeConnection(c Connections) string {
+	if c.Line == "" {
+		return c.Address
 	}
-	return a.Address + ", from " + a.Line
+	return c.Address + ", from " + c.Line
 }

@@ -155,8 +155,8 @@ func (r *Record) Check() error {
 	case allFailed:
 		return fmt.Errorf("all %d workflows failed; the first: %w", len(r.Workflows), firstErr)
 	}
-	unsupported := r.callsWhere(isUnsupported)
-	if len(unsupported) > 0 && len(r.callsWhere(isAnswered)) == 0 {
+	unsupported := stats.Filter(r.Calls, isUnsupported)
+	if len(unsupported) > 0 && len(stats.Filter(r.Calls, isAnswered)) == 0 {
 		return fmt.Errorf("the provider could answer none of the calls; the first: %s", unsupported[0].Problem)
 	}
 	return nil
@@ -200,14 +200,4 @@ func (r *Record) isUntimed(c provider.Call) bool {
 func (r *Record) lacksPrice(c provider.Call) bool {
 	rates := r.Scenario.Rates.Models[c.Model]
 	return c.Unpriced || isAnswered(c) && (rates.Input == 0) != (rates.Output == 0)
-}
-
-func (r *Record) callsWhere(test func(provider.Call) bool) []provider.Call {
-	var calls []provider.Call
-	for _, c := range r.Calls {
-		if test(c) {
-			calls = append(calls, c)
-		}
-	}
-	return calls
 }

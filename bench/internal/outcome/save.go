@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/provider"
@@ -20,7 +22,7 @@ import (
 // Scenarios turns the run into scenarios whose tasks are its calls: the whole run, under that name, and its
 // workflow at the p95 for a timeline. The warnings say how the first differs from the run.
 func (r *Record) Scenarios(name string) (scenarios []*fixtures.Scenario, warnings []string, err error) {
-	unattributed := len(r.callsWhere(func(c provider.Call) bool { return c.Arrival < 0 }))
+	unattributed := len(stats.Filter(r.Calls, func(c provider.Call) bool { return c.Arrival < 0 }))
 	if unattributed > 0 && unattributed == len(r.Calls) {
 		return nil, nil, errors.New("the run cannot be saved, as no call has a workflow's context; pass that on to the model calls")
 	}

@@ -1,6 +1,7 @@
 package outcome
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"time"
@@ -32,6 +33,9 @@ type Scope struct {
 func ScopeOf(s *fixtures.Scenario) Scope {
 	return Scope{Valued: s.Valued(), Priced: s.Priced(), Coverage: CoverageOf(s), ByWorkflow: s.ByWorkflow()}
 }
+
+// SeedOf returns the seed of the scenario's draws, which is 1 unless it gives one.
+func SeedOf(s *fixtures.Scenario) int64 { return *cmp.Or(s.Seed, new(int64(1))) }
 
 // OwnTime turns a time of a faster run into the scenario's own. A latency is held
 // against a target, such as 20 s, which knows nothing of the speed.

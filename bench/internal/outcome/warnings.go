@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/fixtures/provider"
@@ -28,7 +30,7 @@ func (r *Record) warnings() []string {
 	if r.Figures().FirstOutput == 0 && slices.ContainsFunc(r.Calls, func(c provider.Call) bool { return c.Streamed }) {
 		warn("the time to the first output is unknown; where a stream's first words are shown, call program.FirstOutput")
 	}
-	if calls := r.callsWhere(func(c provider.Call) bool { return r.Without != "" && c.Agent == r.Without }); len(calls) > 0 {
+	if calls := stats.Filter(r.Calls, func(c provider.Call) bool { return r.Without != "" && c.Agent == r.Without }); len(calls) > 0 {
 		warn("%q is off, and still made %s", r.Without, doc.Count(len(calls), "call"))
 	}
 	if unused := r.unusedRules(); len(unused) > 0 && r.Without == "" {

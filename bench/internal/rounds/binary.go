@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"github.com/flowbench/flowbench/bench/internal/gotool"
 	"github.com/flowbench/flowbench/bench/internal/snapshot"
 	"github.com/flowbench/flowbench/bench/internal/workload"
@@ -144,9 +146,5 @@ func (s binarySampler) takeNotes(runErr error) ([]workload.Note, error) {
 }
 
 func (b *entry) keepOwn(notes []workload.Note) {
-	for _, note := range notes {
-		if note.Benchmark == b.Name {
-			b.Notes = append(b.Notes, note)
-		}
-	}
+	b.Notes = append(b.Notes, stats.Filter(notes, func(n workload.Note) bool { return n.Benchmark == b.Name })...)
 }

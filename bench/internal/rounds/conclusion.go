@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
@@ -42,7 +41,7 @@ func (r Result) wall() float64 { return r.Medians[samples.Wall] }
 
 // byWall returns the runners that have a wall time, the lowest median first.
 func byWall(results []Result) []Result {
-	timed := slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return r.Runner == "" || r.wall() <= 0 })
+	timed := stats.Filter(results, func(r Result) bool { return r.Runner != "" && r.wall() > 0 })
 	slices.SortStableFunc(timed, func(a, b Result) int { return cmp.Compare(a.wall(), b.wall()) })
 	return timed
 }
@@ -145,9 +144,7 @@ func (s *Summary) costForNothing() string {
 
 // areVariants reports whether two groups are sub-benchmarks of one Benchmark function.
 func areVariants(a, b Group) bool {
-	functionA, _, _ := strings.Cut(a.Title, "/")
-	functionB, _, _ := strings.Cut(b.Title, "/")
-	return a.Package == b.Package && functionA == functionB
+	return a.Package == b.Package && samples.Function(a.Title) == samples.Function(b.Title)
 }
 
 // median returns the first runner's median.

@@ -38,18 +38,16 @@ func samplePlot(group Group) *chart.Chart {
 		d.Line(plotter.XYs{{X: median, Y: y - 0.35}, {X: median, Y: y + 0.35}}, draw.LineStyle{Color: chart.Vermilion, Width: 1.5})
 		names = append(names, chart.Label(cmp.Or(r.Runner, group.Title)))
 	}
-	d.MarkIdeal(0, len(names))
-	d.NameRows(names)
+	d.NameRows(names, 0)
 	d.X.Label.Text = "time over the ideal"
-	d.X.Tick.Marker = chart.TimeTicks{Ticker: plot.DefaultTicks{}}
+	chart.LabelTimes(&d.X)
 	return d
 }
 
 // agentPlot draws value against cost, for the agents whose value is known.
 func agentPlot(agents []*outcome.Agent) *chart.Chart {
 	d := chart.New(226)
-	var names plotter.XYLabels
-	var most plotter.XY
+	var names []chart.Name
 	for _, a := range agents {
 		if !a.Valued {
 			continue
@@ -60,15 +58,13 @@ func agentPlot(agents []*outcome.Agent) *chart.Chart {
 			colour = chart.Orange
 		}
 		d.Dots(plotter.XYs{point}, colour, 3.5)
-		most = plotter.XY{X: max(most.X, point.X), Y: max(most.Y, point.Y)}
-		names.XYs = append(names.XYs, point)
-		names.Labels = append(names.Labels, chart.Label(a.Label()))
+		names = append(names, chart.Name{Point: point, Text: a.Label()})
 	}
-	d.Labels(names)
+	d.NameAll(vg.Point{X: 6, Y: -2}, names)
 	d.X.Label.Text = "cost in simulated dollars"
 	d.Y.Label.Text = "value"
-	chart.SetRange(&d.X, 0, cmp.Or(most.X*1.1, 1))
-	chart.SetRange(&d.Y, 0, cmp.Or(most.Y*1.1, 1))
+	chart.SetRange(&d.X, 0, cmp.Or(1.1*max(0, d.X.Max), 1))
+	chart.SetRange(&d.Y, 0, cmp.Or(1.1*max(0, d.Y.Max), 1))
 	return d
 }
 
@@ -96,23 +92,22 @@ func scalingPlots(groups []Group) doc.Gallery {
 	plots := doc.Gallery{Small: true}
 	for _, family := range slices.Sorted(maps.Keys(families)) {
 		for _, q := range scalingQuantities {
-			if curves := curvesOf(families[family], q); len(curves.ticks) > 1 {
-				plots.Add(family+": "+q.label+", against the tasks in flight.", curves.draw())
+			if points, ticks := scalingPoints(families[family], q); len(ticks) > 1 {
+				plots.Add(family+": "+q.label+", against the tasks in flight.", scalingPlot(points, ticks))
 			}
 		}
 	}
 	return plots
 }
 
-// curves holds one curve for each runner.
-type curves struct {
-	runners []string
-	points  map[string]plotter.XYs
-	ticks   plot.ConstantTicks // one for each number of tasks
+// A scalingPoint is one runner's quantity at one number of tasks.
+type scalingPoint struct {
+	plotter.XY
+	runner string
 }
 
-func curvesOf(family []Group, q quantity) curves {
-	c := curves{points: map[string]plotter.XYs{}}
+// scalingPoints also returns a tick for each number of tasks that has a point.
+func scalingPoints(family []Group, q quantity) (points []scalingPoint, ticks plot.ConstantTicks) {
 	for _, g := range family {
 		text, _ := samples.Key(g.Title, "tasks")
 		tasks, _ := strconv.Atoi(text)
@@ -124,40 +119,39 @@ func curvesOf(family []Group, q quantity) curves {
 			if q.perTask {
 				point.Y /= point.X
 			}
-			c.add(r.Runner, point, text)
+			points = append(points, scalingPoint{point, r.Runner})
+			if tick := (plot.Tick{Value: point.X, Label: text}); !slices.Contains(ticks, tick) {
+				ticks = append(ticks, tick)
+			}
 		}
 	}
-	return c
+	return points, ticks
 }
 
-func (c *curves) add(runner string, point plotter.XY, tickLabel string) {
-	if c.points[runner] == nil {
-		c.runners = append(c.runners, runner)
-	}
-	c.points[runner] = append(c.points[runner], point)
-	if tick := (plot.Tick{Value: point.X, Label: tickLabel}); !slices.Contains(c.ticks, tick) {
-		c.ticks = append(c.ticks, tick)
-	}
-}
-
-func (c *curves) draw() *chart.Chart {
+// scalingPlot draws a curve for each runner.
+func scalingPlot(points []scalingPoint, ticks plot.ConstantTicks) *chart.Chart {
 	d := chart.New(250)
 	palette := []color.Color{chart.Grey, chart.Purple, chart.Black, chart.Green, chart.Orange, chart.Sky, chart.Blue, chart.Vermilion}
-	for i, runner := range c.runners {
+	for i, ofRunner := range stats.GroupBy(points, func(p scalingPoint) string { return p.runner }) {
+		var curve plotter.XYs
+		for _, p := range ofRunner {
+			curve = append(curve, p.XY)
+		}
 		colour := palette[i%len(palette)]
-		d.Dots(c.points[runner], colour, 2)
-		line := d.Line(c.points[runner], draw.LineStyle{Color: colour, Width: 1.2})
-		d.Legend.Add(chart.Label(runner), line)
+		d.Dots(curve, colour, 2)
+		line := d.Line(curve, draw.LineStyle{Color: colour, Width: 1.2})
+		d.Legend.Add(chart.Label(ofRunner[0].runner), line)
 	}
 	d.Legend.Top = true
 
 	d.X.Label.Text = "tasks"
 	d.X.Scale = plot.LogScale{}
-	d.X.Tick.Marker = c.ticks
+	d.X.Tick.Marker = ticks
 	d.X.Max *= math.Pow(d.X.Max/d.X.Min, 0.35) // room for the legend
 
 	d.Y.Scale = plot.LogScale{}
-	d.Y.Tick.Marker = chart.TimeTicks{Ticker: plot.LogTicks{}}
+	d.Y.Tick.Marker = plot.LogTicks{}
+	chart.LabelTimes(&d.Y)
 	chart.SetRange(&d.Y, chart.DecadeBelow(d.Y.Min), 10*chart.DecadeBelow(d.Y.Max)) // only powers of ten get a label
 	return d
 }

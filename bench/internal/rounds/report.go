@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
+
 	"github.com/flowbench/flowbench/bench/internal/chart"
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
@@ -15,8 +17,10 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/trend"
 )
 
-// HTML returns the page of a snapshot. The history that leads up to it may be nil.
-func HTML(s *snapshot.Stored, history *trend.History) ([]byte, error) {
+// HTML returns the page of the newest of some snapshots, which are in order of time.
+// If there are several, it has their history too.
+func HTML(snapshots []*snapshot.Stored) (page []byte, err error) {
+	s := snapshots[len(snapshots)-1]
 	sum := Summarize(&s.Snapshot)
 	var d doc.Doc
 	if sum.Conclusion != "" {
@@ -24,7 +28,12 @@ func HTML(s *snapshot.Stored, history *trend.History) ([]byte, error) {
 	}
 	d.Say(sum.Notes()...)
 	d.Warn(s.Manifest.Warnings...)
-	if history != nil {
+	var history *trend.History
+	if len(snapshots) > 1 {
+		history, err = trend.Of(snapshots, trend.Options{Threshold: verdict.DefaultThreshold})
+		if err != nil {
+			return nil, err
+		}
 		d.Say(history.Summary())
 	}
 	for _, group := range sum.Groups {
@@ -77,9 +86,9 @@ func writeRunners(d *doc.Doc, s *snapshot.Stored, group Group) error {
 	}
 	d.Gallery(timelines)
 	notes := append([]string{"The dashed line is the ideal time."}, outcome.Caveats(outcome.CoverageOf(scenario))...)
-	if tasks := len(scenario.Tasks) * max(1, scenario.Copies); tasks > chart.MostRows {
+	if tasks := len(scenario.Tasks) * max(1, scenario.Copies); tasks > doc.MostRows {
 		const note = "Only the first %d tasks and agents are shown, of %d tasks; runs.json has them all."
-		notes = append(notes, fmt.Sprintf(note, chart.MostRows, tasks))
+		notes = append(notes, fmt.Sprintf(note, doc.MostRows, tasks))
 	}
 	d.Note(notes...)
 	return nil
@@ -99,7 +108,7 @@ var runnerColumns = []column{
 }
 
 func overheadInterval(r Result) string {
-	low, high, ok := r.Interval(overheadUnit(r))
+	low, high, ok := r.interval(overheadUnit(r))
 	if !ok {
 		return fmt.Sprintf("needs %d rounds", roundsForInterval)
 	}
@@ -117,16 +126,14 @@ func overheadUnit(r Result) string {
 // writeAgents adds what each agent cost and earned in one run, the dearest first. Its plot joins the others.
 func writeAgents(d *doc.Doc, run talliedRun, plots doc.Gallery) {
 	agents := slices.SortedStableFunc(slices.Values(run.agents), func(a, b *outcome.Agent) int { return cmp.Compare(b.Cost, a.Cost) })
-	agents = agents[:min(len(agents), chart.MostRows)]
-	priced := run.scenario.Priced()
+	agents = doc.FirstRows(agents)
 	table := doc.FigureTable("agent", "attempts", "cost", "value")
 	for _, a := range agents {
-		cost := doc.Known(priced, outcome.FormatCost(a.Cost, a.Certainty))
-		table.Add(a.Label(), strconv.FormatInt(a.Attempts, 10), cost, doc.Known(a.Valued, a.Value))
+		table.Add(a.Label(), strconv.FormatInt(a.Attempts, 10), outcome.FormatCost(a.Cost, a.Certainty), doc.Known(a.Valued, a.Value))
 	}
 	d.Table(table)
 
-	if priced && run.scenario.Valued() {
+	if run.scenario.Priced() && run.scenario.Valued() {
 		caption := "Cost against value by agent, on " + run.Runner + ". Low and to the right is pure cost."
 		plots.Add(caption, agentPlot(agents))
 	} else {
@@ -144,15 +151,13 @@ func environment(m snapshot.Manifest) doc.Table {
 		commit += ", with uncommitted changes"
 	}
 	table := doc.NewTable(doc.Name.Columns("setting"), doc.Remark.Columns("value"))
-	table.Rows = [][]string{
-		{"measured", m.Time.Format("2006-01-02 15:04 MST")},
-		{"commit", commit},
-		{"command", strings.Join(m.Command, " ")},
-		{"rounds", fmt.Sprintf("%d, shuffled with seed %d", m.Rounds, m.Seed)},
-		{"Go", fmt.Sprintf("%s %s/%s, GOMAXPROCS %d", m.GoVersion, m.OS, m.Arch, m.GOMAXPROCS)},
-		{"kernel", m.Kernel},
-		{"CPU", m.CPU},
-	}
+	table.Add("measured", m.Time.Format("2006-01-02 15:04 MST"))
+	table.Add("commit", commit)
+	table.Add("command", strings.Join(m.Command, " "))
+	table.Add("rounds", fmt.Sprintf("%d, shuffled with seed %d", m.Rounds, m.Seed))
+	table.Add("Go", fmt.Sprintf("%s %s/%s, GOMAXPROCS %d", m.GoVersion, m.OS, m.Arch, m.GOMAXPROCS))
+	table.Add("kernel", m.Kernel)
+	table.Add("CPU", m.CPU)
 	return table
 }
 

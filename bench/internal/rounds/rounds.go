@@ -130,12 +130,16 @@ func (m *measurement) snapshot(o Options, began time.Time) (*snapshot.Snapshot, 
 			GOMAXPROCS: runtime.GOMAXPROCS(0),
 			Rounds:     o.Rounds,
 			Seed:       o.Seed,
-			Skipped:    skippedOf(m),
+			Skipped:    []snapshot.Skipped{}, // in JSON, [] and not null
 			Lateness:   latenessOf(m),
 			Warnings:   m.Warnings,
 		},
 	}
 	for _, b := range m.Benchmarks {
+		if b.Skipped != "" {
+			runner, _ := samples.Key(b.Name, "runner")
+			s.Manifest.Skipped = append(s.Manifest.Skipped, snapshot.Skipped{Benchmark: b.Name, Runner: runner, Reason: b.Skipped})
+		}
 		if len(b.Notes) > 0 {
 			addRun(s, medianNote(b.Notes))
 		}
@@ -143,17 +147,6 @@ func (m *measurement) snapshot(o Options, began time.Time) (*snapshot.Snapshot, 
 	var err error
 	s.Samples, err = logs.Parse(snapshot.BenchFile, s.Bench) // this also refuses NaN, on which benchstat would hang
 	return s, err
-}
-
-func skippedOf(m *measurement) []snapshot.Skipped {
-	skipped := []snapshot.Skipped{} // in JSON, [] and not null
-	for _, b := range m.Benchmarks {
-		if b.Skipped != "" {
-			runner, _ := samples.Key(b.Name, "runner")
-			skipped = append(skipped, snapshot.Skipped{Benchmark: b.Name, Runner: runner, Reason: b.Skipped})
-		}
-	}
-	return skipped
 }
 
 func latenessOf(m *measurement) snapshot.Lateness {

@@ -71,24 +71,26 @@ func Summarize(s *snapshot.Snapshot) *Summary {
 	}
 
 	summary := &Summary{Rounds: s.Manifest.Rounds, Skipped: s.Manifest.Skipped, Lateness: s.Manifest.Lateness}
-	for _, g := range set.Groups() {
-		first := g.Benchmarks[0]
+	for _, benchmarks := range set.Groups() {
+		first := benchmarks[0]
+		_, name := samples.Key(set.Name(first), "runner")
 		spec := s.Runs.Workloads[runs[set.Name(first)].Workload]
-		group := Group{Title: title(g.Name, spec), Package: first.Package}
-		for i, b := range g.Benchmarks {
+		group := Group{Title: title(name, spec), Package: first.Package}
+		for _, b := range benchmarks {
+			runner, _ := samples.Key(set.Name(b), "runner")
 			run := runs[set.Name(b)]
 			covered := coverage[run.Workload]
 			covered.LowerBound = covered.LowerBound || b.Certainty.LowerBound // a program has no run to say so
 			group.Results = append(group.Results, Result{
 				Benchmark: set.Name(b),
-				Runner:    g.Runners[i],
+				Runner:    runner,
 				Backend:   run.Backend,
 				Ideal:     run.Ideal,
 				Medians:   mediansOf(b),
 				Samples:   b.Values[samples.Wall],
 				Coverage:  covered,
 				Raw:       b,
-				label:     doc.Runner(cmp.Or(g.Runners[i], group.Title), run.Backend),
+				label:     doc.Runner(cmp.Or(runner, group.Title), run.Backend),
 			})
 		}
 		summary.Groups = append(summary.Groups, group)
@@ -100,12 +102,9 @@ func Summarize(s *snapshot.Snapshot) *Summary {
 
 // title adds the name of a user's scenario, which is kept out of benchmark names.
 func title(benchmark string, spec workload.Spec) string {
-	name := strings.TrimPrefix(benchmark, "Benchmark")
-	switch {
-	case name == "":
-		return benchmark
-	case name == "Scenario" && spec.Scenario != nil:
-		return name + " " + spec.Title()
+	name := samples.ShortName(benchmark)
+	if name == "Scenario" && spec.Scenario != nil {
+		return name + " " + cmp.Or(spec.Scenario.Name, "scenario")
 	}
 	return name
 }
@@ -131,8 +130,8 @@ func (r Result) ranScenario() bool {
 
 func (r Result) ranProgram() bool { return r.Raw.Program }
 
-// Figure writes the median in a unit, or says that it is unknown.
-func (r Result) Figure(unit string) string {
+// figure writes the median in a unit, or says that it is unknown.
+func (r Result) figure(unit string) string {
 	median, known := r.Medians[unit]
 	if unit == samples.Cost {
 		return doc.Known(known, outcome.FormatCost(ledger.Money(math.Round(median)), r.Certainty))
@@ -143,8 +142,8 @@ func (r Result) Figure(unit string) string {
 // roundsForInterval is the fewest samples that give a median a 95% interval.
 const roundsForInterval = 6
 
-// Interval returns the 95% interval of the median in a unit, if there are enough samples.
-func (r Result) Interval(unit string) (low, high float64, ok bool) {
+// interval returns the 95% interval of the median in a unit, if there are enough samples.
+func (r Result) interval(unit string) (low, high float64, ok bool) {
 	values := r.Raw.Values[unit]
 	if len(values) < roundsForInterval {
 		return 0, 0, false
@@ -174,9 +173,9 @@ func Repeat(original *snapshot.Stored, again *snapshot.Snapshot) (Repetition, er
 }
 
 // Write adds the summary, and then the verdict.
-func (r Repetition) Write(p *doc.Doc) {
-	r.Summary.Write(p)
+func (r Repetition) Write(d *doc.Doc) {
+	r.Summary.Write(d)
 	if r.Difference != nil {
-		verdict.View{Report: r.Difference}.Write(p)
+		verdict.View{Report: r.Difference}.Write(d)
 	}
 }

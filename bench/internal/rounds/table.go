@@ -5,48 +5,41 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
 // Write adds the tables, the notes on them and the conclusions.
-func (s *Summary) Write(p *doc.Doc) {
-	p.Table(s.tables()...)
-	p.Say(append([]string{s.legend()}, s.Notes()...)...)
-	p.Say(s.conclusions()...)
-}
-
-// A block is the rows of one table.
-type block struct {
-	heading string
-	results []Result
+func (s *Summary) Write(d *doc.Doc) {
+	d.Table(s.tables()...)
+	d.Say(append([]string{s.legend()}, s.Notes()...)...)
+	d.Say(s.conclusions()...)
 }
 
 // tables gives each benchmark with runners a table, with a row for each runner.
 // A package's other benchmarks share one table, with a row each.
 func (s *Summary) tables() []doc.Table {
 	severalPackages := slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Package != s.Groups[0].Package })
-	var blocks []*block
-	shared := map[string]*block{} // by package
-	for _, g := range s.Groups {
-		prefix := ""
+	headingOf := func(g Group) string {
+		heading := g.Title
+		if len(g.Results) == 1 && g.Results[0].Runner == "" {
+			heading = "benchmark"
+		}
 		if severalPackages {
-			prefix = g.Package + ": "
+			return g.Package + ": " + heading
 		}
-		if len(g.Results) > 1 || g.Results[0].Runner != "" {
-			blocks = append(blocks, &block{prefix + g.Title, g.Results})
-			continue
-		}
-		if shared[g.Package] == nil {
-			shared[g.Package] = &block{heading: prefix + "benchmark"}
-			blocks = append(blocks, shared[g.Package])
-		}
-		shared[g.Package].results = append(shared[g.Package].results, g.Results[0])
+		return heading
 	}
 	var tables []doc.Table
-	for _, b := range blocks {
-		tables = append(tables, tableOf(b.heading, b.results, s.columnsFor(b.results)))
+	for _, groups := range stats.GroupBy(s.Groups, headingOf) {
+		var results []Result
+		for _, g := range groups {
+			results = append(results, g.Results...)
+		}
+		tables = append(tables, tableOf(headingOf(groups[0]), results, s.columnsFor(results)))
 	}
 	return tables
 }
@@ -55,7 +48,7 @@ func (s *Summary) tables() []doc.Table {
 func tableOf(heading string, results []Result, columns []column) doc.Table {
 	table := doc.FigureTable(heading)
 	for _, c := range columns {
-		table.Columns = append(table.Columns, doc.Figure.Columns(c.heading)...)
+		table.AddFigures(c.heading)
 	}
 	for _, r := range results {
 		row := []string{r.label}
@@ -74,7 +67,7 @@ type column struct {
 
 // figureColumn says "unknown" for a benchmark that does not report the unit.
 func figureColumn(heading, unit string) column {
-	return column{heading, func(r Result) string { return r.Figure(unit) }}
+	return column{heading, func(r Result) string { return r.figure(unit) }}
 }
 
 var idealColumn = column{"ideal", func(r Result) string { return doc.Time(r.Ideal) }}
@@ -147,7 +140,7 @@ func unitColumn(heading, unit string) column {
 		if !r.has(unit) {
 			return ""
 		}
-		return r.Figure(unit)
+		return r.figure(unit)
 	}}
 }
 
@@ -161,7 +154,7 @@ func headingFor(unit string) string {
 
 // noise writes the distance from the median wall time to the farther end of its interval.
 func noise(r Result) string {
-	low, high, ok := r.Interval(samples.Wall)
+	low, high, ok := r.interval(samples.Wall)
 	if !ok {
 		return ""
 	}
@@ -178,35 +171,29 @@ func (s *Summary) legend() string {
 }
 
 // Notes returns what a reader of the figures has to know, a line for each.
-func (s *Summary) Notes() []string {
-	var notes []string
-	add := func(note string) {
-		if note != "" && !slices.Contains(notes, note) {
-			notes = append(notes, note)
-		}
-	}
+func (s *Summary) Notes() (notes []string) {
 	for _, skipped := range s.Skipped {
-		add(fmt.Sprintf("Skipped %s: %s.", skipped.Benchmark, skipped.Reason))
+		notes = append(notes, fmt.Sprintf("Skipped %s: %s.", skipped.Benchmark, skipped.Reason))
 	}
 	for _, r := range s.Results {
 		if r.ranScenario() && !r.has(samples.Value) {
-			add(outcome.NoValues)
+			notes = append(notes, outcome.NoValues)
 		}
 		if r.ranScenario() && !r.has(samples.Cost) {
-			add(outcome.NoPrices)
+			notes = append(notes, outcome.NoPrices)
 		}
 		if r.ranProgram() {
-			add("A program's wall time is real, and its p50 and p95 are simulated.")
+			notes = append(notes, "A program's wall time is real, and its p50 and p95 are simulated.")
 		}
 		for _, warning := range r.Raw.Warnings {
-			add("Warning: " + r.Benchmark + ": " + warning + ".")
+			notes = append(notes, "Warning: "+r.Benchmark+": "+warning+".")
 		}
-		for _, caveat := range outcome.Caveats(r.Coverage) {
-			add(caveat)
-		}
+		notes = append(notes, outcome.Caveats(r.Coverage)...)
 	}
-	add(s.simulationNote())
-	return notes
+	if note := s.simulationNote(); note != "" {
+		notes = append(notes, note)
+	}
+	return doc.Distinct(notes)
 }
 
 func (s *Summary) simulationNote() string {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -60,7 +59,7 @@ func timeline(run talliedRun, upTo time.Duration) *chart.Chart {
 		colour, mark := barStyle(a.Outcome, agent != nil && agent.Valued, agent != nil && agent.Value > 0)
 		task := identity{a.Task, a.Summary}
 		if _, seen := rows[task]; !seen {
-			if len(names) == chart.MostRows {
+			if len(names) == doc.MostRows {
 				continue
 			}
 			rows[task] = len(names)
@@ -71,11 +70,10 @@ func timeline(run talliedRun, upTo time.Duration) *chart.Chart {
 		d.Line(plotter.XYs{{X: float64(a.Start), Y: y}, {X: float64(end), Y: y}}, draw.LineStyle{Color: colour, Width: 9})
 	}
 
-	d.MarkIdeal(float64(run.Ideal), len(names))
-	d.NameRows(names)
+	d.NameRows(names, float64(run.Ideal))
 	d.Height = vg.Length(50 + 15*len(names))
 	d.Title.Text = chart.Label(run.Runner) + ": " + doc.Time(run.Wall)
-	d.X.Tick.Marker = chart.TimeTicks{Ticker: plot.DefaultTicks{}}
+	chart.LabelTimes(&d.X)
 	chart.SetRange(&d.X, 0, 1.02*float64(max(upTo, run.Ideal, 1)))
 	return d
 }
@@ -111,21 +109,13 @@ type identity struct {
 // runsOf returns the group's runs that have attempts. They are all of one scenario.
 func runsOf(s *snapshot.Stored, group Group) ([]talliedRun, error) {
 	var runs []talliedRun
-	var plan *fixtures.Plan
 	for _, run := range s.Runs.Runs {
 		scenario := s.Runs.Workloads[run.Workload].Scenario
 		inGroup := slices.ContainsFunc(group.Results, func(r Result) bool { return r.Benchmark == run.Benchmark })
 		if !inGroup || scenario == nil || len(run.Attempts) == 0 {
 			continue
 		}
-		var err error
-		if plan == nil || plan.Scenario != scenario {
-			plan, err = scenario.Plan()
-			if err != nil {
-				return nil, err
-			}
-		}
-		agents, err := tally(run, plan)
+		agents, err := tally(run, scenario)
 		if err != nil {
 			return nil, err
 		}
@@ -134,8 +124,12 @@ func runsOf(s *snapshot.Stored, group Group) ([]talliedRun, error) {
 	return runs, nil
 }
 
-// tally takes from the plan what a stored attempt leaves out: its ID, its model and its usage.
-func tally(run workload.Run, plan *fixtures.Plan) ([]*outcome.Agent, error) {
+// tally takes from the scenario's plan what a stored attempt leaves out: its ID, its model and its usage.
+func tally(run workload.Run, scenario *fixtures.Scenario) ([]*outcome.Agent, error) {
+	plan, err := scenario.Plan()
+	if err != nil {
+		return nil, err
+	}
 	ids := map[identity]int64{}
 	for id := range plan.Steps {
 		ids[identity{plan.Steps[id].Name, false}] = int64(id)

@@ -41,13 +41,13 @@ func (m *matrix) expectations(order []int, o Options) (all []expectation) {
 		if !known {
 			continue
 		}
-		c := expectation{ErrorRates: errs, Tasks: len(m.trials), Estimated: slices.Max(weights) > 1}
+		e := expectation{ErrorRates: errs, Tasks: len(m.trials), Estimated: slices.Max(weights) > 1}
 		for trial := range m.trials {
-			m.expect(&c, order, weights, trial, o)
+			m.expect(&e, order, weights, trial, o)
 		}
-		c.CostPerSuccess = roundedRatio(c.Cost, c.Solved)
-		c.Cost = math.Round(c.Cost)
-		all = append(all, c)
+		e.CostPerSuccess = roundedRatio(e.Cost, e.Solved)
+		e.Cost = math.Round(e.Cost)
+		all = append(all, e)
 	}
 	return all
 }
@@ -92,7 +92,7 @@ func (m *matrix) checkedWeights(order []int, errs ErrorRates) (weights []float64
 }
 
 // expect adds one trial. If every answer is rejected, none is delivered.
-func (m *matrix) expect(c *expectation, order []int, weights []float64, trial int, o Options) {
+func (m *matrix) expect(e *expectation, order []int, weights []float64, trial int, o Options) {
 	reached := 1.0 // the chance that all earlier answers were rejected
 	for place, at := range order {
 		row := m.models[at].rows[trial]
@@ -100,14 +100,14 @@ func (m *matrix) expect(c *expectation, order []int, weights []float64, trial in
 			return
 		}
 		tries := reached * weights[place]
-		c.Attempts += tries
-		c.Cost += tries * float64(row.cost+o.CheckCost)
+		e.Attempts += tries
+		e.Cost += tries * float64(row.cost+o.CheckCost)
 		if row.success {
-			c.Solved += tries * (1 - c.FalseReject)
-			reached *= c.FalseReject
+			e.Solved += tries * (1 - e.FalseReject)
+			reached *= e.FalseReject
 		} else {
-			c.Wrong += tries * c.FalseAccept
-			reached *= 1 - c.FalseAccept
+			e.Wrong += tries * e.FalseAccept
+			reached *= 1 - e.FalseAccept
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/flowbench/flowbench/ledger/input"
@@ -189,7 +191,7 @@ var unfit = regexp.MustCompile(`(^|[_ -])(per|rate)($|[_ -])|cents|micro|nano|[^
 // likelyColumn returns the shortest of the labels that has a usual word for the meaning, or else "NAME".
 func likelyColumn(meaning string, labels []string) string {
 	for _, word := range usualWords[meaning] {
-		fit := slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return !strings.Contains(label, word) || unfit.MatchString(label) })
+		fit := stats.Filter(labels, func(label string) bool { return strings.Contains(label, word) && !unfit.MatchString(label) })
 		if len(fit) > 0 {
 			return slices.MinFunc(fit, func(a, b string) int { return len(a) - len(b) })
 		}

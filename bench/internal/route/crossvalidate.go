@@ -3,6 +3,7 @@ package route
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 
@@ -62,6 +63,7 @@ func (m *matrix) crossValidate(ctx context.Context, chosen []int, o Options) (*u
 		m.test(u, chosen, m.all, o.CheckCost)
 		return u.result(o.Floor), nil
 	}
+	var picks [][]string // one for each fold
 	others := newSet(len(m.trials))
 	for _, fold := range m.assignFolds(o.Seed) {
 		others.subtract(m.all, fold)
@@ -74,10 +76,13 @@ func (m *matrix) crossValidate(ctx context.Context, chosen []int, o Options) (*u
 			best = &found.frontier[len(found.frontier)-1]
 			u.UnderFloor++
 		}
-		u.vote(m.names(best.order))
+		picks = append(picks, m.names(best.order))
 		if !m.test(u, best.order, fold, o.CheckCost) {
 			return nil, nil
 		}
+	}
+	for _, same := range stats.GroupBy(picks, func(models []string) string { return fmt.Sprintf("%q", models) }) {
+		u.Choices = append(u.Choices, choice{Models: same[0], Folds: len(same)})
 	}
 	slices.SortStableFunc(u.Choices, func(a, b choice) int { return cmp.Compare(b.Folds, a.Folds) })
 	return u.result(o.Floor), nil
@@ -94,15 +99,6 @@ func (m *matrix) assignFolds(seed uint64) []set {
 		folds[places[trial.taskNumber]%foldCount].add(i)
 	}
 	return folds
-}
-
-func (u *unseen) vote(models []string) {
-	at := slices.IndexFunc(u.Choices, func(c choice) bool { return slices.Equal(c.Models, models) })
-	if at < 0 {
-		u.Choices = append(u.Choices, choice{Models: models, Folds: 1})
-		return
-	}
-	u.Choices[at].Folds++
 }
 
 // heldOut gathers the folds' results by task, both as counted and as estimated.

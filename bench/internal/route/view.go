@@ -13,11 +13,8 @@ import (
 	"github.com/flowbench/flowbench/ledger"
 )
 
-// The most rows of a table. JSON has them all.
-const (
-	mostPolicies = 12
-	mostRows     = 40
-)
+// mostPolicies is the most rows of the frontier's table. JSON has them all.
+const mostPolicies = 12
 
 // Write adds the result to a document. The conclusions come first, as the tables can fill a screen.
 func (r *Result) Write(d *doc.Doc) {
@@ -83,16 +80,16 @@ func (r *Result) writeSplit(d *doc.Doc) {
 
 // writeGroups adds a table, and returns a note if it has left groups out.
 func writeGroups(d *doc.Doc, heading string, groups []group) (notes []string) {
-	if len(groups) > mostRows {
-		notes = append(notes, fmt.Sprintf("By %s, these %d of the %d groups have the most failures; JSON has all.", heading, mostRows, len(groups)))
+	if len(groups) > doc.MostRows {
+		notes = append(notes, fmt.Sprintf("By %s, these %d of the %d groups have the most failures; JSON has all.", heading, doc.MostRows, len(groups)))
 		mostFailures := func(a, b group) int { return cmp.Compare(b.tries.Failures, a.tries.Failures) }
-		groups = slices.SortedStableFunc(slices.Values(groups), mostFailures)[:mostRows]
+		groups = slices.SortedStableFunc(slices.Values(groups), mostFailures)[:doc.MostRows]
 	}
 	table := doc.FigureTable(heading, "rows", "solved", "95% interval", "cost", "a success", "95% interval")
 	for _, g := range groups {
 		var labels []string
 		for _, label := range g.tries.Labels {
-			labels = append(labels, cmp.Or(label, "(none)"))
+			labels = append(labels, doc.Label(label))
 		}
 		table.Add(strings.Join(labels, ", "), strconv.Itoa(g.Rows), percent(g.Success), formatInterval(g.Intervals.Success, percent),
 			dollars(float64(g.Cost)), perSuccess(g.Cost, g.Succeeded), formatInterval(g.Intervals.CostPerSuccess, dollars))
@@ -160,9 +157,9 @@ func (r *Result) writeSingles(d *doc.Doc) {
 		return float64(p.Cost) / float64(p.Solved)
 	}
 	singles := slices.SortedStableFunc(slices.Values(r.Singles), func(a, b *policy) int { return cmp.Compare(ratio(a), ratio(b)) })
-	d.Table(r.policyTable("model alone", singles[:min(len(singles), mostRows)], false))
-	if len(singles) > mostRows {
-		d.Note(fmt.Sprintf("These %d of the %d models cost least for a success; JSON has all.", mostRows, len(singles)))
+	d.Table(r.policyTable("model alone", doc.FirstRows(singles), false))
+	if len(singles) > doc.MostRows {
+		d.Note(fmt.Sprintf("These %d of the %d models cost least for a success; JSON has all.", doc.MostRows, len(singles)))
 	}
 }
 
@@ -172,10 +169,10 @@ func (r *Result) policyTable(heading string, policies []*policy, markBest bool) 
 	timed := slices.ContainsFunc(policies, func(p *policy) bool { return p.Seconds != nil })
 	table := doc.FigureTable(heading, "solved", "a task", "a success")
 	if timed {
-		table.Columns = append(table.Columns, doc.Figure.Columns("mean", "p95")...)
+		table.AddFigures("mean", "p95")
 	}
 	if sparse {
-		table.Columns = append(table.Columns, doc.Figure.Columns("tasks")...)
+		table.AddFigures("tasks")
 	}
 	for _, p := range policies {
 		row := append([]string{policyName(p.Models) + caveatMark(p)}, p.figures()...)
@@ -229,15 +226,15 @@ func (r *Result) writeChecker(d *doc.Doc) {
 	d.Note("These are expected values for " + policyName(r.Best.Models) + ". All other figures take the checker to be right.")
 }
 
-func checkerName(m ErrorRates) string {
-	accepts := "accepts " + givenShare(m.FalseAccept)
-	rejects := "rejects " + givenShare(m.FalseReject)
+func checkerName(errs ErrorRates) string {
+	accepts := "accepts " + givenShare(errs.FalseAccept)
+	rejects := "rejects " + givenShare(errs.FalseReject)
 	switch {
-	case m == ErrorRates{}:
+	case errs == ErrorRates{}:
 		return "never errs"
-	case m.FalseReject == 0:
+	case errs.FalseReject == 0:
 		return accepts + " of wrong answers"
-	case m.FalseAccept == 0:
+	case errs.FalseAccept == 0:
 		return rejects + " of right answers"
 	}
 	return accepts + " wrong, " + rejects + " right"
@@ -255,7 +252,7 @@ func (r *Result) writeOnline(d *doc.Doc) {
 	d.Table(progress)
 
 	uses := doc.FigureTable("router's tries", "all", "last fifth", "accepted", "cost")
-	for _, u := range o.Models[:min(len(o.Models), mostRows)] {
+	for _, u := range doc.FirstRows(o.Models) {
 		uses.Add(u.Model, strconv.Itoa(u.Attempts), strconv.Itoa(u.InLastFifth), percent(share(u.Solved, u.Attempts)), dollars(float64(u.Cost)))
 	}
 	d.Table(uses)

@@ -3,6 +3,7 @@ package samples
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,15 +27,6 @@ const (
 )
 
 func comment(prefix, benchmark, rest string) string { return prefix + benchmark + " " + rest + "\n" }
-
-// cutComment returns the benchmark that a comment with the prefix is about, and the rest of it.
-func cutComment(line, prefix string) (benchmark, rest string, ok bool) {
-	rest, ok = strings.CutPrefix(line, prefix)
-	if !ok {
-		return "", "", false
-	}
-	return strings.Cut(rest, " ")
-}
 
 // A Workload identifies the work behind one of flowbench's benchmarks.
 type Workload struct {
@@ -74,27 +66,9 @@ func (w Workload) Comment(benchmark string) string {
 	return comment(workloadPrefix, benchmark, rest)
 }
 
-func parseWorkloadComment(line string) (benchmark string, w Workload, ok bool) {
-	rest, ok := strings.CutPrefix(line, workloadPrefix)
-	fields := strings.Fields(rest)
-	if !ok || len(fields) < 2 {
-		return "", Workload{}, false
-	}
-	w.Hash = fields[1]
-	for _, m := range w.marks() {
-		*m.flag = slices.Contains(fields[2:], m.word)
-	}
-	return fields[0], w, true
-}
-
 // SkipComment returns the line that says why a benchmark did not run.
 func SkipComment(benchmark, reason string) string {
 	return comment(skippedPrefix, benchmark, strings.Join(strings.Fields(reason), " "))
-}
-
-// WarningComment returns the line that gives a warning about a benchmark.
-func WarningComment(benchmark, warning string) string {
-	return comment(warningPrefix, benchmark, doc.Message(warning))
 }
 
 // Comments returns the lines that tie the details to a benchmark.
@@ -110,7 +84,7 @@ func (d Details) Comments(benchmark string) string {
 		text.WriteString(comment(basisPrefix, benchmark, string(basis)))
 	}
 	for _, warning := range d.Warnings {
-		text.WriteString(WarningComment(benchmark, warning))
+		text.WriteString(comment(warningPrefix, benchmark, doc.Message(warning)))
 	}
 	return text.String()
 }
@@ -140,31 +114,42 @@ type Commentary struct {
 // Comments holds each benchmark's commentary, under the name that the comments give it.
 type Comments map[string]*Commentary
 
+// anyPrefix matches the start of a line that may be one of those comments.
+var anyPrefix = regexp.MustCompile(`^# \w+ `)
+
 // Read takes a line, which need not be a comment. The reason for a skip goes into the set.
 func (c Comments) Read(line string, set *Set) {
-	if benchmark, workload, ok := parseWorkloadComment(line); ok {
-		if earlier := c[benchmark]; earlier != nil && earlier.Unrepeatable {
-			workload.Unrepeatable = true // one of a file's runs that shows it is enough
-		}
-		c[benchmark] = &Commentary{Workload: workload}
-	}
-	if benchmark, rest, ok := cutComment(line, basisPrefix); ok && c.isProgram(benchmark) {
-		c[benchmark].Basis = parseBasis(rest)
-	}
-	if benchmark, rest, ok := cutComment(line, callerPrefix); ok && c.isProgram(benchmark) {
+	prefix := anyPrefix.FindString(line)
+	benchmark, rest, hasRest := strings.Cut(line[len(prefix):], " ")
+	switch said := c[benchmark]; {
+	case prefix == workloadPrefix:
+		c.readWorkload(strings.Fields(line[len(prefix):]))
+	case prefix == skippedPrefix:
+		set.Skipped[benchmark] = rest
+	case !hasRest || said == nil || !said.Program: // only a program has details
+	case prefix == basisPrefix:
+		said.Basis = parseBasis(rest)
+	case prefix == warningPrefix:
+		said.Warnings = append(said.Warnings, rest)
+	case prefix == callerPrefix:
 		if caller, ok := parseCaller(rest); ok {
-			c[benchmark].Callers = append(c[benchmark].Callers, caller)
+			said.Callers = append(said.Callers, caller)
 		}
-	}
-	if benchmark, warning, ok := cutComment(line, warningPrefix); ok && c.isProgram(benchmark) {
-		c[benchmark].Warnings = append(c[benchmark].Warnings, warning)
-	}
-	if rest, ok := strings.CutPrefix(line, skippedPrefix); ok {
-		benchmark, reason, _ := strings.Cut(rest, " ")
-		set.Skipped[benchmark] = reason
 	}
 }
 
-func (c Comments) isProgram(benchmark string) bool {
-	return c[benchmark] != nil && c[benchmark].Program
+// readWorkload takes a benchmark's name, its hash and any marks. They start its commentary anew.
+func (c Comments) readWorkload(fields []string) {
+	if len(fields) < 2 {
+		return
+	}
+	benchmark := fields[0]
+	w := Workload{Hash: fields[1]}
+	for _, m := range w.marks() {
+		*m.flag = slices.Contains(fields[2:], m.word)
+	}
+	if earlier := c[benchmark]; earlier != nil && earlier.Unrepeatable {
+		w.Unrepeatable = true // one of a file's runs that shows it is enough
+	}
+	c[benchmark] = &Commentary{Workload: w}
 }

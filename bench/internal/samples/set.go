@@ -3,6 +3,7 @@
 package samples
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -44,9 +45,6 @@ type Benchmark struct {
 	Workload
 	Details // only a program has them
 }
-
-// An id tells benchmarks apart, as two packages may use one name.
-type id struct{ pkg, name string }
 
 // Median returns the median in a unit, if there are samples in it.
 func (b *Benchmark) Median(unit string) (float64, bool) {
@@ -91,6 +89,15 @@ func ProcsSuffix(procs int) string {
 	return "-" + strconv.Itoa(procs)
 }
 
+// ShortName returns a name without [NamePrefix], unless that is all of it.
+func ShortName(name string) string { return cmp.Or(strings.TrimPrefix(name, NamePrefix), name) }
+
+// Function returns the name of the Benchmark function that a benchmark is part of.
+func Function(name string) string {
+	function, _, _ := strings.Cut(name, "/")
+	return function
+}
+
 // Key returns the value of a name's key=value part, and the name without it.
 func Key(name, key string) (value, rest string) {
 	parts := strings.Split(name, "/")
@@ -102,31 +109,12 @@ func Key(name, key string) (value, rest string) {
 	return "", name
 }
 
-// A Group is the benchmarks that differ only in their runner.
-type Group struct {
-	Name       string   // without the runner= part
-	Runners    []string // one for each benchmark
-	Benchmarks []*Benchmark
-}
-
-// Groups returns the set's groups in order. A benchmark with no runner= part is
-// a group by itself, and its runner is "".
-func (s *Set) Groups() []*Group {
-	var groups []*Group
-	byID := map[id]*Group{}
-	for _, b := range s.Benchmarks {
-		runner, name := Key(s.Name(b), "runner")
-		key := id{b.Package, name}
-		g := byID[key]
-		if g == nil {
-			g = &Group{Name: name}
-			byID[key] = g
-			groups = append(groups, g)
-		}
-		g.Runners = append(g.Runners, runner)
-		g.Benchmarks = append(g.Benchmarks, b)
-	}
-	return groups
+// Groups puts together the benchmarks that differ only in their runner= part, in order.
+func (s *Set) Groups() [][]*Benchmark {
+	return stats.GroupBy(s.Benchmarks, func(b *Benchmark) [2]string {
+		_, name := Key(s.Name(b), "runner")
+		return [2]string{b.Package, name}
+	})
 }
 
 // A Pattern chooses benchmarks as go test's -skip does: it has a regular

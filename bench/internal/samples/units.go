@@ -3,7 +3,6 @@ package samples
 import (
 	"cmp"
 	"math"
-	"strconv"
 	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
@@ -197,5 +196,5 @@ func Format(value float64, unit string) string {
 		// The median of 0.1 and 0.2 is 0.15000000000000002 in binary floating point.
 		value = doc.Significant(value, 15)
 	}
-	return strconv.FormatFloat(value, 'f', -1, 64)
+	return doc.Decimal(value, -1)
 }

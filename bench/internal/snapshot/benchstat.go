@@ -12,12 +12,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
+
 	"github.com/flowbench/flowbench/bench/internal/gotool"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
-// ErrUnavailable reports that the tables cannot be made here.
-var ErrUnavailable = errors.New("benchstat is not available")
+// errUnavailable reports that the tables cannot be made here.
+var errUnavailable = errors.New("benchstat is not available")
 
 // The tool runs in a temporary module that pins its version and checksums, so
 // it is the same in any folder. That module needs only what flowbench itself is
@@ -71,9 +73,9 @@ func runBenchstat(ctx context.Context, dir string, flags []string) ([]byte, erro
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case errors.Is(err, gotool.ErrNotFound):
-		return nil, fmt.Errorf("%w, as there is no Go toolchain on the PATH", ErrUnavailable)
+		return nil, fmt.Errorf("%w, as there is no Go toolchain on the PATH", errUnavailable)
 	case err != nil:
-		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+		return nil, fmt.Errorf("%w: %w", errUnavailable, err)
 	case !strings.Contains(tables, "│"): // it exits 0 even when it has read nothing
 		return nil, errors.New("benchstat printed no tables")
 	}
@@ -111,23 +113,20 @@ func (l Layout) flags(set *samples.Set) ([]string, error) {
 	case Columns:
 		return runnerColumns(set), nil
 	}
-	return nil, fmt.Errorf("%w for the layout %q; upgrade flowbench", ErrUnavailable, l)
+	return nil, fmt.Errorf("%w for the layout %q; upgrade flowbench", errUnavailable, l)
 }
 
 // runnerColumns pins the order of the columns, since the first is the base.
 func runnerColumns(set *samples.Set) []string {
 	var runners []string
-	for _, g := range set.Groups() {
-		for _, runner := range g.Runners {
-			switch {
-			case slices.Contains(runners, runner):
-			case runner == "sequential":
-				runners = slices.Insert(runners, 0, runner)
-			default:
-				runners = append(runners, runner)
-			}
-		}
+	for _, b := range slices.Concat(set.Groups()...) {
+		runner, _ := samples.Key(set.Name(b), "runner")
+		runners = append(runners, runner)
 	}
+	if slices.Contains(runners, "sequential") {
+		runners = slices.Insert(runners, 0, "sequential")
+	}
+	runners = doc.Distinct(runners)
 	if len(runners) == 0 || slices.Equal(runners, []string{""}) {
 		return nil
 	}

@@ -72,7 +72,7 @@ func TestItNeedsNoNetworkAndIgnoresTheUsersModule(t *testing.T) {
 
 	t.Setenv("GOMODCACHE", t.TempDir())
 	_, err = tabulate(t, []byte(mixed), Rows)
-	require.ErrorIs(t, err, ErrUnavailable)
+	require.ErrorIs(t, err, errUnavailable)
 	require.ErrorContains(t, err, "GOPROXY=off", "the cause is passed on")
 }
 

@@ -14,7 +14,7 @@ import (
 // Verify checks that the files agree with the manifest and with each other.
 // It runs benchstat again to check the tables; unchecked says why it could not.
 func (s *Stored) Verify(ctx context.Context) (unchecked string, err error) {
-	if fault := cmp.Or(s.checkSums(), s.checkSamples(), s.checkRuns()); fault != nil {
+	if fault := cmp.Or(s.CheckSums(), s.checkSamples(), s.checkRuns()); fault != nil {
 		return "", s.notWhole(fault)
 	}
 	if s.Benchstat == nil {
@@ -22,7 +22,7 @@ func (s *Stored) Verify(ctx context.Context) (unchecked string, err error) {
 	}
 	tables, err := s.tablesIn(ctx, s.Manifest.Layout)
 	switch {
-	case errors.Is(err, ErrUnavailable):
+	case errors.Is(err, errUnavailable):
 		return err.Error(), nil
 	case err != nil:
 		return "", err
@@ -33,7 +33,8 @@ func (s *Stored) Verify(ctx context.Context) (unchecked string, err error) {
 	return "", nil
 }
 
-func (s *Stored) checkSums() error {
+// CheckSums returns an error that names the files that were altered, if any were.
+func (s *Stored) CheckSums() error {
 	if len(s.Altered) > 0 {
 		return fmt.Errorf("%s changed after it was saved", strings.Join(s.Altered, " and "))
 	}
@@ -46,7 +47,7 @@ func (s *Stored) checkSamples() error {
 		return fmt.Errorf("%s has no samples", BenchFile)
 	}
 	for _, b := range s.Samples.Benchmarks {
-		name := s.nameOf(b)
+		name := s.NameOf(b)
 		if n := len(b.Values[b.Units[0]]); n != s.Manifest.Rounds {
 			return fmt.Errorf("%s has %d samples for %d rounds", name, n, s.Manifest.Rounds)
 		}
@@ -61,7 +62,7 @@ func (s *Stored) checkSamples() error {
 func (s *Stored) checkRuns() error {
 	accounted := map[string]bool{}
 	for _, b := range s.Samples.Benchmarks {
-		accounted[s.nameOf(b)] = true
+		accounted[s.NameOf(b)] = true
 	}
 	for _, skipped := range s.Manifest.Skipped {
 		accounted[skipped.Benchmark] = true
@@ -84,7 +85,8 @@ func (s *Stored) holdsWorkload(hash string) bool {
 	return stored && (spec.Scenario == nil || spec.Hash() == hash)
 }
 
-// nameOf returns a benchmark's name as the manifest has it.
-func (s *Stored) nameOf(b *samples.Benchmark) string {
+// NameOf returns a benchmark's name as the manifest has it, without the GOMAXPROCS suffix. The manifest
+// knows that suffix. The samples alone could mistake the end of "size-100" for one.
+func (s *Stored) NameOf(b *samples.Benchmark) string {
 	return strings.TrimSuffix(b.Name, samples.ProcsSuffix(s.Manifest.GOMAXPROCS))
 }

@@ -45,7 +45,7 @@ const (
 // FindCause compares each key's labels among groups that agree on all the other keys. It returns
 // nil unless one key clearly explains the failures. A key alone never does, as it may stand for another.
 func FindCause(keys []string, groups []Tries) *Cause {
-	groups = slices.DeleteFunc(slices.Clone(groups), func(g Tries) bool { return g.Count == 0 })
+	groups = Filter(groups, func(g Tries) bool { return g.Count > 0 })
 	all := sum(groups)
 	if len(keys) < 2 || all.Failures == 0 || all.effectiveFailures() < leastTasks {
 		return nil
@@ -95,7 +95,7 @@ func FindCause(keys []string, groups []Tries) *Cause {
 // Sentence says which key explains the failures, for run and for route.
 func (c *Cause) Sentence() string {
 	sentence := fmt.Sprintf("%s explains the failures: %s fail with %s and %s with %s",
-		c.Key, doc.Share(c.Worst.share()), cmp.Or(c.Worst.Label, "(none)"), doc.Share(c.Best.share()), cmp.Or(c.Best.Label, "(none)"))
+		c.Key, doc.Share(c.Worst.share()), doc.Label(c.Worst.Label), doc.Share(c.Best.share()), doc.Label(c.Best.Label))
 	others := slices.Concat(makes(c.Cleared, "no clear difference"), makes(c.Lesser, "a much smaller difference"))
 	if len(others) == 0 {
 		return sentence + "."

@@ -99,10 +99,7 @@ func rankSumCounts(m, n int) []float64 {
 // exactRank returns how many of the statistic's lowest values together have a
 // probability of at most alpha/2.
 func exactRank(counts []float64, alpha float64) int {
-	total := 0.0
-	for _, count := range counts {
-		total += count
-	}
+	total := sumOf(counts)
 	tail := 0.0
 	for rank, count := range counts {
 		tail += count
@@ -122,16 +119,11 @@ func normalRank(largest int, variance, alpha float64) int {
 
 // interval sorts the values, and returns their median and the ones at that rank from each end.
 func interval(values []float64, rank int) Shift {
-	s := Shift{Low: math.Inf(-1), High: math.Inf(1)}
-	n := len(values)
-	if n == 0 {
-		return s
-	}
 	slices.Sort(values)
-	s.Estimate = values[(n-1)/2]/2 + values[n/2]/2
+	s := Shift{Estimate: Median(values), Low: math.Inf(-1), High: math.Inf(1)}
 	if rank > 0 {
 		s.Low = values[rank-1]
-		s.High = values[n-rank]
+		s.High = values[len(values)-rank]
 	}
 	return s
 }

@@ -1,5 +1,6 @@
 // Package stats is the project's statistics: quantiles, intervals and tests of significance.
 //
+//   - [Filter], [GroupBy] and [Gather] choose and arrange what is to be summed up.
 //   - [Quantile], [Median] and [MeanAndPercentile] sum up values.
 //   - [Unpaired] and [Grouped] estimate the shift between two sets of timings.
 //   - [Wilson] and [DeltaMethod] give the intervals of a share of successes, and of the cost for one.
@@ -8,7 +9,6 @@ package stats
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -55,18 +55,35 @@ func MeanAndPercentile(values []Weighted, percent float64) (mean, percentile flo
 	return sum / weight, percentile
 }
 
-// Gather puts together the items that have the same name. The parts are in the order of their
-// names, so that sums of floats round alike each time.
-func Gather[T any](items []T, nameOf func(T) string) (parts [][]T) {
-	named := map[string][]T{}
+// Filter returns the items that have the property, in a new slice.
+func Filter[T any](items []T, has func(T) bool) (found []T) {
 	for _, item := range items {
-		name := nameOf(item)
-		named[name] = append(named[name], item)
+		if has(item) {
+			found = append(found, item)
+		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(named)) {
-		parts = append(parts, named[name])
+	return found
+}
+
+// GroupBy puts together the items that have the same key, in the order in which the keys first appear.
+func GroupBy[T any, K comparable](items []T, keyOf func(T) K) (groups [][]T) {
+	places := map[K]int{}
+	for _, item := range items {
+		key := keyOf(item)
+		if _, seen := places[key]; !seen {
+			places[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], item)
 	}
-	return parts
+	return groups
+}
+
+// Gather is [GroupBy] with the groups in the order of their names, so that sums of floats round alike each time.
+func Gather[T any](items []T, nameOf func(T) string) [][]T {
+	groups := GroupBy(items, nameOf)
+	slices.SortFunc(groups, func(a, b []T) int { return cmp.Compare(nameOf(a[0]), nameOf(b[0])) })
+	return groups
 }
 
 // An Interval holds a figure with 95% confidence.

@@ -102,9 +102,7 @@ func (c *collector) addSnapshot(s *snapshot.Stored) {
 	c.machine.Snapshots = append(c.machine.Snapshots, c.index)
 
 	for _, b := range s.Samples.Benchmarks {
-		// The manifest knows the suffix. The samples alone could mistake the end of "size-100" for one.
-		name := strings.TrimSuffix(b.Name, samples.ProcsSuffix(m.GOMAXPROCS))
-		if c.choosesBenchmark(name) {
+		if name := s.NameOf(b); c.choosesBenchmark(name) {
 			c.addBenchmark(name, b)
 		}
 	}
@@ -156,9 +154,7 @@ func (c *collector) addBenchmark(name string, b *samples.Benchmark) {
 func (c *collector) addPoint(name figureName, b *samples.Benchmark) {
 	values := b.Values[name.Unit]
 	p := point{Snapshot: c.index, Value: stats.Median(values), Samples: values}
-	if name.Unit == samples.Cost || name.Unit == samples.CostPerUseful {
-		p.Certainty = certainty{b.Certainty}
-	}
+	p.Approximate = (name.Unit == samples.Cost || name.Unit == samples.CostPerUseful) && !b.Certainty.IsExact()
 	info := c.units[name.Unit]
 	exact := info.Exact() && !b.TimingDependent && !b.Unrepeatable
 	key := figureKey{machine: c.machine, name: name}

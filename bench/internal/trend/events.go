@@ -1,12 +1,13 @@
 package trend
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/stats"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
@@ -30,7 +31,7 @@ func (m machineView) events() [][]figureMark {
 			marks = append(marks, figureMark{one, f})
 		}
 	}
-	return groupBy(marks, func(one figureMark) mark { return mark{Kind: one.Kind, span: one.span} })
+	return stats.GroupBy(marks, func(one figureMark) mark { return mark{Kind: one.Kind, span: one.span} })
 }
 
 // describe says what moved in an event, and what may have caused that.
@@ -170,10 +171,6 @@ func difference(m move) float64 {
 		return size
 	}
 	return rounded(size)
-}
-
-func shortName(benchmark string) string {
-	return cmp.Or(strings.TrimPrefix(benchmark, "Benchmark"), benchmark)
 }
 
 func shortHash(hash string) string { return hash[:min(len(hash), 8)] }

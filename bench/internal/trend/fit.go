@@ -16,11 +16,11 @@ type segment struct {
 	residual   float64 // the sum of the squared distances from the line
 }
 
-func (p segment) length() int { return p.end - p.start }
+func (s segment) length() int { return s.end - s.start }
 
-func (p segment) heightAt(i int) float64 {
-	middle := float64(p.start+p.end-1) / 2
-	return p.mean + p.slope*(float64(i)-middle)
+func (s segment) heightAt(i int) float64 {
+	middle := float64(s.start+s.end-1) / 2
+	return s.mean + s.slope*(float64(i)-middle)
 }
 
 // A fit describes a history as segments and noise.
@@ -62,9 +62,9 @@ func bestFit(heights []float64, assumedNoise float64) fit {
 		unexplained := assumed
 		charged := penalty.cut * float64(len(segments)-1)
 		freedom := n + 1 - float64(len(segments))
-		for _, p := range segments {
-			unexplained += p.residual
-			if p.sloped {
+		for _, s := range segments {
+			unexplained += s.residual
+			if s.sloped {
 				charged += penalty.slope
 				freedom--
 			}

@@ -8,13 +8,11 @@ package trend
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/snapshot"
-	"github.com/flowbench/flowbench/ledger"
 )
 
 // A History is every figure's past, machine by machine.
@@ -104,14 +102,9 @@ type point struct {
 	Samples  []float64 `json:"samples"`
 	// Spike is set if the point lies far from both its neighbours, and so was not judged.
 	Spike bool `json:"spike,omitempty"`
-	// Certainty is set only for a cost.
-	Certainty certainty `json:"approximate,omitzero"`
+	// Approximate is set for a cost that is partly priced or estimated.
+	Approximate bool `json:"approximate,omitempty"`
 }
-
-// certainty is that of a cost. JSON says only whether the cost is approximate.
-type certainty struct{ ledger.Certainty }
-
-func (c certainty) MarshalJSON() ([]byte, error) { return json.Marshal(!c.IsExact()) }
 
 // A markKind is a way of moving.
 type markKind string
@@ -127,7 +120,7 @@ type mark struct {
 	Kind markKind `json:"kind"`
 	span
 	move
-	Verdict verdict `json:"verdict"` // Worse, Better or Changed
+	Verdict verdict `json:"verdict"` // worse, better or changed
 	// Unconfirmed is set for a measured step next to the first or last point,
 	// where it cannot be told from a spike.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`

@@ -93,14 +93,14 @@ func (c *curve) refit() {
 	c.fit = bestFit(heights, c.assumedNoise)
 	c.segmentAt = nil
 	c.levels = nil
-	for _, p := range c.segments {
+	for _, s := range c.segments {
 		// A level segment is given as its median, which leaves a 0 or a count as it was measured.
-		level := stats.Median(values[p.start:p.end])
-		for i := p.start; i < p.end; i++ {
-			if p.sloped {
-				level = c.value(p.heightAt(i))
+		level := stats.Median(values[s.start:s.end])
+		for i := s.start; i < s.end; i++ {
+			if s.sloped {
+				level = c.value(s.heightAt(i))
 			}
-			c.segmentAt = append(c.segmentAt, p)
+			c.segmentAt = append(c.segmentAt, s)
 			c.levels = append(c.levels, level)
 		}
 	}

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/stats"
+
 	"github.com/flowbench/flowbench/bench/internal/doc"
 )
 
@@ -99,29 +102,13 @@ func (v View) conclusion() string {
 
 // handoverNotes says what changed between machines, where no table shows it.
 func (v View) handoverNotes() (notes []string) {
-	for _, same := range groupBy(v.Handovers, func(h handover) span { return h.span }) {
-		var names []string
-		for _, h := range same {
-			names = append(names, shortName(h.Benchmark)+" "+h.Unit)
-		}
+	for _, same := range stats.GroupBy(v.Handovers, func(h handover) span { return h.span }) {
+		names := doc.ListOf(same, func(h handover) string { return samples.ShortName(h.Benchmark) + " " + h.Unit })
 		notes = append(notes, fmt.Sprintf(
 			"These exact figures differ between two machines, which is no step: %s. See flowbench diff %s %s",
-			doc.List(names, ", "), v.Snapshots[same[0].From].Dir, v.Snapshots[same[0].To].Dir))
+			names, v.Snapshots[same[0].From].Dir, v.Snapshots[same[0].To].Dir))
 	}
 	return notes
-}
-
-// groupBy puts together the items that have the same key, in the order in which the keys first appear.
-func groupBy[T any, K comparable](items []T, keyOf func(T) K) (groups [][]T) {
-	for _, item := range items {
-		at := slices.IndexFunc(groups, func(group []T) bool { return keyOf(group[0]) == keyOf(item) })
-		if at < 0 {
-			at = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[at] = append(groups[at], item)
-	}
-	return groups
 }
 
 // mostUnclear keeps a noisy machine's figures from burying the marked ones.
@@ -182,9 +169,9 @@ func (m machineView) label(f *figure) string {
 
 func (m machineView) benchmarkLabel(pkg, benchmark string) string {
 	if m.inSeveralPackages[benchmark] {
-		return pkg + "." + shortName(benchmark)
+		return pkg + "." + samples.ShortName(benchmark)
 	}
-	return shortName(benchmark)
+	return samples.ShortName(benchmark)
 }
 
 // writeChanges adds a row for each figure that is shown, the worst first, and then what happened when.
@@ -230,17 +217,14 @@ func (m machineView) notes() []string {
 }
 
 func isApproximate(f *figure) bool {
-	return slices.ContainsFunc(f.Points, func(p point) bool { return !p.Certainty.IsExact() })
+	return slices.ContainsFunc(f.Points, func(p point) bool { return p.Approximate })
 }
 
 func (m machineView) workloadNotes() (notes []string) {
-	for _, same := range groupBy(m.WorkloadChanges, func(c workloadChange) span { return c.span }) {
-		var names []string
-		for _, change := range same {
-			names = append(names, m.benchmarkLabel(change.Package, change.Benchmark))
-		}
+	for _, same := range stats.GroupBy(m.WorkloadChanges, func(c workloadChange) span { return c.span }) {
+		names := doc.ListOf(same, func(c workloadChange) string { return m.benchmarkLabel(c.Package, c.Benchmark) })
 		notes = append(notes, fmt.Sprintf("The workload changed %s, so timings are not compared across it: %s.",
-			m.view.between(same[0].span), doc.List(names, ", ")))
+			m.view.between(same[0].span), names))
 	}
 	return notes
 }

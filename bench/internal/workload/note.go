@@ -110,11 +110,7 @@ func (n *Note) Comments() string {
 	if n.Skipped != "" {
 		return samples.SkipComment(n.Benchmark, n.Skipped)
 	}
-	text := n.Identity().Comment(n.Benchmark)
-	for _, warning := range n.Warnings {
-		text += samples.WarningComment(n.Benchmark, warning)
-	}
-	return text
+	return n.Identity().Comment(n.Benchmark) + samples.Details{Warnings: n.Warnings}.Comments(n.Benchmark)
 }
 
 // notesVariable is the environment variable that names a process's [NoteFile].

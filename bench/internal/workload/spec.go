@@ -3,7 +3,6 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -77,14 +76,6 @@ func (s Spec) Hash() string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// Title returns what to call the work.
-func (s Spec) Title() string {
-	if s.Scenario != nil {
-		return cmp.Or(s.Scenario.Name, "scenario")
-	}
-	return s.Generated
-}
-
 // A session is a runner that is set up for a workload.
 type session interface {
 	WarmUp(ctx context.Context) error
@@ -105,7 +96,7 @@ func (s Spec) open(ctx context.Context, r runners.Runner) (session, error) {
 		return nil, err
 	}
 	if serial && scenario.Arrivals != nil {
-		if _, err := SerialTime(ctx, scenario); err != nil {
+		if _, err := serialTime(ctx, scenario); err != nil {
 			return nil, err
 		}
 	}
@@ -144,9 +135,9 @@ func (s Spec) repeatSix() (*fixtures.Scenario, error) {
 // longestBacklog is how far a serial runner may fall behind a load and still be measured.
 const longestBacklog = 10 * time.Second
 
-// SerialTime returns the ideal time of the scenario for a [runners.Serial] runner. The error is
+// serialTime returns the ideal time of the scenario for a [runners.Serial] runner. The error is
 // a [runners.SkipError] if the scenario has arrivals, and the runner would be far behind them.
-func SerialTime(ctx context.Context, s *fixtures.Scenario) (time.Duration, error) {
+func serialTime(ctx context.Context, s *fixtures.Scenario) (time.Duration, error) {
 	limited := *s
 	limited.Limit = 1
 	serial, err := limited.Forecast(ctx)
@@ -161,4 +152,20 @@ func SerialTime(ctx context.Context, s *fixtures.Scenario) (time.Duration, error
 		return 0, runners.Skip("one task at a time cannot keep up with the arrivals, and would take %v", serial.Time.Round(time.Second))
 	}
 	return serial.Time, nil
+}
+
+// RoundTime estimates how long one run on each runner takes. It is nanoseconds in a float64,
+// as many runs of a long recording overflow a Duration.
+func RoundTime(ctx context.Context, plan *fixtures.Plan, chosen ...runners.Runner) (total float64) {
+	for _, r := range chosen {
+		runTime := plan.Ideal.Time
+		if _, serial := r.(runners.Serial); serial {
+			runTime, _ = serialTime(ctx, plan.Scenario) // 0 if the runner will be skipped
+		}
+		if deadline := plan.Scenario.Deadline; deadline > 0 {
+			runTime = min(runTime, deadline)
+		}
+		total += float64(runTime)
+	}
+	return total
 }

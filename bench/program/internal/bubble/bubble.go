@@ -48,7 +48,7 @@ func (b *Bubble) run(f func()) {
 	// Nothing here fails the T, so only the race detector can make Test end this goroutine.
 	b.err = errors.New("the race detector found a race in the run")
 	synctest.Test(new(testing.T), func(*testing.T) {
-		b.id.Store(new(Self().bubble))
+		b.id.Store(new(self().bubble))
 		f()
 	})
 	b.err = nil

@@ -36,11 +36,11 @@ const (
 	Nothing      // it can run
 )
 
-// Self returns the calling goroutine.
-func Self() Goroutine { return parse(string(debug.Stack())) }
+// self returns the calling goroutine.
+func self() Goroutine { return parse(string(debug.Stack())) }
 
 // Peers returns those in the caller's bubble or, if it is in none, all that are in none.
-func Peers() []Goroutine { return inBubble(Self().bubble) }
+func Peers() []Goroutine { return inBubble(self().bubble) }
 
 // Blockers returns the goroutines that keep virtual time from moving, or none if any can still run.
 func Blockers(all []Goroutine) []Goroutine {
