@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
@@ -39,7 +40,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	format         string
-	bar            bar
+	bar            *progressbar.ProgressBar // nil unless one is showing
 }
 
 // Main runs the command and returns its exit code.
@@ -55,7 +56,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	err := root.ExecuteContext(ctx)
-	a.bar.clear()
+	a.clearBar()
 	return a.exitCode(ctx, err)
 }
 
@@ -153,7 +154,7 @@ func splitAtDash(cmd *cobra.Command, args []string) (before, after []string) {
 
 // tell writes a message to standard error. It may quote a user's text.
 func (a *app) tell(message string) {
-	a.bar.clear()
+	a.clearBar()
 	prefix := "flowbench: "
 	for line := range strings.Lines(message) {
 		line = strings.TrimSuffix(line, "\n")

@@ -86,7 +86,7 @@ func (a *app) rescue(s *snapshot.Snapshot, saveErr error) error {
 		_ = os.Remove(dir) // at worst an empty folder stays
 	}
 	// A full disk is likely to hold both folders.
-	a.bar.clear()
+	a.clearBar()
 	_, _ = a.stderr.Write(s.Bench) // there is nowhere else to turn
 	return fmt.Errorf("%w\n%s is not writable either, so the samples are printed above; keep them as a file for benchstat", saveErr, os.TempDir())
 }

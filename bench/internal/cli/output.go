@@ -67,7 +67,7 @@ type result interface{ Write(d *doc.Doc) }
 
 // print writes the result to standard output, in the format that was asked for.
 func (a *app) print(r result) error {
-	a.bar.clear()
+	a.clearBar()
 	if a.format == formatJSON {
 		encoder := json.NewEncoder(a.stdout)
 		encoder.SetIndent("", "  ")
@@ -83,13 +83,11 @@ func (a *app) print(r result) error {
 	return err
 }
 
-// bar is a progress bar, if one is showing.
-type bar struct{ *progressbar.ProgressBar }
-
-func (b *bar) clear() {
-	if b.ProgressBar != nil {
-		_ = b.Clear()
-		b.ProgressBar = nil
+// clearBar removes the progress bar, if one is showing.
+func (a *app) clearBar() {
+	if a.bar != nil {
+		_ = a.bar.Clear()
+		a.bar = nil
 	}
 }
 
@@ -102,11 +100,11 @@ func (a *app) progress(label string) func(done, total int) {
 	}
 	return func(done, total int) {
 		if done >= total {
-			a.bar.clear()
+			a.clearBar()
 			return
 		}
-		if a.bar.ProgressBar == nil {
-			a.bar.ProgressBar = progressbar.NewOptions(total,
+		if a.bar == nil {
+			a.bar = progressbar.NewOptions(total,
 				progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(label),
 				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetPredictTime(true))
 		}

@@ -194,12 +194,8 @@ func (f *Forecast) highestLoad() []string {
 	if len(f.grid.Axes) != 1 || f.grid.loadAxis() != 0 || len(f.rows) == 1 {
 		return nil
 	}
-	highest := f.choice.Row
-	for _, r := range f.rows {
-		if f.targets.metBy(r) && r.load() > highest.load() {
-			highest = r
-		}
-	}
+	passing := append([]*gridRow{f.choice.Row}, stats.Filter(f.rows, f.targets.metBy)...) // the chosen row wins a tie
+	highest := slices.MaxFunc(passing, func(a, b *gridRow) int { return cmp.Compare(a.load(), b.load()) })
 	return []string{"The highest load that " + f.goal() + " is " + highest.Varied[0].Value + "."}
 }
 

@@ -32,13 +32,6 @@ func splitOf(t *testing.T, s *fixtures.Scenario, keys ...string) *split {
 	return run.By
 }
 
-func scenarioOf(t *testing.T, text string) *fixtures.Scenario {
-	t.Helper()
-	s, err := fixtures.Parse("split.yaml", strings.NewReader(text))
-	require.NoError(t, err)
-	return s
-}
-
 func TestEverySplitAddsUpToTheBill(t *testing.T) {
 	for _, name := range fixtures.Builtins() {
 		s, err := fixtures.Builtin(name)
@@ -63,7 +56,7 @@ func TestHowATaskEndsInEachGroup(t *testing.T) {
 		"fail: {model: small}, retries: 1, backoff: 5s":           "large cancelled in 0, small failed in 1",
 		"fail: {model: small}, hedge: 5ms, retries: 1, wait: 10s": "small cancelled in 0",
 	} {
-		s := scenarioOf(t, "deadline: 1s\ntasks: [{name: a, model: large, delay: 10ms, "+task+"}]")
+		s := parse(t, "deadline: 1s\ntasks: [{name: a, model: large, delay: 10ms, "+task+"}]")
 		var got []string
 		for _, g := range splitOf(t, s, "model").Groups {
 			for ending, n := range map[string]int64{"succeeded": g.Succeeded, "failed": g.Failed, "rejected": g.Rejected, "cancelled": g.Cancelled} {

@@ -190,6 +190,7 @@ func checkEnd(lines []line) error {
 		if len(fields) == 0 {
 			continue
 		}
+		//nolint:gocritic // the line may stop within the prefix, so the order of the arguments is meant
 		if len(fields) == 1 && (nameAtStart.MatchString(fields[0]) || strings.HasPrefix(samples.NamePrefix, fields[0])) {
 			return damagedResult(l, fields[0])
 		}

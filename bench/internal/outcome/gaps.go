@@ -1,11 +1,11 @@
 package outcome
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
+
+	"github.com/flowbench/flowbench/ledger"
 
 	"github.com/flowbench/flowbench/bench/internal/stats"
 
@@ -102,24 +102,23 @@ func describeCall(c provider.Call) string {
 
 // modelSums add up some calls to one model.
 type modelSums struct {
-	model                                    string
-	calls, uncached, cached, written, output int64
+	ledger.Usage
+	model string
+	calls int
 }
 
+func (s modelSums) uncached() int64 { return s.InputTokens - s.CacheReadTokens }
+
 // sumByModel returns the sums in the order of the models' names.
-func sumByModel(calls []provider.Call) []modelSums {
-	byModel := map[string]modelSums{}
-	for _, c := range calls {
-		sums := byModel[c.Model]
-		sums.model = c.Model
-		sums.calls++
-		sums.uncached += c.Usage.InputTokens - c.Usage.CacheReadTokens
-		sums.cached += c.Usage.CacheReadTokens
-		sums.written += c.Usage.CacheWriteTokens
-		sums.output += c.Usage.OutputTokens
-		byModel[c.Model] = sums
+func sumByModel(calls []provider.Call) (all []modelSums) {
+	for _, ofModel := range stats.Gather(calls, func(c provider.Call) string { return c.Model }) {
+		sums := modelSums{model: ofModel[0].Model, calls: len(ofModel)}
+		for _, c := range ofModel {
+			sums.Usage = sums.Add(c.Usage)
+		}
+		all = append(all, sums)
 	}
-	return slices.SortedFunc(maps.Values(byModel), func(a, b modelSums) int { return cmp.Compare(a.model, b.model) })
+	return all
 }
 
 func (r *Record) priceGaps() []samples.Gap {
@@ -131,7 +130,7 @@ func (r *Record) priceGaps() []samples.Gap {
 			What: "the cost leaves out " + doc.Count(sums.calls, "call") + " with no price",
 			Fix:  fmt.Sprintf("give the model %q the keys input and output", sums.model),
 		}
-		gaps = append(gaps, measured(gap, sums.uncached, "uncached input tokens"), measured(gap, sums.output, "output tokens"))
+		gaps = append(gaps, measured(gap, sums.uncached(), "uncached input tokens"), measured(gap, sums.OutputTokens, "output tokens"))
 	}
 	return gaps
 }
@@ -155,13 +154,13 @@ func (r *Record) cacheGaps() []samples.Gap {
 			reads.Inverse = true
 			reads.OneWay = true
 			reads.Scale = whole
-			gaps = append(gaps, measured(reads, whole*sums.cached/max(1, sums.cached+sums.uncached), "tokens in 10,000"))
+			gaps = append(gaps, measured(reads, whole*sums.CacheReadTokens/max(1, sums.InputTokens), "tokens in 10,000"))
 		}
-		if rates.CacheWrite == rates.Input && sums.written > 0 {
+		if rates.CacheWrite == rates.Input && sums.CacheWriteTokens > 0 {
 			writes := gap("writes to the cache have no price of their own, and are billed as input", "cache_write")
 			writes.OneWay = true
-			writes.Scale = float64(sums.uncached)
-			gaps = append(gaps, measured(writes, sums.written, "tokens written"))
+			writes.Scale = float64(sums.uncached())
+			gaps = append(gaps, measured(writes, sums.CacheWriteTokens, "tokens written"))
 		}
 	}
 	return gaps
@@ -183,7 +182,7 @@ func (r *Record) timeGaps() []samples.Gap {
 		}
 		overlapping := measured(gap, overlaps[sums.model], "overlaps with other work")
 		overlapping.Inverse = true
-		gaps = append(gaps, measured(gap, sums.calls, "calls"), measured(gap, sums.output, "output tokens"), overlapping)
+		gaps = append(gaps, measured(gap, sums.calls, "calls"), measured(gap, sums.OutputTokens, "output tokens"), overlapping)
 	}
 	return gaps
 }

@@ -93,7 +93,7 @@ func declare(units []string, assume string) string {
 // infoOf describes one of flowbench's units. Those of Go and of the responder are not declared.
 func infoOf(unit string) (info UnitInfo, declared bool) {
 	switch {
-	case unit == Wall, unit == Bytes, unit == Allocs, DescribesResponder(unit):
+	case unit == Wall, IsMemory(unit), DescribesResponder(unit):
 		return UnitInfo{}, false
 	case IsTime(unit):
 		return UnitInfo{Better: "lower"}, true
@@ -184,6 +184,9 @@ func IsTime(unit string) bool {
 	}
 	return quantity == "ns" || strings.HasSuffix(quantity, "-ns")
 }
+
+// IsMemory reports whether a unit counts what is allocated.
+func IsMemory(unit string) bool { return unit == Bytes || unit == Allocs }
 
 // Format writes a value in a benchmark unit.
 func Format(value float64, unit string) string {

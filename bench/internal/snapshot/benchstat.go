@@ -84,12 +84,12 @@ func runBenchstat(ctx context.Context, dir string, flags []string) ([]byte, erro
 
 // Tabulate adds benchstat's tables, and records their layout.
 func (s *Snapshot) Tabulate(ctx context.Context) error {
-	tables, err := s.tablesIn(ctx, Rows)
+	tables, err := s.tablesIn(ctx, rowLayout)
 	if err != nil {
 		return err
 	}
 	s.Benchstat = tables
-	s.Manifest.Layout = Rows
+	s.Manifest.Layout = rowLayout
 	return nil
 }
 
@@ -98,19 +98,19 @@ func (s *Snapshot) Tabulate(ctx context.Context) error {
 type Layout string
 
 const (
-	// Rows is benchstat's default: a table for each unit, with a row for each
+	// rowLayout is benchstat's default: a table for each unit, with a row for each
 	// benchmark and runner. It stays narrow however many runners there are.
-	Rows Layout = "rows"
-	// Columns has a column for each runner, compared with sequential. It is the
+	rowLayout Layout = "rows"
+	// columnLayout has a column for each runner, compared with sequential. It is the
 	// layout of a snapshot that names none.
-	Columns Layout = ""
+	columnLayout Layout = ""
 )
 
 func (l Layout) flags(set *samples.Set) ([]string, error) {
 	switch l {
-	case Rows:
+	case rowLayout:
 		return nil, nil
-	case Columns:
+	case columnLayout:
 		return runnerColumns(set), nil
 	}
 	return nil, fmt.Errorf("%w for the layout %q; upgrade flowbench", errUnavailable, l)

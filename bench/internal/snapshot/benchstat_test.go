@@ -35,7 +35,7 @@ func tabulate(t *testing.T, bench []byte, layout Layout) ([]byte, error) {
 }
 
 func TestSequentialIsTheBaseWhateverComesFirst(t *testing.T) {
-	tables, err := tabulate(t, []byte(mixed), Columns)
+	tables, err := tabulate(t, []byte(mixed), columnLayout)
 	require.NoError(t, err)
 	require.Regexp(t, `│ +sequential +│ +poll +│`, string(tables))
 	require.Contains(t, string(tables), "Plain", "pinning the columns must drop no row")
@@ -43,7 +43,7 @@ func TestSequentialIsTheBaseWhateverComesFirst(t *testing.T) {
 
 func TestRowsStayNarrowWithManyRunners(t *testing.T) {
 	for _, name := range []string{"baseline", "peers", "scale"} {
-		tables, err := tabulate(t, read(t, "results/"+name+"/bench.txt"), Rows)
+		tables, err := tabulate(t, read(t, "results/"+name+"/bench.txt"), rowLayout)
 		require.NoError(t, err)
 		require.Regexp(t, `(?m)^\S+/runner=flow-poll\S* +\d`, string(tables))
 		for line := range strings.Lines(string(tables)) {
@@ -53,9 +53,9 @@ func TestRowsStayNarrowWithManyRunners(t *testing.T) {
 }
 
 func TestSilenceAndNaNAreErrors(t *testing.T) {
-	_, err := tabulate(t, []byte("BenchmarkX 1 NaN ns/op\n"), Rows)
+	_, err := tabulate(t, []byte("BenchmarkX 1 NaN ns/op\n"), rowLayout)
 	require.ErrorContains(t, err, "NaN")
-	_, err = tabulate(t, []byte("no results, on which benchstat exits 0\n"), Rows)
+	_, err = tabulate(t, []byte("no results, on which benchstat exits 0\n"), rowLayout)
 	require.ErrorContains(t, err, "no tables")
 }
 
@@ -67,11 +67,11 @@ func TestItNeedsNoNetworkAndIgnoresTheUsersModule(t *testing.T) {
 	t.Setenv("GOWORK", work)
 	t.Setenv("GOFLAGS", "-mod=vendor")
 	t.Setenv("GOPROXY", "off")
-	_, err = tabulate(t, []byte(mixed), Rows)
+	_, err = tabulate(t, []byte(mixed), rowLayout)
 	require.NoError(t, err)
 
 	t.Setenv("GOMODCACHE", t.TempDir())
-	_, err = tabulate(t, []byte(mixed), Rows)
+	_, err = tabulate(t, []byte(mixed), rowLayout)
 	require.ErrorIs(t, err, errUnavailable)
 	require.ErrorContains(t, err, "GOPROXY=off", "the cause is passed on")
 }

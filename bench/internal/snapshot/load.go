@@ -45,9 +45,9 @@ func (s *Stored) loadManifest() error {
 	if err := s.decode(ManifestFile, data, &version); err != nil {
 		return err
 	}
-	if version.Format != Format {
+	if version.Format != newestFormat {
 		return fmt.Errorf("%s has snapshot format %d, and this flowbench reads format %d; upgrade flowbench",
-			s.Dir, version.Format, Format)
+			s.Dir, version.Format, newestFormat)
 	}
 	return s.decode(ManifestFile, data, &s.Manifest)
 }

@@ -180,7 +180,7 @@ func (s *Snapshot) encode() (map[string][]byte, error) {
 		files[BenchstatFile] = s.Benchstat
 	}
 	m := s.Manifest
-	m.Format = Format
+	m.Format = newestFormat
 	m.Files = map[string]string{}
 	for name, data := range files {
 		m.Files[name] = checksum(data)

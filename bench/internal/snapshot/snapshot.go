@@ -12,8 +12,8 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/workload"
 )
 
-// Format is the newest version of the format. Adding a key does not change it.
-const Format = 1
+// newestFormat is the newest version of the format. Adding a key does not change it.
+const newestFormat = 1
 
 // The files of a snapshot.
 const (

@@ -25,7 +25,7 @@ func TestTablesAreVerifiedInTheLayoutThatTheManifestNames(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, unchecked)
 
-	s.Manifest.Layout = Columns
+	s.Manifest.Layout = columnLayout
 	_, err = verify()
 	require.ErrorContains(t, err, "does not follow from")
 

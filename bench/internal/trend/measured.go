@@ -23,10 +23,8 @@ const (
 	timesWithin  = 3
 )
 
-func countsMemory(unit string) bool { return unit == samples.Bytes || unit == samples.Allocs }
-
 // dependsOnLoad reports whether other work on the machine can move the figure.
-func (f *figure) dependsOnLoad() bool { return !f.Exact && !countsMemory(f.Unit) }
+func (f *figure) dependsOnLoad() bool { return !f.Exact && !samples.IsMemory(f.Unit) }
 
 // measuredMarks returns the steps and the creep of a noisy figure. It also sets the points' Spike.
 func measuredMarks(points []point, unit string, threshold float64) []mark {
@@ -76,7 +74,7 @@ func newCurve(points []point, unit string, threshold float64) *curve {
 	spread := typicalSpread(points, c.height)
 	c.medianError = medianOverMean * spread / math.Sqrt(stats.Median(counts))
 	least := timingNoise
-	if countsMemory(unit) {
+	if samples.IsMemory(unit) {
 		least = memoryNoise
 	}
 	c.assumedNoise = math.Hypot(least, shareOfSpread*spread)

@@ -31,14 +31,12 @@ func sparkline(f *figure, snapshots []int, threshold float64) string {
 	cells := min(len(snapshots), mostCells)
 	cellOf := func(snapshot int) int { return slices.Index(snapshots, snapshot) * cells / len(snapshots) }
 	values := make([][]float64, cells)
-	low := math.Inf(1)
-	high := math.Inf(-1)
 	for _, p := range f.Points {
 		cell := cellOf(p.Snapshot)
 		values[cell] = append(values[cell], p.Value)
-		low = min(low, p.Value)
-		high = max(high, p.Value)
 	}
+	low := slices.Min(slices.Concat(values...))
+	high := slices.Max(slices.Concat(values...))
 	if !f.Exact {
 		high = max(high, low+2*threshold*math.Abs(low)) // so that a change too small to count looks small
 	}
