@@ -16,9 +16,7 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/doc"
 )
 
-// A format is the value of --format.
-type format string
-
+// The values of --format.
 const (
 	formatText     = "text"
 	formatMarkdown = "markdown"
@@ -31,18 +29,18 @@ const (
 
 // A formatChoice sets a format to one of those that a command offers. It implements pflag.Value.
 type formatChoice struct {
-	chosen  *format
+	chosen  *string
 	offered []string
 }
 
-func (c formatChoice) String() string { return string(*c.chosen) }
+func (c formatChoice) String() string { return *c.chosen }
 func (c formatChoice) Type() string   { return "format" }
 
 func (c formatChoice) Set(value string) error {
 	if !slices.Contains(c.offered, value) {
 		return errors.New("use " + c.list())
 	}
-	*c.chosen = format(value)
+	*c.chosen = value
 	return nil
 }
 
@@ -65,11 +63,11 @@ func complete(cmd *cobra.Command, flag string, values []string) {
 }
 
 // A result marshals to JSON, and writes itself for people.
-type result interface{ Write(p *doc.Doc) }
+type result interface{ Write(d *doc.Doc) }
 
 // print writes the result to standard output, in the format that was asked for.
 func (a *app) print(r result) error {
-	a.bar.clear()
+	a.clearBar()
 	if a.format == formatJSON {
 		encoder := json.NewEncoder(a.stdout)
 		encoder.SetIndent("", "  ")
@@ -85,13 +83,11 @@ func (a *app) print(r result) error {
 	return err
 }
 
-// bar is a progress bar, if one is showing.
-type bar struct{ *progressbar.ProgressBar }
-
-func (b *bar) clear() {
-	if b.ProgressBar != nil {
-		_ = b.Clear()
-		b.ProgressBar = nil
+// clearBar removes the progress bar, if one is showing.
+func (a *app) clearBar() {
+	if a.bar != nil {
+		_ = a.bar.Clear()
+		a.bar = nil
 	}
 }
 
@@ -104,11 +100,11 @@ func (a *app) progress(label string) func(done, total int) {
 	}
 	return func(done, total int) {
 		if done >= total {
-			a.bar.clear()
+			a.clearBar()
 			return
 		}
-		if a.bar.ProgressBar == nil {
-			a.bar.ProgressBar = progressbar.NewOptions(total,
+		if a.bar == nil {
+			a.bar = progressbar.NewOptions(total,
 				progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(label),
 				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetPredictTime(true))
 		}

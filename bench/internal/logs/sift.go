@@ -130,7 +130,7 @@ func (s *sifter) readNamed(l line, name, rest string) error {
 	if rest != "" || s.waiting != nil {
 		return nil
 	}
-	if procsSuffix.MatchString(name) && !s.announced[topLevel(name)] {
+	if procsSuffix.MatchString(name) && !s.announced[samples.Function(name)] {
 		s.lone = append(s.lone, l.with(name))
 		return nil
 	}
@@ -190,6 +190,7 @@ func checkEnd(lines []line) error {
 		if len(fields) == 0 {
 			continue
 		}
+		//nolint:gocritic // the line may stop within the prefix, so the order of the arguments is meant
 		if len(fields) == 1 && (nameAtStart.MatchString(fields[0]) || strings.HasPrefix(samples.NamePrefix, fields[0])) {
 			return damagedResult(l, fields[0])
 		}

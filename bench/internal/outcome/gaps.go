@@ -1,11 +1,13 @@
 package outcome
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
+
+	"github.com/flowbench/flowbench/ledger"
+
+	"github.com/flowbench/flowbench/bench/internal/stats"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
@@ -28,7 +30,7 @@ func measured[T int | int64](gap samples.Gap, amount T, measure string) samples.
 }
 
 func (r *Record) unsupportedGaps() []samples.Gap {
-	calls := r.callsWhere(isUnsupported)
+	calls := stats.Filter(r.Calls, isUnsupported)
 	if len(calls) == 0 {
 		return nil
 	}
@@ -48,7 +50,7 @@ func (r *Record) unsupportedGaps() []samples.Gap {
 func (r *Record) answerGaps() []samples.Gap {
 	var gaps []samples.Gap
 	count := func(test func(provider.Call) bool, measure string, gap samples.Gap) {
-		if calls := r.callsWhere(func(c provider.Call) bool { return isAnswered(c) && test(c) }); len(calls) > 0 {
+		if calls := stats.Filter(r.Calls, func(c provider.Call) bool { return isAnswered(c) && test(c) }); len(calls) > 0 {
 			gap.What = doc.Count(len(calls), "call") + " " + gap.What
 			gap.Fix += " the first, which is " + describeCall(calls[0])
 			gaps = append(gaps, measured(gap, len(calls), measure))
@@ -100,36 +102,35 @@ func describeCall(c provider.Call) string {
 
 // modelSums add up some calls to one model.
 type modelSums struct {
-	model                                    string
-	calls, uncached, cached, written, output int64
+	ledger.Usage
+	model string
+	calls int
 }
 
+func (s modelSums) uncached() int64 { return s.InputTokens - s.CacheReadTokens }
+
 // sumByModel returns the sums in the order of the models' names.
-func sumByModel(calls []provider.Call) []modelSums {
-	byModel := map[string]modelSums{}
-	for _, c := range calls {
-		sums := byModel[c.Model]
-		sums.model = c.Model
-		sums.calls++
-		sums.uncached += c.Usage.InputTokens - c.Usage.CacheReadTokens
-		sums.cached += c.Usage.CacheReadTokens
-		sums.written += c.Usage.CacheWriteTokens
-		sums.output += c.Usage.OutputTokens
-		byModel[c.Model] = sums
+func sumByModel(calls []provider.Call) (all []modelSums) {
+	for _, ofModel := range stats.Gather(calls, func(c provider.Call) string { return c.Model }) {
+		sums := modelSums{model: ofModel[0].Model, calls: len(ofModel)}
+		for _, c := range ofModel {
+			sums.Usage = sums.Add(c.Usage)
+		}
+		all = append(all, sums)
 	}
-	return slices.SortedFunc(maps.Values(byModel), func(a, b modelSums) int { return cmp.Compare(a.model, b.model) })
+	return all
 }
 
 func (r *Record) priceGaps() []samples.Gap {
 	var gaps []samples.Gap
-	for _, sums := range sumByModel(r.callsWhere(r.lacksPrice)) {
+	for _, sums := range sumByModel(stats.Filter(r.Calls, r.lacksPrice)) {
 		gap := samples.Gap{
 			Kind: samples.NoPrice,
 			Name: sums.model,
 			What: "the cost leaves out " + doc.Count(sums.calls, "call") + " with no price",
 			Fix:  fmt.Sprintf("give the model %q the keys input and output", sums.model),
 		}
-		gaps = append(gaps, measured(gap, sums.uncached, "uncached input tokens"), measured(gap, sums.output, "output tokens"))
+		gaps = append(gaps, measured(gap, sums.uncached(), "uncached input tokens"), measured(gap, sums.OutputTokens, "output tokens"))
 	}
 	return gaps
 }
@@ -138,7 +139,7 @@ func (r *Record) priceGaps() []samples.Gap {
 // Breaking their cache, or writing to it in vain, would then cost nothing.
 func (r *Record) cacheGaps() []samples.Gap {
 	var gaps []samples.Gap
-	priced := r.callsWhere(func(c provider.Call) bool { return isAnswered(c) && !c.Unpriced })
+	priced := stats.Filter(r.Calls, func(c provider.Call) bool { return isAnswered(c) && !c.Unpriced })
 	for _, sums := range sumByModel(priced) {
 		rates, listed := r.Scenario.Rates.Models[sums.model]
 		if listed && rates.Input == 0 {
@@ -153,20 +154,20 @@ func (r *Record) cacheGaps() []samples.Gap {
 			reads.Inverse = true
 			reads.OneWay = true
 			reads.Scale = whole
-			gaps = append(gaps, measured(reads, whole*sums.cached/max(1, sums.cached+sums.uncached), "tokens in 10,000"))
+			gaps = append(gaps, measured(reads, whole*sums.CacheReadTokens/max(1, sums.InputTokens), "tokens in 10,000"))
 		}
-		if rates.CacheWrite == rates.Input && sums.written > 0 {
+		if rates.CacheWrite == rates.Input && sums.CacheWriteTokens > 0 {
 			writes := gap("writes to the cache have no price of their own, and are billed as input", "cache_write")
 			writes.OneWay = true
-			writes.Scale = float64(sums.uncached)
-			gaps = append(gaps, measured(writes, sums.written, "tokens written"))
+			writes.Scale = float64(sums.uncached())
+			gaps = append(gaps, measured(writes, sums.CacheWriteTokens, "tokens written"))
 		}
 	}
 	return gaps
 }
 
 func (r *Record) timeGaps() []samples.Gap {
-	byModel := sumByModel(r.callsWhere(r.isUntimed))
+	byModel := sumByModel(stats.Filter(r.Calls, r.isUntimed))
 	if len(byModel) == 0 {
 		return nil
 	}
@@ -181,7 +182,7 @@ func (r *Record) timeGaps() []samples.Gap {
 		}
 		overlapping := measured(gap, overlaps[sums.model], "overlaps with other work")
 		overlapping.Inverse = true
-		gaps = append(gaps, measured(gap, sums.calls, "calls"), measured(gap, sums.output, "output tokens"), overlapping)
+		gaps = append(gaps, measured(gap, sums.calls, "calls"), measured(gap, sums.OutputTokens, "output tokens"), overlapping)
 	}
 	return gaps
 }
@@ -199,7 +200,7 @@ func (r *Record) overlaps(chosen func(provider.Call) bool) map[string]int {
 		slices.Sort(times)
 	}
 	overlaps := map[string]int{}
-	for _, c := range r.callsWhere(chosen) {
+	for _, c := range stats.Filter(r.Calls, chosen) {
 		startedBeforeItsEnd, _ := slices.BinarySearch(starts[c.Arrival], c.Ended)
 		endedByItsStart, _ := slices.BinarySearch(ends[c.Arrival], c.Sent+1)
 		overlaps[c.Model] += startedBeforeItsEnd - endedByItsStart - 1
@@ -245,7 +246,7 @@ func (r *Record) outsideGaps() []samples.Gap {
 	}
 	if e.Allowed.Count > 0 { // connections are pooled, so their number says nothing of the work
 		gaps = append(gaps, samples.Gap{
-			Kind: samples.Outside, Name: "local", What: "the program uses the real " + describeAttempt(e.Allowed) + ", whose work is not billed", Fix: useAFake,
+			Kind: samples.Outside, Name: "local", What: "the program uses the real " + describeConnection(e.Allowed) + ", whose work is not billed", Fix: useAFake,
 		})
 	}
 	if e.Children {
@@ -277,14 +278,14 @@ func blockedGap(blocked Connections) samples.Gap {
 	return measured(samples.Gap{
 		Kind: samples.Outside,
 		Name: "network",
-		What: "the program was stopped from reaching the real " + describeAttempt(blocked),
+		What: "the program was stopped from reaching the real " + describeConnection(blocked),
 		Fix:  "build clients and their workers inside start, on its client or the default one, and for another service " + useAFake,
 	}, blocked.Count, "attempts")
 }
 
-func describeAttempt(a Connections) string {
-	if a.Line == "" {
-		return a.Address
+func describeConnection(c Connections) string {
+	if c.Line == "" {
+		return c.Address
 	}
-	return a.Address + ", from " + a.Line
+	return c.Address + ", from " + c.Line
 }
