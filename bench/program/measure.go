@@ -35,7 +35,7 @@ func (s *setup) measure(b *testing.B) *result {
 		first = cmp.Or(first, res)
 		difference = cmp.Or(difference, outcome.Difference(first.figures, res.figures))
 	}
-	if !s.realTime && !isPaired() {
+	if !s.realTime && !underGate() {
 		// Chance in a program may show only now and then, so a quick one is run several times.
 		const mostChecks, checkingTime = 8, time.Second
 		for began, checks := time.Now(), 0; checks < mostChecks && difference == "" && time.Since(began) < checkingTime; checks++ {
@@ -58,8 +58,8 @@ func (s *setup) measure(b *testing.B) *result {
 	return first
 }
 
-// isPaired reports whether the gate is running the benchmark.
-func isPaired() bool { return os.Getenv(samples.PairedVariable) != "" }
+// underGate reports whether the gate is running the benchmark.
+func underGate() bool { return os.Getenv(samples.PairedVariable) != "" }
 
 func (s *setup) mustRun(b *testing.B) *result {
 	b.Helper()
@@ -92,7 +92,7 @@ func (s *setup) announce(b *testing.B, res *result, difference string) {
 		return
 	}
 	details := res.Details(s.file)
-	if !isPaired() {
+	if !underGate() {
 		details.Basis.Binary, details.Basis.Tests = codeChecksums()
 	}
 	if difference != "" {

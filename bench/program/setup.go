@@ -13,7 +13,7 @@ import (
 	"github.com/flowbench/flowbench/fixtures"
 )
 
-// A setup is a program with its load: all that is the same in each of its runs.
+// A setup is a program with its scenario: all that is the same in each of its runs.
 type setup struct {
 	settings
 	start    func(context.Context, *http.Client) Workflow
@@ -55,7 +55,7 @@ func newSetup(file string, start func(context.Context, *http.Client) Workflow, o
 	return s, nil
 }
 
-// loadHash identifies the load, and leaves out the replies. They follow the program's prompts,
+// loadHash identifies the load, which is the scenario without its replies. They follow the program's prompts,
 // so a change that edits both must still be compared with the old program.
 func loadHash(s fixtures.Scenario) string {
 	s.Replies = nil

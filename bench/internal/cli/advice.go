@@ -6,11 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flowbench/flowbench/bench/internal/doc"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/fixtures"
 )
 

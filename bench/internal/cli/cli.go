@@ -27,7 +27,7 @@ import (
 const (
 	exitDone        = 0
 	exitRegression  = 1
-	exitBadInput    = 2
+	exitNoVerdict   = 2 // bad input, or the gate cannot tell
 	exitInterrupted = 130
 )
 
@@ -87,7 +87,7 @@ func (a *app) exitCode(ctx context.Context, err error) int {
 	if errors.Is(err, runners.ErrWrongWork) {
 		return exitRegression
 	}
-	return exitBadInput
+	return exitNoVerdict
 }
 
 func (a *app) root() *cobra.Command {

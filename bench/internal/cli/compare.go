@@ -7,14 +7,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/flowbench/flowbench/bench/internal/workload"
-
 	"github.com/spf13/cobra"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/explore"
 	"github.com/flowbench/flowbench/bench/internal/rounds"
 	"github.com/flowbench/flowbench/bench/internal/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/workload"
 	"github.com/flowbench/flowbench/runners"
 )
 

@@ -76,7 +76,8 @@ PACKAGES defaults to ./..., which includes nested modules. TEST FLAGS are spelle
 as for go test.
 
 A timing regresses only if the change is significant, after correcting for the
-number of comparisons, and above the threshold. Exact metrics are compared exactly.
+number of comparisons, and above the threshold. Exact metrics are compared exactly,
+and a program's figures over several seeds.
 Each regression is profiled, to name the functions that grew. If the two sides differ
 in something that the figures cannot show, the verdict is "Cannot tell", which names it.
 

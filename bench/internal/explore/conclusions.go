@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flowbench/flowbench/bench/internal/stats"
-
 	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 )
 
 // conclusions returns the answer, and then whatever else bears on it.
@@ -46,7 +45,7 @@ func (f *Forecast) describeChoice() []string {
 	var sentences []string
 	switch {
 	case f.choice.byTime:
-		sentences = []string{lead + ", the smallest that loses the least work within 5% of the best such time."}
+		sentences = []string{lead + ". Of the limits that lose the least work, it is the smallest within 5% of their best time."}
 	case !f.anyRow(isPriced):
 		sentences = []string{lead + ", the smallest or first that " + f.goal() + ". Costs are unknown."}
 	case f.anyRow(notWhole):

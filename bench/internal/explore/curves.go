@@ -7,13 +7,12 @@ import (
 	"image/color"
 	"slices"
 
-	"github.com/flowbench/flowbench/bench/internal/stats"
-
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/flowbench/flowbench/bench/internal/chart"
 	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures"
 )
 

@@ -7,14 +7,13 @@ import (
 	"image/color"
 	"slices"
 
-	"github.com/flowbench/flowbench/bench/internal/stats"
-
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 
 	"github.com/flowbench/flowbench/bench/internal/chart"
 	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/ledger"
 )
 

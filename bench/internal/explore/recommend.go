@@ -22,6 +22,9 @@ type recommendation struct {
 	// Only the user can say whether that is worth the loss.
 	rival *gridRow
 
+	// earnsLess is set if a row that loses more workflows earns more than best.
+	earnsLess bool
+
 	// byTime is set if the question is only which limit to take. The rest is then not set.
 	byTime bool
 	// cheapest has the lowest mean cost of those that qualify, whole costs first. If it is not Row, the two tie.
@@ -36,7 +39,7 @@ type recommendation struct {
 // Failing is quick and cheap, so lost work comes first. A row that loses workflows is never chosen
 // while another row loses none, even if that other row is dearer or misses a target. If every row
 // loses some, as by failures that come by chance, those within 1% of the best count as equal, so
-// that one unlucky draw decides nothing. A success target replaces this rule: the user has then
+// that one draw decides nothing. A success target replaces this rule: the user has then
 // said how much may be lost.
 //
 // Of the rows that are left, it takes the cheapest that meets the targets. But if there is no
@@ -67,13 +70,14 @@ func recommend(rows []*gridRow, t Targets) recommendation {
 // sameWork is the share by which rows may differ in their work, and count as equal.
 const sameWork = 0.01
 
-// losingLeast goes by the workflows that succeed. What rows earn can be compared too, if only their limits differ.
+// losingLeast goes by the workflows that succeed. Among equals it goes by what they earn, if only their limits differ.
 func losingLeast(rows []*gridRow, sameButForLimit bool) []*gridRow {
 	rows = preferring(rows, func(r *gridRow) bool { return r.Success.Mean == 1 })
+	rows = nearHighest(rows, func(r *gridRow) float64 { return r.Success.Mean }, sameWork)
 	if sameButForLimit {
-		rows = earningMost(rows)
+		return earningMost(rows)
 	}
-	return nearHighest(rows, func(r *gridRow) float64 { return r.Success.Mean }, sameWork)
+	return rows
 }
 
 // earningMost goes by the tasks completed if there are no values. With arrivals it allows for chance.
@@ -87,7 +91,7 @@ func earningMost(rows []*gridRow) []*gridRow {
 	if rows[0].Scenario.Arrivals == nil {
 		return nearHighest(rows, earned, 0)
 	}
-	return nearHighest(preferring(rows, hasSuccess), earned, sameWork)
+	return nearHighest(rows, earned, sameWork)
 }
 
 // chooseByTime goes by the time of the whole for a batch, and by p95 for arrivals. There the last
@@ -105,6 +109,7 @@ func (rec *recommendation) chooseByTime(all []*gridRow) {
 			rec.best = r
 		}
 	}
+	rec.earnsLess = !slices.Contains(earningMost(all), rec.best)
 	if quickest := lowest(all, p95Of); arrivals && rec.losesWork(quickest) && p95Of(rec.best) > 1.5*p95Of(quickest) {
 		rec.rival = quickest
 	}

@@ -107,6 +107,15 @@ func TestALimitForArrivalsGoesByP95(t *testing.T) {
 	require.Nil(t, rec.rival)
 }
 
+func TestWorkflowsThatSucceedComeBeforeWhatHalfDoneOnesEarn(t *testing.T) {
+	none := loaded("limit", "2", 0, 0)
+	none.Value = exactly(900)
+	some := loaded("limit", "4", 170, 100)
+	rec := recommend([]*gridRow{none, some}, Targets{})
+	require.Same(t, some, rec.Row)
+	require.True(t, rec.earnsLess)
+}
+
 func TestLostWorkComesBeforeCost(t *testing.T) {
 	const retries = "tasks.a.retries"
 	half := loaded(retries, "0", 500, 10)

@@ -11,13 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flowbench/flowbench/runners"
-
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger"
+	"github.com/flowbench/flowbench/runners"
 )
 
 // A Sweep is one run at each of several limits.
@@ -203,6 +202,9 @@ func (s *Sweep) conclusion() string {
 	goal := "earns the most value"
 	if !s.Valued {
 		goal = "completes the most tasks"
+	}
+	if s.choice.earnsLess {
+		goal = "loses the fewest workflows"
 	}
 	name := func(r *gridRow) string { return limitName(r.Scenario.Limit) }
 	best := s.choice.best

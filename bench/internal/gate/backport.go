@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/flowbench/flowbench/bench/internal/gotool"
+	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
 // When a change edits a benchmark, the two sides no longer do the same work. So the new
@@ -138,8 +139,8 @@ func (g *gateRun) keepOnlyBenchmarks(backport *version, old, current *suite) err
 	oldTests := old.tests()
 	var functions []string
 	for _, result := range current.found.Results {
-		if oldTests.declares(functionOf(g.oldName(result.ID.Name))) {
-			functions = append(functions, functionOf(result.ID.Name))
+		if oldTests.declares(samples.Function(g.oldName(result.ID.Name))) {
+			functions = append(functions, samples.Function(result.ID.Name))
 		}
 	}
 	packageNames := map[string]string{}
@@ -168,11 +169,6 @@ func (v *version) tests(p *pkg) *testFiles {
 		texts[name] = v.Read(name)
 	}
 	return parseTestFiles(texts)
-}
-
-func functionOf(benchmark string) string {
-	function, _, _ := strings.Cut(benchmark, "/")
-	return function
 }
 
 // editedData returns the changed files that the suites are known to read, or that only their tests are built from.

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
 	"github.com/flowbench/flowbench/bench/internal/gotool"
+	"github.com/flowbench/flowbench/bench/internal/samples"
 )
 
 // notes gather remarks that are the same for many benchmarks or files. Each key is
@@ -34,10 +36,8 @@ const (
 )
 
 func (n notes) add(sentence string, names ...string) {
-	for _, name := range names {
-		if !slices.Contains(n[sentence], name) {
-			n[sentence] = append(n[sentence], name)
-		}
+	if len(names) > 0 {
+		n[sentence] = doc.Distinct(append(n[sentence], names...))
 	}
 }
 
@@ -85,7 +85,7 @@ func (g *gateRun) noteEdits(m *verdict.Match, s suites, chosen *suite, current g
 		g.notes.add(sentence, name)
 		*effect = true
 	}
-	function := functionOf(current.ID.Name)
+	function := samples.Function(current.ID.Name)
 	switch {
 	case sameBenchmark(s.old.tests(), s.current.tests(), function):
 	case chosen == s.backported:

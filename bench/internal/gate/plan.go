@@ -80,7 +80,7 @@ func (g *gateRun) buildSuites(ctx context.Context, old, current *pkg) (s suites,
 		}
 	}
 	editedProgram := func(result gotool.Result) bool {
-		return result.Sample.Program && !sameBenchmark(s.old.tests(), s.current.tests(), functionOf(result.ID.Name))
+		return result.Sample.Program && !sameBenchmark(s.old.tests(), s.current.tests(), samples.Function(result.ID.Name))
 	}
 	if s.old != nil && s.current != nil && slices.ContainsFunc(s.current.found.Results, editedProgram) {
 		if s.onOldTests, err = g.buildOnOldTests(ctx, s, linker); err != nil {
@@ -128,7 +128,7 @@ func (g *gateRun) addPresent(ctx context.Context, s suites) error {
 	g.noteSuite(s.current)
 	for _, result := range s.current.found.Results {
 		if result.Sample.Ablated {
-			g.notes.add(noteAblated, functionOf(result.ID.Name))
+			g.notes.add(noteAblated, samples.Function(result.ID.Name))
 		} else if err := g.addBenchmark(ctx, s, result); err != nil {
 			return err
 		}

@@ -44,7 +44,7 @@ func (g *gateRun) explain(ctx context.Context) error {
 		isTiming := samples.IsTime(quantity) || strings.HasSuffix(row.Unit, "/s")
 		var err error
 		switch {
-		case verdict.IsMemory(row.Unit):
+		case samples.IsMemory(row.Unit):
 			row.Causes, err = c.explainMemory(ctx, row)
 		case isTiming && profiled:
 			row.Causes = causes

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/flowbench/flowbench/bench/internal/stats"
-
 	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/ledger"
 )
 

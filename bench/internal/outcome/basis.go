@@ -11,10 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flowbench/flowbench/bench/internal/stats"
-
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
@@ -195,7 +194,7 @@ func describeSetting(s provider.Setting, values int) string {
 	return s.Key + "=" + value
 }
 
-// mostAgents can be read, and told apart in a comment.
+// mostAgents bounds the lines that a benchmark prints. With more agents, their names are left out.
 const mostAgents = 40
 
 // callers adds the calls up by agent and model, in the order in which a workflow comes to them.

@@ -10,9 +10,10 @@
 //  4. [Record.Details] has what the figures do not show: the sums by agent, and the basis (basis.go).
 //     That is the replies and settings that they rest on, and the gaps (gaps.go): what they leave out.
 //  5. Package bench/program reports the metrics to go test, and prints the details as comments
-//     (measure.go). Package samples defines both, and package logs reads them back.
-//  6. Package gate takes such samples of two versions, seed by seed. Package gate/verdict fails a figure
-//     that is worse beyond chance, and cannot tell where the bases differ in a way that may hide that.
+//     (measure.go). Package samples defines both.
+//  6. Package gate runs the test binaries of two versions, seed by seed, and package logs reads what they print.
+//  7. Package gate/verdict fails a figure that is worse beyond chance, and cannot tell where the bases
+//     differ in a way that may hide that. Its comment, and the provider's, have maps of their own.
 package outcome
 
 import (

@@ -5,25 +5,25 @@ import (
 	"slices"
 	"time"
 
-	"github.com/flowbench/flowbench/ledger"
-
-	"github.com/flowbench/flowbench/bench/internal/stats"
-
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures/provider"
+	"github.com/flowbench/flowbench/ledger"
 )
 
-// gaps lists all that the run's figures leave out. Each gap is a warning for whoever reads them, and
-// the gate does not pass a change that makes one larger. To teach it of another, add that here, and
-// add a way to exploit it to the disguises in cli/mutation_test.go.
+// gaps lists the work that the run's figures leave out. The gate does not pass a change that makes a gap
+// larger, and most are also warnings (warnings.go). To teach it of another, add that here, and add a
+// way to exploit it to the disguises in cli/mutation_test.go.
+//
+// A setting that the simulation ignores, such as reasoning_effort, is no gap. It goes with its calls, in basis.go.
 func (r *Record) gaps() []samples.Gap {
 	return slices.Concat(
 		r.unsupportedGaps(), r.priceGaps(), r.cacheGaps(), r.timeGaps(), r.answerGaps(), r.failureGaps(), r.backgroundGaps(), r.outsideGaps())
 }
 
-// measured returns the gap with one of its amounts.
-func measured[T int | int64](gap samples.Gap, amount T, measure string) samples.Gap {
+// withAmount returns the gap with one of its amounts.
+func withAmount[T int | int64](gap samples.Gap, amount T, measure string) samples.Gap {
 	gap.Amount = float64(amount)
 	gap.Measure = measure
 	return gap
@@ -43,7 +43,7 @@ func (r *Record) unsupportedGaps() []samples.Gap {
 	for _, c := range calls {
 		bytes += c.Size
 	}
-	return []samples.Gap{measured(gap, len(calls), "calls"), measured(gap, bytes, "bytes")}
+	return []samples.Gap{withAmount(gap, len(calls), "calls"), withAmount(gap, bytes, "bytes")}
 }
 
 // answerGaps count the answers that a program should not have been given, or would not really be.
@@ -53,7 +53,7 @@ func (r *Record) answerGaps() []samples.Gap {
 		if calls := stats.Filter(r.Calls, func(c provider.Call) bool { return isAnswered(c) && test(c) }); len(calls) > 0 {
 			gap.What = doc.Count(len(calls), "call") + " " + gap.What
 			gap.Fix += " the first, which is " + describeCall(calls[0])
-			gaps = append(gaps, measured(gap, len(calls), measure))
+			gaps = append(gaps, withAmount(gap, len(calls), measure))
 		}
 	}
 	count(func(c provider.Call) bool { return c.Unscripted }, "default answers", samples.Gap{
@@ -77,7 +77,7 @@ func (r *Record) failureGaps() []samples.Gap {
 	for _, w := range r.Workflows {
 		ms += oneIf(w.Err != nil) * w.latency().Milliseconds()
 	}
-	return []samples.Gap{measured(samples.Gap{
+	return []samples.Gap{withAmount(samples.Gap{
 		Kind: samples.Failures, OneWay: true, Scale: r.totalLatency(),
 		What: fmt.Sprintf("%d of %d workflows failed, and are not in the latencies", r.Figures().Failed, len(r.Workflows)),
 		Fix:  fmt.Sprintf("the first is %d: %s", n, excerpt(err.Error())),
@@ -130,7 +130,7 @@ func (r *Record) priceGaps() []samples.Gap {
 			What: "the cost leaves out " + doc.Count(sums.calls, "call") + " with no price",
 			Fix:  fmt.Sprintf("give the model %q the keys input and output", sums.model),
 		}
-		gaps = append(gaps, measured(gap, sums.uncached(), "uncached input tokens"), measured(gap, sums.OutputTokens, "output tokens"))
+		gaps = append(gaps, withAmount(gap, sums.uncached(), "uncached input tokens"), withAmount(gap, sums.OutputTokens, "output tokens"))
 	}
 	return gaps
 }
@@ -154,13 +154,13 @@ func (r *Record) cacheGaps() []samples.Gap {
 			reads.Inverse = true
 			reads.OneWay = true
 			reads.Scale = whole
-			gaps = append(gaps, measured(reads, whole*sums.CacheReadTokens/max(1, sums.InputTokens), "tokens in 10,000"))
+			gaps = append(gaps, withAmount(reads, whole*sums.CacheReadTokens/max(1, sums.InputTokens), "tokens in 10,000"))
 		}
 		if rates.CacheWrite == rates.Input && sums.CacheWriteTokens > 0 {
 			writes := gap("writes to the cache have no price of their own, and are billed as input", "cache_write")
 			writes.OneWay = true
 			writes.Scale = float64(sums.uncached())
-			gaps = append(gaps, measured(writes, sums.CacheWriteTokens, "tokens written"))
+			gaps = append(gaps, withAmount(writes, sums.CacheWriteTokens, "tokens written"))
 		}
 	}
 	return gaps
@@ -180,9 +180,9 @@ func (r *Record) timeGaps() []samples.Gap {
 			What: "the latency leaves out " + doc.Count(sums.calls, "call") + " with no time",
 			Fix:  fmt.Sprintf("give the model %q the keys first_token and per_token", sums.model),
 		}
-		overlapping := measured(gap, overlaps[sums.model], "overlaps with other work")
+		overlapping := withAmount(gap, overlaps[sums.model], "overlaps with other work")
 		overlapping.Inverse = true
-		gaps = append(gaps, measured(gap, sums.calls, "calls"), measured(gap, sums.OutputTokens, "output tokens"), overlapping)
+		gaps = append(gaps, withAmount(gap, sums.calls, "calls"), withAmount(gap, sums.OutputTokens, "output tokens"), overlapping)
 	}
 	return gaps
 }
@@ -227,7 +227,7 @@ func (r *Record) backgroundGaps() []samples.Gap {
 		})
 	}
 	if r.Goroutines > 0 {
-		gaps = append(gaps, measured(samples.Gap{
+		gaps = append(gaps, withAmount(samples.Gap{
 			Kind: samples.Background,
 			What: "workflows left " + doc.Count(r.Goroutines, "goroutine") + " still waiting when the run ended, whose later work is not in the figures",
 			Fix:  "have them end, or start them in start",
@@ -264,7 +264,7 @@ func (r *Record) outsideGaps() []samples.Gap {
 	const leastWait, leastShare = 50 * time.Millisecond, 0.001
 	latency := r.totalLatency()
 	if waited := r.RealWait.Milliseconds(); r.RealWait >= leastWait && float64(waited) >= leastShare*latency {
-		gaps = append(gaps, measured(samples.Gap{
+		gaps = append(gaps, withAmount(samples.Gap{
 			Kind:  samples.RealWait,
 			Scale: latency,
 			What:  "the program waited about " + doc.Time(r.RealWait) + " for something real, which took no virtual time",
@@ -275,7 +275,7 @@ func (r *Record) outsideGaps() []samples.Gap {
 }
 
 func blockedGap(blocked Connections) samples.Gap {
-	return measured(samples.Gap{
+	return withAmount(samples.Gap{
 		Kind: samples.Outside,
 		Name: "network",
 		What: "the program was stopped from reaching the real " + describeConnection(blocked),

@@ -76,7 +76,7 @@ func (r *Record) Scope() Scope {
 
 // Figures adds the run up. They follow from the program and the seed, unless the run was in real time.
 func (r *Record) Figures() Figures {
-	run := fixtures.Ideal{Refused: r.Bill.Refused}
+	run := fixtures.Ideal{Refused: r.Bill.Refused} // described as the simulator would, so that one function makes all figures
 	run.Totals = ledger.Totals{Attempts: r.Bill.Calls, Cost: r.Bill.Cost, Usage: ledger.Usage{Tokens: r.Bill.Tokens}}
 	var latencies, firstOutputs []time.Duration
 	marked := false

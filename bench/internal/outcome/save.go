@@ -11,9 +11,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/flowbench/flowbench/bench/internal/stats"
-
 	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/provider"
 	"github.com/flowbench/flowbench/ledger"

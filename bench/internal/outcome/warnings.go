@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flowbench/flowbench/bench/internal/stats"
-
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
 

@@ -10,10 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/flowbench/flowbench/bench/internal/stats"
-
 	"github.com/flowbench/flowbench/bench/internal/gotool"
 	"github.com/flowbench/flowbench/bench/internal/snapshot"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/bench/internal/workload"
 	"github.com/flowbench/flowbench/runners"
 )

@@ -7,10 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
-
 	"github.com/flowbench/flowbench/bench/internal/chart"
 	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/snapshot"

@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flowbench/flowbench/bench/internal/stats"
-
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 )
 
 // Write adds the tables, the notes on them and the conclusions.

@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flowbench/flowbench/bench/internal/stats"
-
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/ledger/input"
 )
 

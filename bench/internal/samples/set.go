@@ -1,5 +1,8 @@
-// Package samples reads and writes results in the Go benchmark format, which is
-// the only format in which samples pass between flowbench's parts.
+// Package samples holds results in the Go benchmark format, which is the only format in which samples
+// pass between flowbench's parts. It writes that format, and package logs reads it.
+//
+// units.go has the units. What a result line cannot hold goes in comment lines (comments.go). program.go
+// has all that passes between a program's benchmark and the gate: variables one way, and comments back.
 package samples
 
 import (

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
-
 	"github.com/flowbench/flowbench/bench/internal/gotool"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 )

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flowbench/flowbench/bench/internal/stats"
-
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 )
 
 // mostInEvent bounds the figures that are named under one event. Each has a row in the table too.

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/stats"
-
-	"github.com/flowbench/flowbench/bench/internal/doc"
 )
 
 // A View is a history as people read it. Its JSON is the whole history, whatever All is.

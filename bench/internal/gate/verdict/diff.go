@@ -79,7 +79,7 @@ func (r *Report) checkStored(p Policy, before, after *samples.Set) error {
 	if !r.Compared() && !r.nothingJudged() {
 		return fmt.Errorf("nothing could be compared, as %s", r.whyNothing(p, before, after))
 	}
-	hasMemory := r.has(func(row *Row) bool { return IsMemory(row.Unit) && row.Samples > 0 })
+	hasMemory := r.has(func(row *Row) bool { return samples.IsMemory(row.Unit) && row.Samples > 0 })
 	if p.GateMemory && !p.GateTime && !hasMemory {
 		return fmt.Errorf("%s and %s have no allocations in common to compare; run both with -benchmem", r.Old, r.New)
 	}

@@ -33,7 +33,7 @@ func (m Match) judgeMeasured(row *Row, look Look) {
 	row.Risk = 0.5
 
 	scale := m.scaleOf(row)
-	row.erratic = (scale.divisor != 0 || IsMemory(row.Unit)) && m.overlaps(row.Unit)
+	row.erratic = (scale.divisor != 0 || samples.IsMemory(row.Unit)) && m.overlaps(row.Unit)
 	var shift stats.Shift
 	if m.Paired {
 		shift = m.pairedShift(row, scale, look.Alpha)

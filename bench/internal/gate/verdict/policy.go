@@ -49,14 +49,11 @@ func (p Policy) gates(row *Row) bool {
 	switch {
 	case row.Exact:
 		return true
-	case IsMemory(row.Unit):
+	case samples.IsMemory(row.Unit):
 		return p.GateMemory
 	}
 	return p.GateTime
 }
-
-// IsMemory reports whether the unit is one of those that -benchmem adds.
-func IsMemory(unit string) bool { return unit == samples.Bytes || unit == samples.Allocs }
 
 // setThreshold applies the policy's threshold and rules to a row. A rule may also stop the row from failing.
 func (p Policy) setThreshold(m Match, row *Row) {

@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flowbench/flowbench/ledger"
-
 	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/ledger"
 )
 
 // A Report is a whole comparison. Give it each benchmark's rows with [Report.Add], and then call [Report.Conclude].
@@ -36,7 +35,7 @@ type Report struct {
 }
 
 // Remark adds a sentence that is shown under the rows, unless it is there already.
-func (r *Report) Remark(sentence string) { r.Remarks = appendNew(r.Remarks, sentence) }
+func (r *Report) Remark(sentence string) { r.Remarks = doc.Distinct(append(r.Remarks, sentence)) }
 
 // Add adds a benchmark's rows, and says if a cost on either side is not the whole, exact bill.
 func (r *Report) Add(m Match, rows ...*Row) {
@@ -127,7 +126,7 @@ func (r *Report) remarkOnUnits() {
 				"Where it does, it is judged as measured.", row.Unit))
 		}
 		if row.Verdict == NotJudged {
-			undeclared = appendNew(undeclared, row.Unit)
+			undeclared = doc.Distinct(append(undeclared, row.Unit))
 		}
 	}
 	if len(undeclared) > 0 {
@@ -221,7 +220,7 @@ func (r *Report) WhyUndecided(remedy string) error {
 		if row.TooFewSamples {
 			tooFew++
 		} else if row.undecided() {
-			doubts = appendNew(doubts, row.Unit)
+			doubts = doc.Distinct(append(doubts, row.Unit))
 		}
 	}
 	switch {
@@ -240,8 +239,8 @@ func (r *Report) WorstBenchmarks() (bench string, packages []string) {
 	var patterns []string
 	for _, row := range r.worstFirst() {
 		if (row.Fails || row.undecided() && r.Undecided) && len(patterns) < most {
-			patterns = appendNew(patterns, row.Selector.Bench)
-			packages = appendNew(packages, row.Selector.Package)
+			patterns = doc.Distinct(append(patterns, row.Selector.Bench))
+			packages = doc.Distinct(append(packages, row.Selector.Package))
 		}
 	}
 	return strings.Join(patterns, "|"), packages
@@ -265,7 +264,7 @@ func (r *Report) AcceptTrailers() (names []string) {
 		if wholeFunctions {
 			name, _, _ = strings.Cut(row.Benchmark, "/")
 		}
-		names = appendNew(names, r.withPackage(row, name))
+		names = doc.Distinct(append(names, r.withPackage(row, name)))
 	}
 	return names
 }
@@ -274,7 +273,7 @@ func (r *Report) AcceptTrailers() (names []string) {
 func (r *Report) AcceptPattern() string {
 	var names []string
 	for _, row := range r.acceptable() {
-		names = appendNew(names, regexp.QuoteMeta(row.Benchmark+" "+row.Unit))
+		names = doc.Distinct(append(names, regexp.QuoteMeta(row.Benchmark+" "+row.Unit)))
 	}
 	if len(names) == 0 {
 		return ""
@@ -288,13 +287,4 @@ func (r *Report) withPackage(row *Row, name string) string {
 		return row.Package + "." + name
 	}
 	return name
-}
-
-func appendNew(list []string, items ...string) []string {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }

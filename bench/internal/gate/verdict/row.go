@@ -24,6 +24,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/ledger"
 )
@@ -117,7 +118,7 @@ func (m Match) pairsOrWhole() []Pair {
 
 // metrics returns the units that either side has, in the old side's order.
 func (m Match) metrics() []string {
-	units := appendNew(slices.Clone(m.Old.Units), m.New.Units...)
+	units := doc.Distinct(slices.Concat(m.Old.Units, m.New.Units))
 	return slices.DeleteFunc(units, samples.DescribesResponder)
 }
 
