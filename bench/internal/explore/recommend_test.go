@@ -109,6 +109,7 @@ func TestALimitForArrivalsGoesByP95(t *testing.T) {
 
 func TestWorkflowsThatSucceedComeBeforeWhatHalfDoneOnesEarn(t *testing.T) {
 	none := loaded("limit", "2", 0, 0)
+	none.P95 = stats.Estimate{}
 	none.Value = exactly(900)
 	some := loaded("limit", "4", 170, 100)
 	rec := recommend([]*gridRow{none, some}, Targets{})

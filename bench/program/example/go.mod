@@ -7,6 +7,7 @@ require (
 	github.com/flowbench/flowbench v0.0.0
 	github.com/openai/openai-go/v3 v3.105.0
 	github.com/stretchr/testify v1.12.1
+	go.uber.org/goleak v1.3.0
 	golang.org/x/sync v0.25.0
 )
 

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// Pairs come in groups that share a source of bias: a layout, which is an order of the functions in
-	// the binary, or for a program a seed. FewestGroups is the least number that gives an interval.
+	// FewestGroups is the least number of groups of pairs that gives an interval. A group shares a source
+	// of bias: a layout, which is an order of the functions in the binary, or for a program a seed.
 	FewestGroups = 5
 	// EnoughGroups is how many show how much that bias matters. With fewer, they could all
 	// lean one way by chance, so the interval is widened by layoutEffect.
