@@ -40,13 +40,15 @@ func (s *scheduler) post(e *ledger.Entry, kinds ...ledger.Event) {
 // observers. So both see the same ones in the same order. Only an error or a cancel event carries err.
 func (a *attempt) emit(err error, kinds ...ledger.Event) {
 	s := a.sched
-	s.post(&a.entry, kinds...)
-	if len(s.config.Observers) > 0 {
-		a.notify(err, kinds)
+	if len(s.config.Observers) == 0 { // the common case, which then keeps no argument across the call
+		s.post(&a.entry, kinds...)
+		return
 	}
+	a.postAndNotify(err, kinds)
 }
 
-func (a *attempt) notify(err error, kinds []ledger.Event) {
+func (a *attempt) postAndNotify(err error, kinds []ledger.Event) {
+	a.sched.post(&a.entry, kinds...)
 	event := a.task.newEvent()
 	event.Attempt = a.entry.Attempt // the task's count moves on when it is hedged
 	event.Model = a.entry.Model

@@ -79,7 +79,16 @@ func (r *Run[In]) Push(ctx context.Context, in In) (Ticket, error) {
 // PushAll adds a packet for each value in one step, before any is pulled.
 // It ignores the queue's bound, as the values are in memory already.
 func (r *Run[In]) PushAll(values []In) error {
-	return r.pushEach(len(values), func(i int, p *packet) { r.entry.deliver(p, values[i], nil) })
+	s := &r.sched
+	s.mu.Lock()
+	defer s.scheduleAndUnlock()
+	if s.closed {
+		return ErrClosed
+	}
+	for _, in := range values { // not by pushEach, whose call for each packet shows in a batch of tiny jobs
+		r.entry.deliver(s.newPacket(), in, nil)
+	}
+	return s.cancelled()
 }
 
 // pushEach makes n packets in one step, and calls send with each.
