@@ -46,8 +46,7 @@ type recommendation struct {
 // target and only the limit varies, as in a sweep, it goes by time, since time is what a limit
 // costs. It then takes the smallest limit that earns the most, within 5% of the best such time.
 func recommend(rows []*gridRow, t Targets) recommendation {
-	varied := rows[0].Varied
-	rec := recommendation{complete: rows, byTime: !t.given() && len(varied) == 1 && canonical(varied[0].Path) == "limit"}
+	rec := recommendation{complete: rows, byTime: !t.given() && onlyLimitVaries(rows)}
 	if t.Success == nil {
 		rec.complete = losingLeast(rows, rec.byTime)
 	}

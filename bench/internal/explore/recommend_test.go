@@ -184,3 +184,15 @@ func TestSweepAndSimulateAgreeAndLoseNoWorkNeedlessly(t *testing.T) {
 	require.Greater(t, agreed, 20)
 	require.Greater(t, lossAvoided, 10)
 }
+
+func TestRowsAtOtherLoadsHaveTheirOwnDemands(t *testing.T) {
+	s, err := fixtures.Parse("f", strings.NewReader("limit: 2\narrivals: {rate: 1/s, count: 5}\ntasks: [{name: a, delay: 1s}]"))
+	require.NoError(t, err)
+	row := &gridRow{Varied: []fixtures.Setting{{Path: "limit", Value: "2"}}, Scenario: s}
+	points := []*gridRow{atLoad(row, 60), atLoad(row, 240)}
+	quiet := func(int, int) {}
+	require.NoError(t, runRows(t.Context(), simulator{}, points, 1, 0, quiet))
+	require.True(t, points[0].keepsUp())
+	require.False(t, points[1].keepsUp())
+	require.NoError(t, runRows(t.Context(), simulator{}, nil, 1, 0, quiet), "a batch has no curve")
+}

@@ -58,9 +58,14 @@ func runRows(ctx context.Context, engine Engine, rows []*gridRow, seeds int, spe
 
 	// A run in which tasks pile up can take hundreds of megabytes, so those go one at a time.
 	// The demands tell which first runs will, and the first runs which of the others.
+	sharing := 1                                                                // rows that differ only in their limit share the runs that find their demands
+	hasOtherLoad := func(r *gridRow) bool { return r.load() != rows[0].load() } // as the points of a curve have
+	if len(rows) > 0 && onlyLimitVaries(rows) && !slices.ContainsFunc(rows, hasOtherLoad) {
+		sharing = len(rows)
+	}
 	var jobs []func() error
-	for _, row := range rows {
-		jobs = append(jobs, func() error { return row.findDemands(ctx) })
+	for alike := range slices.Chunk(rows, sharing) {
+		jobs = append(jobs, func() error { return findDemands(ctx, alike) })
 	}
 	p := newPool(len(jobs)+total, progress)
 	err := p.run(ctx, runtime.GOMAXPROCS(0), jobs)
@@ -92,9 +97,22 @@ func runRows(ctx context.Context, engine Engine, rows []*gridRow, seeds int, spe
 	return err
 }
 
-func (r *gridRow) findDemands(ctx context.Context) (err error) {
-	r.Demands, err = r.Scenario.Demands(ctx)
-	return r.explain(err)
+func onlyLimitVaries(rows []*gridRow) bool {
+	varied := rows[0].Varied
+	return len(varied) == 1 && canonical(varied[0].Path) == "limit"
+}
+
+// findDemands takes rows that differ at most in their limit.
+func findDemands(ctx context.Context, rows []*gridRow) error {
+	var limits []int
+	for _, row := range rows {
+		limits = append(limits, row.Scenario.Limit)
+	}
+	demands, err := rows[0].Scenario.Demands(ctx, limits)
+	for i, row := range rows {
+		row.Demands = demands[i]
+	}
+	return rows[0].explain(err)
 }
 
 // run makes the run of the nth seed, counted from 0. A runner that cannot take the row skips it.
