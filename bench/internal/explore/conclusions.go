@@ -45,7 +45,7 @@ func (f *Forecast) describeChoice() []string {
 	var sentences []string
 	switch {
 	case f.choice.byTime:
-		sentences = []string{lead + ". Of the limits that lose the least work, it is the smallest within 5% of their best time."}
+		sentences = []string{lead + ", the smallest of those that lose the least work and are within 5% of their best time."}
 	case !f.anyRow(isPriced):
 		sentences = []string{lead + ", the smallest or first that " + f.goal() + ". Costs are unknown."}
 	case f.anyRow(notWhole):
