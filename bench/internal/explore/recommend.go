@@ -46,7 +46,8 @@ type recommendation struct {
 // target and only the limit varies, as in a sweep, it goes by time, since time is what a limit
 // costs. It then takes the smallest limit that earns the most, within 5% of the best such time.
 func recommend(rows []*gridRow, t Targets) recommendation {
-	rec := recommendation{complete: rows, byTime: !t.given() && onlyLimitVaries(rows)}
+	varied := rows[0].Varied
+	rec := recommendation{complete: rows, byTime: !t.given() && len(varied) == 1 && isLimit(varied[0])}
 	if t.Success == nil {
 		rec.complete = losingLeast(rows, rec.byTime)
 	}

@@ -58,13 +58,8 @@ func runRows(ctx context.Context, engine Engine, rows []*gridRow, seeds int, spe
 
 	// A run in which tasks pile up can take hundreds of megabytes, so those go one at a time.
 	// The demands tell which first runs will, and the first runs which of the others.
-	sharing := 1                                                                // rows that differ only in their limit share the runs that find their demands
-	hasOtherLoad := func(r *gridRow) bool { return r.load() != rows[0].load() } // as the points of a curve have
-	if len(rows) > 0 && onlyLimitVaries(rows) && !slices.ContainsFunc(rows, hasOtherLoad) {
-		sharing = len(rows)
-	}
 	var jobs []func() error
-	for alike := range slices.Chunk(rows, sharing) {
+	for _, alike := range stats.GroupBy(rows, (*gridRow).allButLimit) {
 		jobs = append(jobs, func() error { return findDemands(ctx, alike) })
 	}
 	p := newPool(len(jobs)+total, progress)
@@ -97,12 +92,16 @@ func runRows(ctx context.Context, engine Engine, rows []*gridRow, seeds int, spe
 	return err
 }
 
-func onlyLimitVaries(rows []*gridRow) bool {
-	varied := rows[0].Varied
-	return len(varied) == 1 && canonical(varied[0].Path) == "limit"
+func isLimit(s fixtures.Setting) bool { return canonical(s.Path) == "limit" }
+
+// allButLimit is the same for rows that differ only in their limit. It has the load, since the
+// points of a curve differ in that and not in their settings.
+func (r *gridRow) allButLimit() string {
+	others := slices.DeleteFunc(slices.Clone(r.Varied), isLimit)
+	return fmt.Sprintf("%q %v", others, r.load())
 }
 
-// findDemands takes rows that differ at most in their limit.
+// findDemands takes rows that differ at most in their limit, so that they share the runs that it makes.
 func findDemands(ctx context.Context, rows []*gridRow) error {
 	var limits []int
 	for _, row := range rows {

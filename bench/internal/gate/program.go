@@ -144,16 +144,15 @@ func complete(s, other *fixtures.Scenario) *fixtures.Scenario {
 	}
 	for name, model := range load.Models {
 		others := other.Models[name]
+		capacity := cmp.Or(model.Capacity, others.Capacity)
 		if !model.Timed() && !model.RateLimited() && !model.FailsByChance() && model.Burst == 0 {
-			capacity := model.Capacity // all that it has, but for its prices
-			model = others
-			model.Capacity = capacity
+			model = others // it has at most prices and a capacity of its own
 		}
 		if !model.Timed() {
 			model.FirstToken = others.FirstToken
 			model.PerToken = others.PerToken
 		}
-		model.Capacity = cmp.Or(model.Capacity, others.Capacity)
+		model.Capacity = capacity
 		model.Prices = nil // the rates have those of both
 		model.Tiers = nil
 		load.Models[name] = model

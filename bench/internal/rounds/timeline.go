@@ -109,13 +109,21 @@ type identity struct {
 // runsOf returns the group's runs that have attempts. They are all of one scenario.
 func runsOf(s *snapshot.Stored, group Group) ([]talliedRun, error) {
 	var runs []talliedRun
+	var plan *fixtures.Plan
 	for _, run := range s.Runs.Runs {
 		scenario := s.Runs.Workloads[run.Workload].Scenario
 		inGroup := slices.ContainsFunc(group.Results, func(r Result) bool { return r.Benchmark == run.Benchmark })
 		if !inGroup || scenario == nil || len(run.Attempts) == 0 {
 			continue
 		}
-		agents, err := tally(run, scenario)
+		if len(runs) == 0 || scenario != runs[len(runs)-1].scenario {
+			var err error
+			plan, err = scenario.Plan()
+			if err != nil {
+				return nil, err
+			}
+		}
+		agents, err := tally(run, plan)
 		if err != nil {
 			return nil, err
 		}
@@ -124,12 +132,8 @@ func runsOf(s *snapshot.Stored, group Group) ([]talliedRun, error) {
 	return runs, nil
 }
 
-// tally takes from the scenario's plan what a stored attempt leaves out: its ID, its model and its usage.
-func tally(run workload.Run, scenario *fixtures.Scenario) ([]*outcome.Agent, error) {
-	plan, err := scenario.Plan()
-	if err != nil {
-		return nil, err
-	}
+// tally takes from the plan what a stored attempt leaves out: its ID, its model and its usage.
+func tally(run workload.Run, plan *fixtures.Plan) ([]*outcome.Agent, error) {
 	ids := map[identity]int64{}
 	for id := range plan.Steps {
 		ids[identity{plan.Steps[id].Name, false}] = int64(id)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	morestats "github.com/aclements/go-moremath/stats"
+	"github.com/aclements/go-moremath/vec"
 )
 
 // An Estimate is a figure's mean over some seeds.
@@ -37,28 +38,20 @@ func MeanOf(values []float64) Estimate {
 	}
 	n := float64(len(values))
 	t := studentT(n-1, 0.05)
-	return Estimate{Mean: sumOf(values) / n, Margin: t * morestats.StdDev(values) / math.Sqrt(n), Seeds: len(values)}
+	return Estimate{Mean: vec.Sum(values) / n, Margin: t * morestats.StdDev(values) / math.Sqrt(n), Seeds: len(values)}
 }
 
 // RatioOf estimates the sum of the parts over that of the wholes. Its margin comes from how far
 // each seed's part is from what the ratio predicts, which is the delta method.
 func RatioOf(parts, wholes []float64) Estimate {
-	if sumOf(wholes) == 0 {
+	if vec.Sum(wholes) == 0 {
 		return Estimate{}
 	}
-	ratio := sumOf(parts) / sumOf(wholes)
+	ratio := vec.Sum(parts) / vec.Sum(wholes)
 	residuals := make([]float64, len(parts))
 	for i := range parts {
 		residuals[i] = parts[i] - ratio*wholes[i]
 	}
-	meanWhole := sumOf(wholes) / float64(len(wholes))
+	meanWhole := vec.Sum(wholes) / float64(len(wholes))
 	return Estimate{Mean: ratio, Margin: MeanOf(residuals).Margin / meanWhole, Seeds: len(parts)}
-}
-
-func sumOf(values []float64) float64 {
-	total := 0.0
-	for _, v := range values {
-		total += v
-	}
-	return total
 }

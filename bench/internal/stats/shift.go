@@ -3,6 +3,8 @@ package stats
 import (
 	"math"
 	"slices"
+
+	"github.com/aclements/go-moremath/vec"
 )
 
 // A Shift is an estimate of new minus old. Its bounds are infinite if there are
@@ -99,7 +101,7 @@ func rankSumCounts(m, n int) []float64 {
 // exactRank returns how many of the statistic's lowest values together have a
 // probability of at most alpha/2.
 func exactRank(counts []float64, alpha float64) int {
-	total := sumOf(counts)
+	total := vec.Sum(counts)
 	tail := 0.0
 	for rank, count := range counts {
 		tail += count
