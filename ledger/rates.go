@@ -104,6 +104,17 @@ func (r *Rates) Price(model string, u Usage) (Money, error) {
 	return r.price(&t, &u, r.PerAttempt)
 }
 
+// Quote returns what a call costs in a tier of service, such as "priority", and how far that can be
+// trusted. The standard tier is "". A price that overflows is the largest there is.
+func (r *Rates) Quote(model, service string, u Usage) (Money, Certainty) {
+	t := r.tariff(model, service, u.InputTokens)
+	price, _ := r.price(&t, &u, 0)
+	certainty := Certainty{Estimated: t.Doubt != "" || t.lacksService}
+	t.lacksService = false // another tier's price may be too high as well as too low
+	certainty.LowerBound = !r.covers(&t, &u)
+	return price, certainty
+}
+
 // Covers reports whether there is a rate for all of u.
 func (r *Rates) Covers(model string, u Usage) bool {
 	t := r.tariff(model, "", u.InputTokens)

@@ -1,8 +1,10 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -58,29 +60,66 @@ func PriceKeys[T any](keys []PriceKey[T], others ...string) *Keys {
 	return NewKeys(append(names, others...))
 }
 
-var tierKeys = PriceKeys(TokenPrices, "above")
+// The keys of the prices that a tier does not inherit one by one, as it does the [TokenPrices].
+const (
+	// HourWriteKey is for a model and for each tier. Its default is [HourWrite].
+	HourWriteKey = "cache_write_1h"
+	// SearchKey is for a model, and holds in all of its tiers.
+	SearchKey = "per_search"
+)
 
-// Prices reads the [TokenPrices] and the "tiers" of a model, whose mapping may have those keys.
-// The base is nil if it has no price. The tiers are sorted, and each has the prices that it leaves
-// out from the one below.
+// HourWrite returns the usual price of tokens that are cached for an hour: twice that of input.
+func HourWrite(r *ledger.ModelRates) ledger.Money { return 2 * min(r.Input, math.MaxInt64/2) }
+
+var tierKeys = PriceKeys(TokenPrices, HourWriteKey, "above", "service")
+
+// Prices reads the prices and the "tiers" of a model, whose mapping may have those keys. The base is
+// nil if it has no price. The tiers are sorted. Each has the prices that it leaves out from the one below
+// it in the same service, or else from the base.
 func (f Field) Prices(keys *Keys) (base *ledger.ModelRates, tiers []ledger.Tier) {
 	prices := f.givenPrices(keys)
-	if len(prices) > 0 {
-		base = new(prices.rates())
+	if len(prices) == 0 {
+		for _, key := range [...]string{"tiers", HourWriteKey, SearchKey} {
+			if given, ok := f.Find(keys, key); ok {
+				given.Errorf("the model has %s but no prices below them; add input and output", key)
+			}
+		}
+		return nil, nil
+	}
+	base = new(f.withHourWrite(keys, prices.rates()))
+	if price, ok := f.Find(keys, SearchKey); ok {
+		base.PerSearch = price.Money()
 	}
 	list, hasTiers := f.Find(keys, "tiers")
 	if !hasTiers {
 		return base, nil
 	}
-	if base == nil {
-		list.Errorf("the model has tiers but no prices below them; add input and output")
-	}
-	byThreshold := list.tierPrices()
-	for _, above := range slices.Sorted(maps.Keys(byThreshold)) {
-		maps.Copy(prices, byThreshold[above])
-		tiers = append(tiers, ledger.Tier{Above: above, ModelRates: prices.rates()})
+	fields := list.tierFields()
+	inherited := map[string]givenPrices{} // by service
+	for _, tier := range slices.SortedFunc(maps.Keys(fields), CompareTiers) {
+		if inherited[tier.Service] == nil {
+			inherited[tier.Service] = maps.Clone(prices)
+		}
+		field := fields[tier]
+		maps.Copy(inherited[tier.Service], field.givenPrices(tierKeys))
+		tier.ModelRates = field.withHourWrite(tierKeys, inherited[tier.Service].rates())
+		tier.PerSearch = base.PerSearch
+		tiers = append(tiers, tier)
 	}
 	return base, tiers
+}
+
+// CompareTiers orders tiers by their service, the standard one first, and then by their threshold.
+func CompareTiers(a, b ledger.Tier) int {
+	return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Above, b.Above))
+}
+
+func (f Field) withHourWrite(keys *Keys, rates ledger.ModelRates) ledger.ModelRates {
+	rates.CacheWrite1h = HourWrite(&rates)
+	if price, ok := f.Find(keys, HourWriteKey); ok {
+		rates.CacheWrite1h = price.PerMillion()
+	}
+	return rates
 }
 
 // DropInheritedPrices takes out of a model's tiers each price that they would get from below anyway.
@@ -93,6 +132,9 @@ func (f Field) DropInheritedPrices(keys *Keys) {
 	none, _ := ReadValue("", "none") // which cannot fail
 	below := f.givenPrices(keys)
 	for tier := range list.Items() {
+		if _, ofService := tier.Find(tierKeys, "service"); ofService {
+			continue
+		}
 		own := tier.givenPrices(tierKeys)
 		for _, key := range TokenPrices {
 			if price, given := own[key.Name]; given && price != *key.Field(new(below.rates())) {
@@ -104,21 +146,30 @@ func (f Field) DropInheritedPrices(keys *Keys) {
 	}
 }
 
-// tierPrices reads a list of tiers, and returns their prices by threshold.
-func (f Field) tierPrices() map[int64]givenPrices {
-	byThreshold := map[int64]givenPrices{}
-	for tier := range f.Items() {
-		tier.Key = "a tier"
-		var above int64
-		if threshold, ok := tier.Find(tierKeys, "above"); ok {
-			above = threshold.Count()
+// Services are the tiers of service that a model can have prices for.
+var Services = []string{"priority", "flex", "fast"}
+
+// tierFields returns the items of a list of tiers, each under its service and its threshold.
+func (f Field) tierFields() map[ledger.Tier]Field {
+	fields := map[ledger.Tier]Field{}
+	for field := range f.Items() {
+		field.Key = "a tier"
+		var tier ledger.Tier
+		if threshold, ok := field.Find(tierKeys, "above"); ok {
+			tier.Above = threshold.Count()
 		}
-		if above == 0 || byThreshold[above] != nil {
-			tier.Errorf("each tier needs a threshold of its own in input tokens, as in \"above: 200000\"")
+		if service, ok := field.Find(tierKeys, "service"); ok {
+			tier.Service = service.Text()
+			if !slices.Contains(Services, tier.Service) {
+				service.Errorf("there is no service %q; %s", tier.Service, Suggest(tier.Service, Services))
+			}
 		}
-		byThreshold[above] = tier.givenPrices(tierKeys)
+		if _, taken := fields[tier]; taken || tier == (ledger.Tier{}) {
+			field.Errorf("each tier needs a threshold of its own in input tokens, as in \"above: 200000\", or a service")
+		}
+		fields[tier] = field
 	}
-	return byThreshold
+	return fields
 }
 
 // givenPrices are the prices that a file spells out, by key.

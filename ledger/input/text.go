@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -69,6 +70,11 @@ func Suggest(word string, known []string) string {
 		return fmt.Sprintf("did you mean %q?", known[i])
 	}
 	return OneOf(known)
+}
+
+// OneLetterApart reports whether adding, dropping or changing one character turns a into b.
+func OneLetterApart(a, b string) bool {
+	return max(len(a)-len(b), len(b)-len(a)) <= utf8.UTFMax && distance([]rune(a), []rune(b)) == 1
 }
 
 // OneOf returns the fix that lists the known words.

@@ -220,7 +220,7 @@ func (t *Table) FlatRates() ledger.Rates { return t.flat }
 // The keys of flowbench's own file: those of a scenario that are about prices.
 var (
 	fileKeys  = input.NewKeys([]string{"version", "models", "rates"})
-	modelKeys = input.PriceKeys(input.TokenPrices, "tiers").WithHint(onlyPrices)
+	modelKeys = input.PriceKeys(input.TokenPrices, input.HourWriteKey, input.SearchKey, "tiers").WithHint(onlyPrices)
 	rateKeys  = input.PriceKeys(input.FlatRates)
 )
 

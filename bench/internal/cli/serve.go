@@ -1,9 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -15,32 +20,52 @@ import (
 
 func (a *app) serve() *cobra.Command {
 	var address string
+	var speed float64
 	cmd := &cobra.Command{
-		Use:   "serve FILE",
-		Short: "Stand in for OpenAI and Anthropic, for a program in any language",
-		Long: `serve answers OpenAI's chat completions and responses, and Anthropic's messages,
-in real time. FILE is a scenario with models, and perhaps replies.
+		Use:   "serve [FILE]",
+		Short: "Stand in for OpenAI, Anthropic and Gemini, for a program in any language",
+		Long: `serve answers the APIs of OpenAI, Anthropic and Gemini in real time. FILE is a scenario
+with models, and perhaps replies. Without one, the well-known models answer at once.
 
-The first line of the output is the server's URL. Give it to Anthropic's SDK as it
-is, and to OpenAI's with /v1 added. Any key will do. GET /bill gives the bill so far.
+The first line of the output is the server's URL. Give it to the SDKs of Anthropic and
+Gemini as it is, and to OpenAI's with /v1 added. Any key will do. GET /bill gives the
+bill so far. Each request that gets an error is logged, with the reason.
 
 Ctrl-C or SIGTERM prints the bill, and exits with 0.`,
 		Example: `  flowbench serve provider.yaml
-  flowbench serve provider.yaml --listen 8080 --format json`,
-		Args: arguments(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error { return a.serveFile(cmd.Context(), args[0], address) },
+  flowbench serve provider.yaml --listen 8080 --speed 10 --format json`,
+		Args: arguments(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.serveFile(cmd.Context(), strings.Join(args, ""), address, speed)
+		},
 	}
 	cmd.Flags().StringVar(&address, "listen", defaultAddress, "listen on `ADDR`: HOST:PORT, or only a port, which stays on 127.0.0.1")
+	cmd.Flags().Float64Var(&speed, "speed", 1, "divide every delay by `N`; rate limits refill N times as fast")
 	a.formatFlag(cmd)
 	return cmd
 }
 
-func (a *app) serveFile(ctx context.Context, file, address string) error {
-	scenario, err := fixtures.LoadProgram(file)
-	if err != nil {
-		return err
+// Within these speeds, the scenario's clock runs for over two days before it would overflow.
+const slowestServe, fastestServe = 0.001, 10_000
+
+func (a *app) serveFile(ctx context.Context, file, address string, speed float64) error {
+	if inRange := slowestServe <= speed && speed <= fastestServe; !inRange {
+		return fmt.Errorf("--speed is %v; give a number from %v to %v", speed, slowestServe, fastestServe)
 	}
-	simulated, err := provider.New(scenario, provider.Options{})
+	scenario := &fixtures.Scenario{}
+	if file != "" {
+		var err error
+		if scenario, err = fixtures.LoadProgram(file); err != nil {
+			return err
+		}
+	}
+	var logging sync.Mutex
+	simulated, err := provider.New(scenario, provider.Options{Speed: speed, TurnedDown: func(r *http.Request, status int, reason string) {
+		logging.Lock()
+		defer logging.Unlock()
+		// The query is left out, since Gemini's key may be in it.
+		fmt.Fprintf(a.stderr, "%d %s %.200s: %s\n", status, r.Method, r.URL.EscapedPath(), printable(strings.TrimPrefix(reason, "flowbench: ")))
+	}})
 	if err != nil {
 		return err
 	}
@@ -56,11 +81,21 @@ func (a *app) serveFile(ctx context.Context, file, address string) error {
 	if _, err := fmt.Fprintln(a.stdout, urlOf(listener.Addr())); err != nil {
 		return err
 	}
-	a.tell("serving " + file + "; Ctrl-C stops it and prints the bill")
+	a.tell("serving " + cmp.Or(file, "the well-known models") + "; Ctrl-C stops it and prints the bill")
 
 	// The bill is printed even if the listener fails: those calls were still made.
 	serveErr := serveHTTP(ctx, listener, simulated)
 	return errors.Join(serveErr, a.print(servedBill{Bill: simulated.Bill()}))
+}
+
+// printable makes one line of a text that may quote a request.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text)
 }
 
 // A servedBill is the provider's. Its JSON is that of GET /bill.
@@ -78,6 +113,12 @@ func (b servedBill) Write(d *doc.Doc) {
 	}
 	if b.Unsupported > 0 {
 		notes = append(notes, doc.Count(b.Unsupported, "request")+" got a 4xx for being unsupported or malformed; the reply says why.")
+	}
+	if b.MadeUp > 0 {
+		notes = append(notes, doc.Count(b.MadeUp, "answer")+" came from no rule, and had a few words: set real lengths with output_tokens and reasoning_tokens.")
+	}
+	for _, mark := range b.Marks.List() {
+		notes = append(notes, "The bill has "+mark.What+": "+mark.Fix+".")
 	}
 	d.Say(notes...)
 }

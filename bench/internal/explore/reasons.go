@@ -111,8 +111,8 @@ func (f *Forecast) fasterCalls(r *gridRow) string {
 			continue
 		}
 		model := r.Scenario.Models[t.Model]
-		byModel = byModel || model.FirstToken != nil || model.PerToken != nil
-		byChance = byChance || model.FirstToken.Varies() || model.PerToken.Varies()
+		byModel = byModel || model.Timed()
+		byChance = byChance || model.TimeVaries()
 	}
 	var remedies []string
 	if byModel {

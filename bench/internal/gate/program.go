@@ -134,27 +134,24 @@ func complete(s, other *fixtures.Scenario) *fixtures.Scenario {
 	load := &fixtures.Scenario{
 		Name:     "shared",
 		Arrivals: s.Arrivals,
-		Rates: ledger.Rates{
-			Per1KTokens: cmp.Or(s.Rates.Per1KTokens, other.Rates.Per1KTokens),
-			Models:      overlay(other.Rates.Models, s.Rates.Models),
-			Tiers:       overlay(other.Rates.Tiers, s.Rates.Tiers),
-		},
-		Models: overlay(other.Models, s.Models),
-		Tools:  overlay(other.Tools, s.Tools),
+		Rates:    ledger.Rates{Per1KTokens: cmp.Or(s.Rates.Per1KTokens, other.Rates.Per1KTokens)},
+		Models:   overlay(other.Models, s.Models),
+		Tools:    overlay(other.Tools, s.Tools),
 	}
-	for name, model := range load.Models {
-		others := other.Models[name]
-		capacity := cmp.Or(model.Capacity, others.Capacity)
-		if !model.Timed() && !model.RateLimited() && !model.FailsByChance() && model.Burst == 0 {
-			model = others // it has at most prices and a capacity of its own
+	for name, own := range load.Models {
+		model, others := own, other.Models[name]
+		if !own.Timed() && !own.RateLimited() && !own.FailsByChance() && own.Burst == 0 {
+			model = others // it has at most prices, rules and a capacity of its own
 		}
 		if !model.Timed() {
-			model.FirstToken = others.FirstToken
-			model.PerToken = others.PerToken
+			model.FirstToken, model.PerToken, model.PerInputToken = others.FirstToken, others.PerToken, others.PerInputToken
 		}
-		model.Capacity = capacity
-		model.Prices = nil // the rates have those of both
-		model.Tiers = nil
+		model.Capacity = cmp.Or(own.Capacity, others.Capacity)
+		model.Rules = own.Rules
+		model.Prices, model.Tiers = own.Prices, own.Tiers
+		if own.Prices == nil {
+			model.Prices, model.Tiers = others.Prices, others.Tiers
+		}
 		load.Models[name] = model
 	}
 	return load

@@ -26,6 +26,8 @@ func (r *Record) basis(file string) *samples.Basis {
 	b := &samples.Basis{
 		Scenario: file,
 		Seed:     SeedOf(r.Scenario),
+		Provider: provider.Revision,
+		Script:   checksum(r.Scenario.Replies),
 		Calls:    r.groupCalls(answered, replies),
 		Gaps:     append(r.gaps(), varyingReplyGaps(answered, replies)...),
 	}
@@ -53,6 +55,9 @@ func (r *Record) groupCalls(calls []provider.Call, replies map[*fixtures.Reply]s
 		if len(agents) <= mostAgents {
 			g.Agent = c.Agent
 		}
+		if c.Reply != nil && c.Reply.Effort != "" {
+			g.Effort = c.Effort
+		}
 		for _, setting := range c.Settings {
 			g.Settings = append(g.Settings, describeSetting(setting, len(values[setting.Key])))
 		}
@@ -70,7 +75,7 @@ func (r *Record) groupCalls(calls []provider.Call, replies map[*fixtures.Reply]s
 }
 
 func chosenByText(c provider.Call) bool {
-	return fromFunction(c) || c.Reply != nil && c.Reply.Contains != ""
+	return fromFunction(c) || c.Reply != nil && cmp.Or(c.Reply.Contains, c.Reply.Schema, c.Reply.Offers) != ""
 }
 
 func fromFunction(c provider.Call) bool { return c.Reply != nil && c.Rule == 0 }
@@ -87,17 +92,31 @@ func describeSource(c provider.Call) string {
 
 // describeRule gives its number, and what it matches.
 func describeRule(number int, rule *fixtures.Reply) string {
-	if matches := cmp.Or(rule.Contains, rule.Agent, rule.Model); matches != "" {
+	if matches := matchOf(rule); matches != "" {
 		return fmt.Sprintf("number %d (%.40q)", number, matches)
 	}
 	return fmt.Sprintf("number %d", number)
 }
 
-func toolOf(reply *fixtures.Reply) string {
-	if reply.ToolCall == nil {
-		return ""
+// matchOf returns the most telling of what a rule matches by, or "" if it matches all.
+func matchOf(rule *fixtures.Reply) string {
+	turn := ""
+	if rule.Turn > 0 {
+		turn = "turn " + strconv.Itoa(rule.Turn)
 	}
-	return reply.ToolCall.Name
+	return cmp.Or(rule.Contains, rule.Schema, rule.Offers, rule.Agent, rule.Effort, turn, rule.Model)
+}
+
+func toolOf(reply *fixtures.Reply) string {
+	if calls := reply.Calls(); len(calls) > 0 {
+		return calls[0].Name
+	}
+	return ""
+}
+
+func checksum[T fixtures.Reply | []fixtures.Reply](replies T) uint32 {
+	text, _ := json.Marshal(replies) // a valid reply always marshals
+	return crc32.ChecksumIEEE(text)
 }
 
 // varyingPrefix starts the name that a function's replies share, if it makes them anew for each request.
@@ -114,12 +133,7 @@ func nameReplies(calls []provider.Call, workflows int) map[*fixtures.Reply]strin
 			continue
 		}
 		if names[c.Reply] == "" {
-			answer := *c.Reply
-			answer.Model = ""
-			answer.Agent = ""
-			answer.Contains = ""
-			text, _ := json.Marshal(answer) // a valid reply always marshals
-			names[c.Reply] = strconv.FormatUint(uint64(crc32.ChecksumIEEE(text)), 16)
+			names[c.Reply] = strconv.FormatUint(uint64(checksum(c.Reply.Answer())), 16)
 		}
 		name := names[c.Reply]
 		if _, seen := firstArrival[name]; !seen {

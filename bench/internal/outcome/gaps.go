@@ -2,6 +2,7 @@ package outcome
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 // A setting that the simulation ignores, such as reasoning_effort, is no gap. It goes with its calls, in basis.go.
 func (r *Record) gaps() []samples.Gap {
 	return slices.Concat(
-		r.unsupportedGaps(), r.priceGaps(), r.cacheGaps(), r.timeGaps(), r.answerGaps(), r.failureGaps(), r.backgroundGaps(), r.outsideGaps())
+		r.unsupportedGaps(), r.markGaps(), r.priceGaps(), r.cacheGaps(), r.timeGaps(), r.answerGaps(), r.failureGaps(), r.backgroundGaps(), r.outsideGaps())
 }
 
 // withAmount returns the gap with one of its amounts.
@@ -39,11 +40,39 @@ func (r *Record) unsupportedGaps() []samples.Gap {
 		What: doc.Count(len(calls), "call") + " could not be simulated, and took no time and no money",
 		Fix:  "the first got this answer: " + excerpt(calls[0].Problem),
 	}
+	if at := slices.IndexFunc(calls, func(c provider.Call) bool { return c.Rejected }); at >= 0 {
+		gap.What = doc.Count(len(calls), "call") + " got an error, and the real API would reject at least one"
+		gap.Fix = "its answer is: " + excerpt(calls[at].Problem)
+	}
 	bytes := 0
 	for _, c := range calls {
 		bytes += c.Size
 	}
 	return []samples.Gap{withAmount(gap, len(calls), "calls"), withAmount(gap, bytes, "bytes")}
+}
+
+// markGaps are for the calls that the provider answered without simulating all of them.
+func (r *Record) markGaps() []samples.Gap {
+	var all provider.Marks
+	var attachments, bytes int
+	counts := map[string]int{}
+	for _, c := range stats.Filter(r.Calls, func(c provider.Call) bool { return c.Status == http.StatusOK }) {
+		all |= c.Marks
+		attachments += c.Attachments
+		bytes += c.AttachedBytes
+		for _, mark := range c.Marks.List() {
+			counts[mark.Name]++
+		}
+	}
+	var gaps []samples.Gap
+	for _, mark := range stats.Filter(all.List(), func(mark provider.Mark) bool { return !mark.IsShared }) {
+		gap := samples.Gap{Kind: samples.Uncounted, Name: mark.Name, What: doc.Count(counts[mark.Name], "call") + " had " + mark.What, Fix: mark.Fix}
+		gaps = append(gaps, withAmount(gap, counts[mark.Name], "calls"))
+		if mark.Name == provider.Attachment.List()[0].Name {
+			gaps = append(gaps, withAmount(gap, attachments, "attachments"), withAmount(gap, bytes, "bytes"))
+		}
+	}
+	return gaps
 }
 
 // answerGaps count the answers that a program should not have been given, or would not really be.
@@ -142,7 +171,7 @@ func (r *Record) cacheGaps() []samples.Gap {
 	priced := stats.Filter(r.Calls, func(c provider.Call) bool { return isAnswered(c) && !c.Unpriced })
 	for _, sums := range sumByModel(priced) {
 		rates, listed := r.Scenario.Rates.Models[sums.model]
-		if listed && rates.Input == 0 {
+		if listed && rates.Input == 0 || !listed && r.Scenario.Rates.Per1KTokens == 0 { // it is free, or has a well-known model's prices
 			continue
 		}
 		gap := func(what, key string) samples.Gap {

@@ -67,10 +67,13 @@ type Connections struct {
 
 // Scope says how to read the run's figures.
 func (r *Record) Scope() Scope {
-	unbilled := func(c provider.Call) bool { return r.lacksPrice(c) || isUnsupported(c) && c.Tool == "" }
+	unbilled := func(c provider.Call) bool { return r.lacksPrice(c) || isUnsupported(c) && !c.Rejected && c.Tool == "" }
 	incomplete := r.StillCalling || r.Escapes.Blocked.Count > 0 || slices.ContainsFunc(r.Calls, unbilled)
 	scope := Scope{Valued: true, Priced: r.hasPrices(), ByWorkflow: true}
-	scope.Certainty = ledger.Certainty{Unknown: !scope.Priced, LowerBound: scope.Priced && incomplete}
+	scope.Certainty = ledger.Certainty{Unknown: true}
+	if scope.Priced {
+		scope.Certainty = r.Bill.Marks.Certainty().And(ledger.Certainty{LowerBound: incomplete})
+	}
 	return scope
 }
 
@@ -104,7 +107,7 @@ func (r *Record) Figures() Figures {
 	timed := r.hasTimes()
 	f.Abandoned = r.Unsent
 	for _, c := range r.Calls {
-		f.Unmodelled += oneIf(isUnsupported(c) || priced && r.lacksPrice(c) || timed && r.isUntimed(c))
+		f.Unmodelled += oneIf(isUnsupported(c) || isPartlyCounted(c) || priced && r.lacksPrice(c) || timed && r.isUntimed(c))
 		f.Abandoned += oneIf(c.Abandoned)
 		f.Unclosed += oneIf(c.Unclosed)
 	}
@@ -180,7 +183,7 @@ func oneIf(condition bool) int64 {
 
 // hasPrices leaves out the scenario's fees, which only tasks pay.
 func (r *Record) hasPrices() bool {
-	return len(r.Scenario.Rates.Models) > 0 || r.Scenario.Rates.Per1KTokens != 0
+	return len(r.Scenario.Rates.Models) > 0 || r.Scenario.Rates.Per1KTokens != 0 || r.Bill.Marks&provider.ListedPrice != 0
 }
 
 func (r *Record) hasTimes() bool {
@@ -188,7 +191,12 @@ func (r *Record) hasTimes() bool {
 }
 
 func isUnsupported(c provider.Call) bool { return c.Problem != "" }
-func isAnswered(c provider.Call) bool    { return c.Tool == "" && c.Status == http.StatusOK }
+func isAnswered(c provider.Call) bool    { return c.Tool == "" && !c.Free && c.Status == http.StatusOK }
+
+// isPartlyCounted reports whether a call has a part whose cost is unknown, such as a file.
+func isPartlyCounted(c provider.Call) bool {
+	return isAnswered(c) && slices.ContainsFunc(c.Marks.List(), func(mark provider.Mark) bool { return mark.LowerBound && !mark.IsShared })
+}
 
 // isUntimed reports whether a call was answered by a model that has no time.
 func (r *Record) isUntimed(c provider.Call) bool {
@@ -199,5 +207,5 @@ func (r *Record) isUntimed(c provider.Call) bool {
 // only one of its two prices is far likelier to lack the other than to give that away.
 func (r *Record) lacksPrice(c provider.Call) bool {
 	rates := r.Scenario.Rates.Models[c.Model]
-	return c.Unpriced || isAnswered(c) && (rates.Input == 0) != (rates.Output == 0)
+	return c.Unpriced || isAnswered(c) && (rates.Input == 0) != (rates.Output == 0) && (rates.Input == 0 || c.Usage.OutputTokens > 0)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/provider"
 	"github.com/flowbench/flowbench/ledger"
+	"github.com/flowbench/flowbench/ledger/prices"
 )
 
 // Scenarios turns the run into scenarios whose tasks are its calls: the whole run, under that name, and its
@@ -32,6 +33,12 @@ func (r *Record) Scenarios(name string) (scenarios []*fixtures.Scenario, warning
 	if f.Refused > 0 && f.Failed > 0 {
 		warnings = append(warnings, "the saved run lacks the calls that failed workflows never got to make, "+
 			"so it is a lighter load; to size a limit, save a run without one")
+	}
+	if slices.ContainsFunc(r.Calls, func(c provider.Call) bool {
+		m := r.Scenario.Models[c.Model]
+		return m.TPM > 0 && m.RateRules != "plain" || m.OutputTPM > 0
+	}) {
+		warnings = append(warnings, "the saved run counts all input and output against tpm, where the provider counts as each vendor does, so it meets that limit otherwise")
 	}
 	replay := newReplay(r)
 	scenarios = append(scenarios, replay.whole(name))
@@ -56,14 +63,21 @@ type replay struct {
 	*Record
 	steps   [][]*step // by workflow; the last of each is its result
 	retries int
+	rates   ledger.Rates // the scenario's, and the well-known models' that the run used
 }
 
 // newReplay leaves out the calls of no workflow.
 func newReplay(record *Record) *replay {
 	r := &replay{Record: record, steps: make([][]*step, len(record.Workflows)), retries: leastRetries}
 	byWorkflow := make([][]provider.Call, len(record.Workflows))
+	card := r.Scenario.RateCard()
+	r.rates = ledger.Rates{Models: card.Models, Tiers: card.Tiers, Per1KTokens: card.Per1KTokens}
 	for _, call := range r.Calls {
-		if call.Arrival >= 0 {
+		if _, isPriced := r.rates.Models[call.Model]; !isPriced && call.Marks&provider.ListedPrice != 0 && card.Per1KTokens == 0 {
+			known, _ := prices.FindKnown(cmp.Or(r.Scenario.Models[call.Model].Like, call.Model))
+			r.rates.Models[call.Model], r.rates.Tiers[call.Model] = known.Rates, known.Tiers
+		}
+		if call.Arrival >= 0 && !call.Free {
 			byWorkflow[call.Arrival] = append(byWorkflow[call.Arrival], call)
 		}
 	}
@@ -101,18 +115,19 @@ func (r *replay) one(name string, n int) *fixtures.Scenario {
 }
 
 func (r *replay) emptyScenario(name string) *fixtures.Scenario {
-	rates := r.Scenario.Rates
 	s := &fixtures.Scenario{
 		Name:   name,
 		Seed:   r.Scenario.Seed,
-		Rates:  ledger.Rates{Models: rates.Models, Tiers: rates.Tiers, Per1KTokens: rates.Per1KTokens},
+		Rates:  r.rates,
 		Models: maps.Clone(r.Scenario.Models),
 	}
 	for name, model := range s.Models {
 		// The calls have their own times, and include what the program did about wrong answers.
 		model.FirstToken = nil
 		model.PerToken = nil
+		model.PerInputToken = nil
 		model.Fail = 0
+		model.Rules = fixtures.Rules{}
 		s.Models[name] = model
 	}
 	return s
@@ -130,7 +145,7 @@ func (r *replay) tasks(n int, workflow string) []fixtures.Task {
 		}
 		if s.Model != "" {
 			task.Model = s.Model
-			task.Usage = fixtures.FixedUsage(s.Usage)
+			r.setUsage(&task, &s.Call)
 			task.Retries = r.retries
 			task.Backoff = backoff
 		}
@@ -143,6 +158,17 @@ func (r *replay) tasks(n int, workflow string) []fixtures.Task {
 		result.Fail = &fixtures.Failure{Times: 1}
 	}
 	return tasks
+}
+
+// setUsage marks a task that costs otherwise than its call did. A task has no searches, tiers of service or writes for an hour.
+func (r *replay) setUsage(task *fixtures.Task, call *provider.Call) {
+	usage := call.Usage
+	usage.Searches, usage.CacheWrite1hTokens = 0, 0
+	cost, _ := r.rates.Quote(call.Model, "", usage)
+	certainty := call.Marks.Certainty()
+	task.Usage = fixtures.FixedUsage(usage)
+	task.Unmetered = certainty.LowerBound || cost < call.Cost
+	task.Estimated = certainty.Estimated || cost > call.Cost
 }
 
 // nameSteps numbers each agent's steps. The number comes last, so no two names are the same.

@@ -1,7 +1,6 @@
 package outcome
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -26,6 +25,14 @@ func (r *Record) warnings() []string {
 		}
 	}
 	warnings = slices.Compact(warnings) // a gap may be measured in several ways
+	for _, mark := range r.Bill.Marks.List() {
+		if mark.IsShared { // the others are gaps
+			warn("the cost has %s; %s", mark.What, mark.Fix)
+		}
+	}
+	if calls := stats.Filter(r.Calls, func(c provider.Call) bool { return isAnswered(c) && c.MadeUp && !c.Unscripted && c.HasTools }); len(calls) > 0 {
+		warn("%s offered tools, and with no replies the model calls one only if it is forced to; add a rule with a tool_call", doc.Count(len(calls), "call"))
+	}
 	if r.Figures().FirstOutput == 0 && slices.ContainsFunc(r.Calls, func(c provider.Call) bool { return c.Streamed }) {
 		warn("the time to the first output is unknown; where a stream's first words are shown, call program.FirstOutput")
 	}
@@ -49,8 +56,8 @@ func (r *Record) unusedRules() []string {
 	}
 	var unused []string
 	for i, rule := range r.Scenario.Replies {
-		// A rule that matches all is a fallback, and is meant to be spare.
-		if cmp.Or(rule.Contains, rule.Agent, rule.Model) != "" && !used[i+1] {
+		// A rule that matches all is a fallback, and is meant to be spare. So is one for another effort.
+		if matchOf(&rule) != "" && rule.Effort == "" && !used[i+1] {
 			unused = append(unused, describeRule(i+1, &rule))
 		}
 	}

@@ -88,6 +88,10 @@ type Basis struct {
 	Binary  uint32 `json:"binary,omitempty"`
 	Tests   uint32 `json:"tests,omitempty"`
 
+	// Provider is the revision of the simulated provider's rules, and Script a checksum of the scenario's replies.
+	Provider int    `json:"provider,omitempty"`
+	Script   uint32 `json:"script,omitempty"`
+
 	Calls []CallGroup `json:"calls"`
 	Gaps  []Gap       `json:"gaps,omitempty"`
 }
@@ -102,6 +106,8 @@ type CallGroup struct {
 	Rule string `json:"rule"`
 	// ByText is set if the reply was chosen by the request's text, so that rewording can lose it.
 	ByText bool `json:"by_text,omitempty"`
+	// Effort is that of the calls, if it chose their reply.
+	Effort string `json:"effort,omitempty"`
 	// Opening is set for the calls with which a workflow begins.
 	Opening bool `json:"opening,omitempty"`
 	// Settings are those that the simulation ignores, each as key=value.
@@ -142,6 +148,7 @@ const (
 	RealWait    GapKind = "wait"        // so is a wait that took no virtual time
 	Unscripted  GapKind = "replies"     // what was answered is no fixed part of the script
 	Unsupported GapKind = "unsupported" // the provider could not simulate the call
+	Uncounted   GapKind = "uncounted"   // the provider answered the call, without a part that it cannot count
 	Truncated   GapKind = "truncated"   // the rest of the answer is missing, and what it was worth
 	Failures    GapKind = "failures"    // their time is in no latency
 	Outside     GapKind = "outside"     // the work was done, or tried, outside the simulation

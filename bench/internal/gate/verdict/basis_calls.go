@@ -70,6 +70,8 @@ func (c basisPairs) replyDoubts() []doubt {
 		}
 		at := slices.IndexFunc(all, func(a *replyCount) bool { return a.agent == lost.agent && a.moved > 0 })
 		switch {
+		case at >= 0 && c.onlyEffortDiffers(before, all[at].groups[newSide]):
+			continue
 		case at >= 0:
 			gained := all[at]
 			d.reason += ", and " + gained.describe(newSide)
@@ -88,6 +90,13 @@ func (c basisPairs) replyDoubts() []doubt {
 		doubts = append(doubts, d)
 	}
 	return doubts
+}
+
+// onlyEffortDiffers reports whether calls got another reply because they ask for another effort, which one
+// script has a rule for. That is the effect which the scenario gives the effort, and is to be judged.
+func (c basisPairs) onlyEffortDiffers(before, after *samples.CallGroup) bool {
+	sameScript := c.pairs[0][oldSide].Script == c.pairs[0][newSide].Script
+	return sameScript && after.Effort != "" && after.Effort != before.Effort && (after.ByText || !before.ByText)
 }
 
 // lostShare reports whether a reply answers a smaller part of its agent's calls.

@@ -41,6 +41,11 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 	switch {
 	case !m.OfProgram():
 		doubts = m.workloadDoubts()
+	case m.Old.Basis != nil && m.New.Basis != nil && m.Old.Basis.Provider != m.New.Basis.Provider:
+		doubts = []doubt{{
+			name: "release", reason: "the two sides are built with releases of flowbench whose providers count tokens and limits differently",
+			remedy: "upgrade flowbench in a change of its own, and accept this", mayHideRegression: true, mayFakeRegression: true,
+		}}
 	case m.Old.Basis != nil && m.New.Basis != nil:
 		c := newBasisPairs(m, threshold)
 		doubts = slices.Concat(c.replyDoubts(), c.gapDoubts(), c.settingDoubts())
