@@ -117,7 +117,9 @@ func CompareTiers(a, b ledger.Tier) int {
 func (f Field) withHourWrite(keys *Keys, rates ledger.ModelRates) ledger.ModelRates {
 	rates.CacheWrite1h = HourWrite(&rates)
 	if price, ok := f.Find(keys, HourWriteKey); ok {
-		rates.CacheWrite1h = price.PerMillion()
+		if rates.CacheWrite1h = price.PerMillion(); rates.CacheWrite1h == 0 { // a ledger takes that for unknown
+			price.Errorf("%s cannot be 0; give a price, or remove it for twice that of input", HourWriteKey)
+		}
 	}
 	return rates
 }

@@ -289,7 +289,7 @@ func ExampleRead() {
 }
 
 func TestPriceFiles(t *testing.T) {
-	want := map[string]ledger.ModelRates{"GPT-x": {Input: 3e9, Output: 15e9, CacheRead: 3e8, CacheWrite: 3e9}}
+	want := map[string]ledger.ModelRates{"GPT-x": {Input: 3e9, Output: 15e9, CacheRead: 3e8, CacheWrite: 3e9, CacheWrite1h: 6e9}}
 	for _, text := range []string{
 		"GPT-x: {input: 3, output: 15, cache_read: 0.30}",
 		"\ufeffModels:\r\n  GPT-x:\r\n    Input: $3\r\n    Output: '15'\r\n    cacheRead: $0.30\r\n",
