@@ -3,12 +3,15 @@ package example_test
 import (
 	"context"
 	"io"
+	"math"
 	"net/http"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/openai/openai-go/v3/packages/ssestream"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/genai"
 )
 
 const anyReply = "[{text: Yes., output_tokens: 100}]"
@@ -17,16 +20,17 @@ var hello = question{text: "Hello"}
 
 func TestErrorsAreTheSDKsOwn(t *testing.T) {
 	for name, c := range map[string]struct {
-		model             string
-		asked             question
-		status            int
-		openai, anthropic string // the error's type
-		says              string
+		model                     string
+		asked                     question
+		status                    int
+		openai, anthropic, gemini string // the error's type
+		says                      string // a regular expression
 	}{
-		"over rpm":         {"rpm: 1", hello, 429, "requests", "rate_limit_error", "small"},
-		"a failure":        {"errors: 100%", hello, 500, "server_error", "api_error", "small"},
-		"an unknown model": {"", question{model: "huge", text: "Hello"}, 404, "invalid_request_error", "not_found_error", "huge"},
-		"a bad limit":      {"", question{text: "Hello", maxTokens: -1}, 400, "invalid_request_error", "invalid_request_error", "tokens"},
+		"over rpm":          {"rpm: 1", hello, 429, "requests", "rate_limit_error", "RESOURCE_EXHAUSTED", "small"},
+		"too large for tpm": {"tpm: 1", hello, 429, "tokens", "rate_limit_error", "RESOURCE_EXHAUSTED", "small"},
+		"a failure":         {"errors: 100%", hello, 500, "server_error", "api_error", "INTERNAL", "^(The server had an|Internal server|Internal) error"},
+		"an unknown model":  {"", question{model: "huge", text: "Hello"}, 404, "invalid_request_error", "not_found_error", "NOT_FOUND", "huge"},
+		"a bad limit":       {"", question{text: "Hello", maxTokens: -1}, 400, "invalid_request_error", "invalid_request_error", "INVALID_ARGUMENT", "[tT]okens"},
 	} {
 		test := func(t *testing.T, r *rig) {
 			_, _ = r.try(t.Context(), t, hello) // uses up an rpm of 1
@@ -35,10 +39,13 @@ func TestErrorsAreTheSDKsOwn(t *testing.T) {
 
 			got := rejectionOf(t, err)
 			require.Equal(t, c.status, got.status)
-			require.Contains(t, got.message, c.says)
-			if r.name == "messages" {
+			require.Regexp(t, c.says, got.message)
+			switch r.name {
+			case "messages":
 				require.Equal(t, c.anthropic, got.kind)
-			} else {
+			case "gemini", "vertex":
+				require.Equal(t, c.gemini, got.kind)
+			default:
 				require.Equal(t, c.openai, got.kind)
 			}
 			require.Equal(t, before.Cost, r.provider.Bill().Cost)
@@ -52,6 +59,7 @@ func TestErrorsAreTheSDKsOwn(t *testing.T) {
 
 // A retryWatch checks that a client comes back exactly when it was told to. An SDK
 // that is told nothing adds jitter that cannot be seeded, and no run would repeat.
+// genai reads no such header, and always adds jitter unless its options turn that off.
 type retryWatch struct {
 	t       *testing.T
 	next    http.RoundTripper
@@ -91,9 +99,10 @@ func (w *retryWatch) told(header http.Header) time.Duration {
 }
 
 func TestARefusedCallComesBackWhenToldAndThenFits(t *testing.T) {
-	for _, limit := range []string{"rpm: 7, burst: 9s", "tpm: 700, burst: 10s"} {
+	// The bucket of tokens holds one call, which counts for its input and its output.
+	for _, limit := range []string{"rpm: 7, burst: 9s", "tpm: 700, burst: 10s, rate_rules: plain"} {
 		t.Run(limit, func(t *testing.T) {
-			setup{model: limit, replies: anyReply}.each(t, func(t *testing.T, r *rig) {
+			setup{model: limit, replies: anyReply, only: others}.each(t, func(t *testing.T, r *rig) {
 				watch := watchRetries(t, r)
 				for range 4 {
 					r.answer(t, hello)
@@ -106,8 +115,21 @@ func TestARefusedCallComesBackWhenToldAndThenFits(t *testing.T) {
 	}
 }
 
+func TestGeminiSaysInItsErrorWhenToComeBack(t *testing.T) {
+	setup{model: "rpm: 7, burst: 9s", replies: anyReply, only: googles}.each(t, func(t *testing.T, r *rig) {
+		r.answer(t, hello)
+		_, err := r.try(t.Context(), t, hello)
+		var refusal genai.APIError
+		require.ErrorAs(t, err, &refusal)
+		require.Contains(t, refusal.Details, map[string]any{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "9s"})
+		time.Sleep(9 * time.Second)
+		r.answer(t, hello)
+		requireEqualBills(t, r.provider, r.book)
+	})
+}
+
 func TestAFailedCallComesBackWhenTold(t *testing.T) {
-	setup{model: "errors: 50%", replies: anyReply}.each(t, func(t *testing.T, r *rig) {
+	setup{model: "errors: 50%", replies: anyReply, only: others}.each(t, func(t *testing.T, r *rig) {
 		watch := watchRetries(t, r)
 		for range 10 {
 			r.answer(t, hello)
@@ -133,8 +155,9 @@ func requireBilledUnseen(t *testing.T, r *rig) {
 	t.Helper()
 	bill := r.provider.Bill()
 	require.EqualValues(t, 1, bill.Calls)
-	require.EqualValues(t, 102, bill.Tokens)
-	require.EqualValues(t, 178_444, bill.Cost)
+	input := 2 + r.hidden
+	require.Equal(t, input+100, bill.Tokens)
+	require.EqualValues(t, math.Round(float64(input)*333.333+100*1777.777), bill.Cost)
 	require.EqualValues(t, 1, r.book.Totals().Estimated, "the meter has to say that it guessed")
 }
 
@@ -147,6 +170,26 @@ func TestACutStreamIsAnErrorAndIsBilled(t *testing.T) {
 	}
 	t.Run("in memory", func(t *testing.T) { setup{model: "per_token: 10ms", replies: cut}.eachAPI(t, true, test) })
 	t.Run("on loopback", func(t *testing.T) { setup{replies: cut, socket: true}.eachAPI(t, true, test) })
+}
+
+func TestAnErrorInAStreamIsTheSDKsOwnAndIsBilled(t *testing.T) {
+	s := setup{model: "per_token: 10ms", replies: "[{text: Yes., output_tokens: 100, stream_error: 100%}]"}
+	s.eachAPI(t, true, func(t *testing.T, r *rig) {
+		_, err := r.try(t.Context(), t, hello)
+		switch r.name {
+		case "messages":
+			require.Equal(t, rejection{200, "overloaded_error", "Overloaded"}, rejectionOf(t, err))
+		case "gemini", "vertex":
+			got := rejectionOf(t, err)
+			require.Equal(t, 503, got.status)
+			require.Equal(t, "UNAVAILABLE", got.kind)
+		default:
+			var broken *ssestream.StreamError
+			require.ErrorAs(t, err, &broken)
+			require.Contains(t, broken.Message, "server_is_overloaded")
+		}
+		requireBilledUnseen(t, r)
+	})
 }
 
 // giveUpAfter returns a test of a call that outlasts its deadline.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
@@ -13,8 +14,8 @@ import (
 )
 
 // The Go SDKs accept almost any JSON, where those of other languages do not. But
-// their types are generated from the APIs' specifications: tags say which fields
-// are required, and each struct's JSON field records what came.
+// OpenAI's and Anthropic's types are generated from the APIs' specifications: tags say
+// which fields are required, and each struct's JSON field records what came.
 
 // presence is respjson.Field, of either SDK.
 type presence interface {
@@ -22,8 +23,20 @@ type presence interface {
 	Raw() string
 }
 
-// knownElsewhere are keys that openai-go lacks, and OpenAI's TypeScript SDK 6.49 requires.
-var knownElsewhere = map[string]bool{"ResponseFunctionCallArgumentsDoneEvent.name": true}
+// Where the real APIs' replies differ from the SDKs' types, the provider follows the replies.
+var (
+	// sentAnyway are keys that the SDKs lack.
+	sentAnyway = []string{"responses.Response.store", "openai.ChatCompletionChunkChoiceDelta.annotations"}
+	// leftOut are fields that the SDKs require.
+	leftOut = []string{
+		"responses.Response.AccessPrograms", "responses.ResponseUsageInputTokensDetails.CacheWriteTokens",
+		"anthropic.Message.Container", "anthropic.Message.Diagnostics", "anthropic.Message.StopDetails",
+		"anthropic.MessageDeltaEventDelta.Container", "anthropic.MessageDeltaEventDelta.StopDetails",
+		"anthropic.Usage.OutputTokensDetails", "anthropic.Usage.ServerToolUse", "anthropic.Usage.Speed",
+		"anthropic.MessageDeltaUsage.OutputTokensDetails", "anthropic.MessageDeltaUsage.ServerToolUse",
+		"anthropic.TextBlock.Citations", "anthropic.ServerToolUseBlock.Caller",
+	}
+)
 
 // checkFields fails the test if a value that an SDK has decoded breaks the specification.
 func checkFields(t *testing.T, decoded any) {
@@ -58,7 +71,7 @@ func faults(v reflect.Value, path string) (found []string) {
 func faultsOfFields(v, record reflect.Value, path string) (found []string) {
 	if extra := record.FieldByName("ExtraFields"); extra.IsValid() {
 		for _, key := range extra.MapKeys() {
-			if !knownElsewhere[v.Type().Name()+"."+key.String()] {
+			if !slices.Contains(sentAnyway, v.Type().String()+"."+key.String()) {
 				found = append(found, path+"."+key.String()+" is unknown")
 			}
 		}
@@ -76,7 +89,7 @@ func faultsOfFields(v, record reflect.Value, path string) (found []string) {
 		constant := field.Tag.Get("default")
 		required := field.Tag.Get("api") == "required" || constant != ""
 		switch {
-		case came.Raw() == "" && required:
+		case came.Raw() == "" && required && !slices.Contains(leftOut, v.Type().String()+"."+field.Name):
 			found = append(found, name+" is missing")
 		case came.Raw() == "" || came.Raw() == "null":
 		case !came.Valid() || constant != "" && value.String() != constant:

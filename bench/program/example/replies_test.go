@@ -1,6 +1,7 @@
 package example_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,15 +23,16 @@ var kindsOfReply = map[string]func(*testing.T, *rig){
 		a := r.answer(t, question{text: "Hello there!"})
 		require.Equal(t, awkward, a.text)
 		require.Equal(t, r.finished, a.stop)
-		require.EqualValues(t, 3, a.usage.InputTokens)
+		require.Equal(t, 3+r.hidden, a.usage.InputTokens)
 		require.EqualValues(t, (len(awkward)+3)/4, a.usage.OutputTokens)
 	},
 	"tool call and result": func(t *testing.T, r *rig) {
 		q := question{text: "Look it up.", offerSearch: true}
 		call := r.answer(t, q)
-		require.Equal(t, "search", call.tool)
-		require.JSONEq(t, `{"query": "größe \"x\" 世界, and all that is known of it, in every language there is"}`, call.arguments)
-		require.NotEmpty(t, call.callID)
+		require.Len(t, call.calls, 1)
+		require.Equal(t, "search", call.calls[0].name)
+		require.JSONEq(t, `{"query": "größe \"x\" 世界, and all that is known of it, in every language there is"}`, call.calls[0].arguments)
+		require.Equal(t, slices.Contains(googles, r.name), call.calls[0].id == "", "only Gemini's calls have no ID, before Gemini 3")
 		require.Empty(t, call.text)
 		require.Equal(t, r.calledTool, call.stop)
 

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"testing/synctest"
 
@@ -23,13 +24,18 @@ import (
 const nowhere = "https://provider.invalid"
 
 // The prices are odd, so that two bills agree only if they round alike.
-const prices = "input: 0.333333, output: 1.777777, cache_read: 0.031313, cache_write: 0.414141"
+const prices = "input: 0.333333, output: 1.777777, cache_read: 0.031313, cache_write: 0.414141, per_search: 0.010101"
 
-// A setup is the provider that a test needs. Its one model is called small.
+// The meter knows a call for embeddings on Vertex only by the model's name.
+const embedder = "small-embedding"
+
+// A setup is the provider that a test needs. Its models are small and the embedder.
 type setup struct {
-	model   string // keys beside the prices
-	replies string
-	socket  bool // on loopback in real time, not in memory in virtual time
+	model     string // keys beside the prices
+	replies   string
+	socket    bool     // on loopback in real time, not in memory in virtual time
+	wellKnown bool     // the model has the rules of one that the API's vendor sells
+	only      []string // the APIs to test, if not all
 }
 
 // A rig is one API's client, a meter, and the provider behind them.
@@ -47,13 +53,12 @@ func (s setup) each(t *testing.T, test func(*testing.T, *rig)) {
 }
 
 func (s setup) eachAPI(t *testing.T, streamed bool, test func(*testing.T, *rig)) {
-	file := writeFile(t, fmt.Sprintf("models: {small: {%s, %s}}\nreplies: %s", prices, s.model, s.replies))
-	scenario, err := fixtures.LoadProgram(file)
-	require.NoError(t, err)
 	for _, api := range apis {
+		if s.only != nil && !slices.Contains(s.only, api.name) {
+			continue
+		}
 		run := func(t *testing.T) {
-			r := s.newRig(t, scenario)
-			r.api = api
+			r := s.newRig(t, api)
 			r.streamed = streamed
 			test(t, r)
 		}
@@ -67,10 +72,18 @@ func (s setup) eachAPI(t *testing.T, streamed bool, test func(*testing.T, *rig))
 	}
 }
 
-func (s setup) newRig(t *testing.T, scenario *fixtures.Scenario) *rig {
+func (s setup) newRig(t *testing.T, api api) *rig {
+	keys := prices
+	if s.wellKnown {
+		keys += ", like: " + api.like
+	}
+	file := writeFile(t, fmt.Sprintf("models: {%s: {%s}, small: {%s, %s}}\nreplies: %s", embedder, prices, keys, s.model, s.replies))
+	scenario, err := fixtures.LoadProgram(file)
+	require.NoError(t, err)
 	p, err := provider.New(scenario, provider.Options{Record: true})
 	require.NoError(t, err)
-	r := &rig{provider: p, book: ledger.New(scenario.Rates)}
+	r := &rig{api: api, provider: p, book: ledger.New(scenario.Rates)}
+	r.onVertex = api.name == "vertex"
 	r.url = nowhere
 	var transport http.RoundTripper = p
 	if s.socket {
