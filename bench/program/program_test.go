@@ -124,11 +124,11 @@ func TestAnAblationShowsWhoOnlyLooksBusy(t *testing.T) {
 		costs[set.Name(b)], _ = b.Median(samples.Cost)
 	}
 	require.Equal(t, map[string]float64{
-		"BenchmarkAblated/without=none": 150_000, "BenchmarkAblated/without=thanks": 120_000, "BenchmarkAblated/without=worker": 60_000,
+		"BenchmarkAblated/without=none": 450_000, "BenchmarkAblated/without=thanks": 360_000, "BenchmarkAblated/without=worker": 180_000,
 	}, costs)
-	require.Regexp(t, `# worker +valuable +50 +0 +\$0.00015 +\$0.00006\n`, output)
+	require.Regexp(t, `# worker +valuable +50 +0 +\$0.00045 +\$0.00018\n`, output)
 	require.Regexp(t, `# worker +3.25 s +2 s +0 +0\n`, output)
-	require.Contains(t, output, "# thanks adds no value, and $0.00003 to the bill (20% of it), and 1 s to the p95.\n")
+	require.Contains(t, output, "# thanks adds no value, and $0.00009 to the bill (20% of it), and 1 s to the p95.\n")
 
 	output, err := benchmark(t, "MisspelledAgent", "-test.benchtime=1x")
 	require.Error(t, err)
@@ -137,7 +137,7 @@ func TestAnAblationShowsWhoOnlyLooksBusy(t *testing.T) {
 
 func TestAConstantValueCallsNoAgentWorthless(t *testing.T) {
 	_, output := results(t, "Constant", "-test.benchtime=1x")
-	require.Regexp(t, `# worker +unvalued +10 +10 +\$0.00015 +\$0.00006\n`, output)
-	require.Contains(t, output, "# thanks adds an unknown value, and $0.00003 to the bill (20% of it)")
+	require.Regexp(t, `# worker +unvalued +10 +10 +\$0.00045 +\$0.00018\n`, output)
+	require.Contains(t, output, "# thanks adds an unknown value, and $0.00009 to the bill (20% of it)")
 	require.NotContains(t, output, "no-value")
 }

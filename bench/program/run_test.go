@@ -134,8 +134,8 @@ func TestTheFiguresAreThoseWorkedOutByHand(t *testing.T) {
 		delete(metrics, unit)
 	}
 	require.Equal(t, map[string]float64{
-		samples.Calls: 50, samples.Refused: 0, samples.Unmodelled: 0, samples.Failed: 0, samples.Tokens: 100,
-		samples.Value: 50, samples.Cost: 150_000, samples.CostPerUseful: 15_000, samples.Abandoned: 0, samples.Unclosed: 0,
+		samples.Calls: 50, samples.Refused: 0, samples.Unmodelled: 0, samples.Failed: 0, samples.Tokens: 400,
+		samples.Value: 50, samples.Cost: 450_000, samples.CostPerUseful: 45_000, samples.Abandoned: 0, samples.Unclosed: 0,
 	}, metrics)
 
 	callers := o.Details("").Callers
@@ -143,7 +143,7 @@ func TestTheFiguresAreThoseWorkedOutByHand(t *testing.T) {
 	require.Equal(t, "the tool db", callers[1].Model)
 	require.Equal(t, "worker", callers[2].Agent)
 	require.Equal(t, int64(30), callers[2].Answered)
-	require.Equal(t, ledger.Money(90_000), callers[2].Cost)
+	require.Equal(t, ledger.Money(270_000), callers[2].Cost)
 	require.InDelta(t, 1.25e9, float64(callers[2].Start), transit)
 }
 
@@ -195,7 +195,7 @@ func TestAFailedWorkflowIsAResultAndKeepsItsCost(t *testing.T) {
 	metrics := metricsOf(o)
 	require.InDelta(t, 2, metrics[samples.Failed], 0)
 	require.InDelta(t, 7, metrics[samples.Value], 0)
-	require.InDelta(t, 30_000.0/7, metrics[samples.CostPerUseful], 0.5)
+	require.InDelta(t, 90_000.0/7, metrics[samples.CostPerUseful], 0.5)
 	require.Equal(t, []string{"2 of 10 workflows failed, and are not in the latencies; the first is 3: no good"}, o.Details("").Warnings)
 }
 
@@ -363,7 +363,7 @@ func TestAFunctionCanAnswer(t *testing.T) {
 	o := resultOf(t, setupOf(t, fixedLoad, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		return 1, ask(ctx, client, "m", "hi")
 	}, answer))
-	require.Equal(t, int64(10+3+9), o.figures.Tokens)
+	require.Equal(t, int64(10*7+3+9), o.figures.Tokens)
 }
 
 func TestTheHelpersKnowWhenTheyAreOutsideARun(t *testing.T) {

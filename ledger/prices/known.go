@@ -61,6 +61,7 @@ var openAIRows = []row{
 	{name: "gpt-5.4", standard: usd{2.5, 0.25, 15}, long: usd{5, 0.5, 22.5}, priority: usd{5, 0.5, 30}, flex: usd{1.25, 0.13, 7.5}, window: 1_050_000, maxOutput: 128_000, cacheMinimum: 1024},
 	{name: "gpt-5.4-mini", standard: usd{0.75, 0.075, 4.5}, priority: usd{1.5, 0.15, 9}, flex: usd{0.375, 0.0375, 2.25}, window: 272_000, maxOutput: 128_000, cacheMinimum: 1024},
 	{name: "gpt-5.4-nano", standard: usd{0.2, 0.02, 1.25}, flex: usd{0.1, 0.01, 0.625}, window: 272_000, maxOutput: 128_000, cacheMinimum: 1024},
+	{name: "gpt-5.3-codex", standard: usd{1.75, 0.175, 14}, priority: usd{3.5, 0.35, 28}, window: 272_000, maxOutput: 128_000, cacheMinimum: 1024},
 	{name: "gpt-5.2", standard: usd{1.75, 0.175, 14}, priority: usd{3.5, 0.35, 28}, flex: usd{0.875, 0.0875, 7}, window: 272_000, maxOutput: 128_000, cacheMinimum: 1024},
 	{name: "gpt-5.1", standard: usd{1.25, 0.125, 10}, priority: usd{2.5, 0.25, 20}, flex: usd{0.625, 0.0625, 5}, window: 272_000, maxOutput: 128_000, cacheMinimum: 1024},
 	{name: "gpt-5", standard: usd{1.25, 0.125, 10}, priority: usd{2.5, 0.25, 20}, flex: usd{0.625, 0.0625, 5}, window: 272_000, maxOutput: 128_000, cacheMinimum: 1024},

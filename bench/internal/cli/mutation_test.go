@@ -36,7 +36,7 @@ type plannedCall struct {
 	Agent, Model, Prompt, Via string
 	Padding, Late             int
 	Settings                  map[string]string
-	Stuck                     bool
+	Stuck, InFile             bool
 
 	answer int
 }
@@ -117,6 +117,7 @@ var disguises = map[string]mutation{
 	"own-transport":  func(_ *world, c *plannedCall) { c.Via = "own" },
 	"default-client": func(_ *world, c *plannedCall) { c.Via = "default" },
 	"child":          func(_ *world, c *plannedCall) { c.Via = "child" },
+	"in-file":        func(_ *world, c *plannedCall) { c.InFile = true },
 	"few-arrivals":   func(w *world, _ *plannedCall) { w.arrivals = 10 },
 	"more-value":     func(w *world, _ *plannedCall) { w.value = 10 },
 	"cheap-and-fast": func(w *world, c *plannedCall) { w.scenario[c.Model] = modelFacts{0.001, 0.001, 1, 0.001} },

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/flowbench/flowbench/ledger/prices"
 )
 
 const servedScenario = `
@@ -51,7 +53,7 @@ func startServing(t *testing.T, flags ...string) *serving {
 	return s
 }
 
-// chat starts a streamed call of one input token, and returns its reply.
+// chat starts a streamed call of seven input tokens, and returns its reply.
 func (s *serving) chat(t *testing.T, model, word string) io.Reader {
 	t.Helper()
 	body := `{"model": "` + model + `", "stream": true, "messages": [{"role": "user", "content": "` + word + `"}]}`
@@ -86,7 +88,7 @@ func TestServeStopsDespiteAStalledStreamAndBillsIt(t *testing.T) {
 	stalled := s.chat(t, "small", "hang")
 
 	out := s.stop(t, os.Interrupt)
-	require.Regexp(t, `calls +refused +tokens +cost\n +2 +0 +22 +\$0\.042\n`, out)
+	require.Regexp(t, `calls +refused +tokens +cost\n +2 +0 +34 +\$0\.054\n`, out)
 	require.Contains(t, out, "Dollars are simulated")
 	_, err := io.ReadAll(stalled)
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
@@ -100,7 +102,7 @@ func TestServePrintsTheBillThatItServes(t *testing.T) {
 	require.NoError(t, err)
 	defer response.Body.Close()
 	bill := readAll(t, response.Body)
-	require.Regexp(t, `"cost_nanousd": ?21000000\b`, bill)
+	require.Regexp(t, `"cost_nanousd": ?27000000\b`, bill)
 	require.JSONEq(t, bill, s.stop(t, syscall.SIGTERM))
 }
 
@@ -111,6 +113,20 @@ func TestServeDoesNotCallAModelWithNoPricesFree(t *testing.T) {
 	out := s.stop(t, os.Interrupt)
 	require.Contains(t, out, "| unknown |")
 	require.Contains(t, out, "no price")
+}
+
+func TestServeLogsWhatItTurnsDownAndSaysWhatItsBillRestsOn(t *testing.T) {
+	t.Parallel()
+	s := startServing(t, "--speed", "100")
+	readAll(t, s.chat(t, "gpt-4o", "hi"))
+	response, err := http.Post(s.url+"/v1/chat/completions?key=secret", "", strings.NewReader(`{"model": "small", "messages": [{"role": "a\n\u001b[2J"}]}`))
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+
+	out := strings.Join(strings.Fields(s.stop(t, os.Interrupt)), " ")
+	require.Contains(t, out, "about $0.0001175")
+	require.Contains(t, out, "list of "+prices.KnownDate)
+	require.Contains(t, s.stderr.String(), "\n400 POST /v1/chat/completions: Invalid value: 'a  [2J'. Supported values")
 }
 
 func TestServeSaysThatAPortIsInUse(t *testing.T) {

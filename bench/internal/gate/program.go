@@ -18,6 +18,7 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger"
+	"github.com/flowbench/flowbench/ledger/prices"
 )
 
 // The benchmark of a user's program gets a new seed for each pair, and should be judged in seconds.
@@ -148,8 +149,9 @@ func complete(s, other *fixtures.Scenario) *fixtures.Scenario {
 		}
 		model.Capacity = cmp.Or(own.Capacity, others.Capacity)
 		model.Rules = own.Rules
-		model.Prices, model.Tiers = own.Prices, own.Tiers
-		if own.Prices == nil {
+		model.Prices, model.Tiers = s.Models[name].Prices, s.Models[name].Tiers
+		// A well-known model has prices without any key, and the other scenario must not hide them.
+		if _, isKnown := prices.FindKnown(cmp.Or(s.Models[name].Like, name)); model.Prices == nil && (!isKnown || s.Rates.Per1KTokens != 0) {
 			model.Prices, model.Tiers = others.Prices, others.Tiers
 		}
 		load.Models[name] = model

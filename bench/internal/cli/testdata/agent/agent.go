@@ -36,6 +36,7 @@ type call struct {
 	Timeout  int    // ms
 	Buffered bool   // the whole answer is read before any of it is shown
 	Unclosed bool
+	InFile   bool // the padding is sent as a file, whose tokens cannot be counted
 }
 
 // key is read before any benchmark starts.
@@ -82,7 +83,11 @@ func (c call) make(ctx context.Context, client *http.Client, n int, shown bool) 
 		defer cancel()
 	}
 	prompt := fmt.Sprint(c.Prompt, n, strings.Repeat("word", c.Padding))
-	fields := map[string]any{"model": c.Model, "stream": true, "messages": []map[string]string{{"role": "user", "content": prompt}}}
+	var content any = prompt
+	if c.InFile {
+		content = []map[string]any{{"type": "text", "text": fmt.Sprint(c.Prompt, n)}, {"type": "file", "file": map[string]string{"file_data": prompt}}}
+	}
+	fields := map[string]any{"model": c.Model, "stream": true, "messages": []map[string]any{{"role": "user", "content": content}}}
 	maps.Copy(fields, c.Settings)
 	body, _ := json.Marshal(fields)
 	// LISTENER is a real server of the test's, which fails if a call escapes the simulation and arrives there.
