@@ -10,7 +10,7 @@
 // FLOWBENCH_SAVE names a folder in which the run is saved as a scenario. A relative one is
 // in the package's folder.
 //
-// OPENAI_API_KEY and ANTHROPIC_API_KEY are always set to the dummy. Another variable counts as a key
+// OPENAI_API_KEY, ANTHROPIC_API_KEY and GEMINI_API_KEY are always set to the dummy. Another variable counts as a key
 // if its value has 8 characters or more, and either starts with "sk-" or its name has the word KEY,
 // APIKEY, TOKEN or SECRET and does not end in _FILE, _PATH, _DIR or _URL. Under the gate, the keys
 // are dummies from the start of the process.

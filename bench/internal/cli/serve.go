@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
-	"sync"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -59,13 +56,8 @@ func (a *app) serveFile(ctx context.Context, file, address string, speed float64
 			return err
 		}
 	}
-	var logging sync.Mutex
-	simulated, err := provider.New(scenario, provider.Options{Speed: speed, TurnedDown: func(r *http.Request, status int, reason string) {
-		logging.Lock()
-		defer logging.Unlock()
-		// The query is left out, since Gemini's key may be in it.
-		fmt.Fprintf(a.stderr, "%d %s %.200s: %s\n", status, r.Method, r.URL.EscapedPath(), printable(strings.TrimPrefix(reason, "flowbench: ")))
-	}})
+	log := newRequestLog(a.stderr)
+	simulated, err := provider.New(scenario, provider.Options{Speed: speed, TurnedDown: log.add})
 	if err != nil {
 		return err
 	}
@@ -84,18 +76,10 @@ func (a *app) serveFile(ctx context.Context, file, address string, speed float64
 	a.tell("serving " + cmp.Or(file, "the well-known models") + "; Ctrl-C stops it and prints the bill")
 
 	// The bill is printed even if the listener fails: those calls were still made.
+	go log.write()
 	serveErr := serveHTTP(ctx, listener, simulated)
+	log.close()
 	return errors.Join(serveErr, a.print(servedBill{Bill: simulated.Bill()}))
-}
-
-// printable makes one line of a text that may quote a request.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text)
 }
 
 // A servedBill is the provider's. Its JSON is that of GET /bill.

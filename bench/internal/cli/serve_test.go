@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -127,6 +128,28 @@ func TestServeLogsWhatItTurnsDownAndSaysWhatItsBillRestsOn(t *testing.T) {
 	require.Contains(t, out, "about $0.0001175")
 	require.Contains(t, out, "list of "+prices.KnownDate)
 	require.Contains(t, s.stderr.String(), "\n400 POST /v1/chat/completions: Invalid value: 'a  [2J'. Supported values")
+}
+
+func TestServeGoesOnWhileNobodyReadsItsLog(t *testing.T) {
+	t.Parallel()
+	cmd := exec.CommandContext(t.Context(), "flowbench", "serve")
+	_, err := cmd.StderrPipe()
+	require.NoError(t, err)
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	url, err := bufio.NewReader(stdout).ReadString('\n')
+	require.NoError(t, err)
+
+	client := http.Client{Timeout: time.Minute}
+	for range 1000 { // a pipe holds the lines of about 300
+		response, err := client.Get(strings.TrimSpace(url) + "/nowhere")
+		require.NoError(t, err)
+		require.Contains(t, readAll(t, response.Body), "has no GET")
+		require.NoError(t, response.Body.Close())
+	}
+	require.NoError(t, cmd.Process.Signal(os.Interrupt))
+	require.NoError(t, cmd.Wait())
 }
 
 func TestServeSaysThatAPortIsInUse(t *testing.T) {

@@ -36,11 +36,11 @@ var (
 )
 
 // KeyVariables returns the environment variables that are set to [DummyKey] for a program's run.
-// The SDKs' own two are always among them. A program then needs no key, and one that fills in what
+// The SDKs' own three are always among them. A program then needs no key, and one that fills in what
 // is unset from a .env file does not get a real one.
 func KeyVariables() []string {
 	const shortestKey = 8 // a shorter value is a number or a switch
-	names := []string{"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}
+	names := []string{"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"}
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		if len(value) >= shortestKey && (keyName.MatchString(name) && !placeName.MatchString(name) || strings.HasPrefix(value, "sk-")) {
