@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -76,6 +77,10 @@ func (a *app) serveFile(ctx context.Context, file, address string, speed float64
 	a.tell("serving " + cmp.Or(file, "the well-known models") + "; Ctrl-C stops it and prints the bill")
 
 	// The bill is printed even if the listener fails: those calls were still made.
+	// The collector runs each time that the heap has doubled, which for a small one is every few dozen
+	// calls. Memory that is never touched makes that rarer, and unlike GOGC it does not grow with the load.
+	ballast := make([]byte, 32<<20)
+	defer runtime.KeepAlive(ballast)
 	go log.write()
 	serveErr := serveHTTP(ctx, listener, simulated)
 	log.close()
