@@ -67,6 +67,7 @@ func (r *Record) markGaps() []samples.Gap {
 	var gaps []samples.Gap
 	for _, mark := range stats.Filter(all.List(), func(mark provider.Mark) bool { return !mark.IsShared }) {
 		gap := samples.Gap{Kind: samples.Uncounted, Name: mark.Name, What: doc.Count(counts[mark.Name], "call") + " had " + mark.What, Fix: mark.Fix}
+		gap.OneWay = mark.IsExact() // the figures are whole for the replies that were scripted
 		gaps = append(gaps, withAmount(gap, counts[mark.Name], "calls"))
 		if mark.Name == provider.Attachment.List()[0].Name {
 			gaps = append(gaps, withAmount(gap, attachments, "attachments"), withAmount(gap, bytes, "bytes"))

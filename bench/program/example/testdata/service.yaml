@@ -17,6 +17,7 @@ models:
     burst: 3s
     fail: 10%
   claude-sonnet-5:
+    efforts: {default: 0} # the judge answers in a word
     input: 3
     output: 15
     cache_read: 0.30
