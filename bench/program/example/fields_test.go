@@ -26,7 +26,10 @@ type presence interface {
 // Where the real APIs' replies differ from the SDKs' types, the provider follows the replies.
 var (
 	// sentAnyway are keys that the SDKs lack.
-	sentAnyway = []string{"responses.Response.store", "openai.ChatCompletionChunkChoiceDelta.annotations"}
+	sentAnyway = []string{
+		"responses.Response.store", "responses.Response.billing", "responses.Response.frequency_penalty",
+		"responses.Response.presence_penalty", "openai.ChatCompletionChunkChoiceDelta.annotations",
+	}
 	// leftOut are fields that the SDKs require.
 	leftOut = []string{
 		"responses.Response.AccessPrograms", "responses.ResponseUsageInputTokensDetails.CacheWriteTokens",
