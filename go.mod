@@ -6,9 +6,12 @@ tool golang.org/x/perf/cmd/benchstat
 
 require (
 	github.com/aclements/go-moremath v0.0.0-20210112150236-f10218a38794
+	github.com/andybalholm/brotli v1.1.1
+	github.com/bmatcuk/doublestar/v4 v4.9.1
 	github.com/go-json-experiment/json v1.27.0
 	github.com/google/jsonschema-go v0.4.1
 	github.com/google/pprof v0.0.0-20241210010833-40e02aabc2ad
+	github.com/klauspost/compress v1.18.0
 	github.com/mattn/go-shellwords v1.0.17
 	github.com/rivo/uniseg v0.4.7
 	github.com/rogpeppe/go-internal v1.14.1
