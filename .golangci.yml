@@ -103,6 +103,7 @@ linters:
             - {pkg: github.com/flowbench/flowbench/bench/internal/cli, desc: "a feature is above what the features share"}
             - {pkg: github.com/flowbench/flowbench/bench/internal/explore, desc: "a feature is above what the features share"}
             - {pkg: github.com/flowbench/flowbench/bench/internal/gate, desc: "a feature is above what the features share"}
+            - {pkg: github.com/flowbench/flowbench/bench/internal/record, desc: "a feature is above what the features share"}
             - {pkg: github.com/flowbench/flowbench/bench/internal/rounds, desc: "a feature is above what the features share"}
             - {pkg: github.com/flowbench/flowbench/bench/internal/route, desc: "a feature is above what the features share"}
             - {pkg: github.com/flowbench/flowbench/bench/internal/trend, desc: "a feature is above what the features share"}

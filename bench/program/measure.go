@@ -108,6 +108,11 @@ func (s *setup) announce(b *testing.B, res *result, difference string) {
 	declareUnits.Do(func() { fmt.Print(samples.ProgramUnitLines) })
 	fmt.Print(workload.Comment(b.Name()), details.Comments(b.Name()))
 	fmt.Println("#", res.Summary())
+	if s.transcribed != nil {
+		for _, line := range res.Transcript(*s.transcribed) {
+			fmt.Println("# |", doc.Safe(line))
+		}
+	}
 	if dir := os.Getenv(saveVariable); dir != "" {
 		if err := save(res.Record, dir, b.Name()); err != nil {
 			b.Fatal(err)

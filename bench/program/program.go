@@ -2,13 +2,13 @@
 // provider. It needs no key, and runs in virtual time, so that minutes of traffic take a second.
 //
 // Most programs need no change: during a run, [http.DefaultTransport] is the provider, the keys in
-// the environment are dummies, and other ways to the network are stopped. Replies are scripted and
-// tokens are approximate, so the figures describe how a program orchestrates its calls, and not
+// the environment are dummies, and other ways to the network are stopped. Replies are recorded or
+// scripted, so the figures describe how a program orchestrates its calls, and not
 // how good its answers are. "flowbench gate" judges these benchmarks with no set-up.
 //
-// Two environment variables change a run. FLOWBENCH_SEED replaces the file's seed, and
-// FLOWBENCH_SAVE names a folder in which the run is saved as a scenario. A relative one is
-// in the package's folder.
+// Three environment variables change a run. FLOWBENCH_SEED replaces the file's seed.
+// FLOWBENCH_TRANSCRIPT is the number of a workflow whose calls are printed. FLOWBENCH_SAVE names
+// a folder in which the run is saved as a scenario. A relative one is in the package's folder.
 //
 // OPENAI_API_KEY, ANTHROPIC_API_KEY and GEMINI_API_KEY are always set to the dummy. Another variable counts as a key
 // if its value has 8 characters or more, and either starts with "sk-" or its name has the word KEY,

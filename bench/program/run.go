@@ -82,6 +82,7 @@ func (s *setup) runOnce() (*result, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	record := &outcome.Record{
+		Recordings: r.recordings,
 		Scenario:   s.scenario,
 		Without:    s.without,
 		Workflows:  r.workflows,
@@ -105,7 +106,7 @@ func (s *setup) runOnce() (*result, error) {
 func (r *run) drive() error {
 	var err error
 	r.began = time.Now()
-	r.provider, err = provider.New(r.scenario, provider.Options{Reply: r.reply, Record: true})
+	r.provider, err = provider.New(r.scenario, provider.Options{Reply: r.reply, Recordings: r.recordings, Record: true})
 	if err != nil {
 		return err
 	}

@@ -1,27 +1,34 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/fixtures/recording"
 )
 
 // A setup is a program with its scenario: all that is the same in each of its runs.
 type setup struct {
 	settings
-	start    func(context.Context, *http.Client) Workflow
-	file     string
-	scenario *fixtures.Scenario
-	arrivals []time.Duration
-	hash     string
-	without  string // the agent that is off, if any
+	start      func(context.Context, *http.Client) Workflow
+	file       string
+	scenario   *fixtures.Scenario
+	recordings *recording.Set // nil if it has none
+	arrivals   []time.Duration
+	hash       string
+	without    string // the agent that is off, if any
+	// transcribed is the workflow whose transcript is printed, if any.
+	transcribed *int
 
 	pollInterval time.Duration // the watchdog's
 }
@@ -34,7 +41,11 @@ func newSetup(file string, start func(context.Context, *http.Client) Workflow, o
 	if err != nil {
 		return nil, err
 	}
-	s := &setup{start: start, file: file, scenario: scenario, hash: loadHash(*scenario), pollInterval: defaultPollInterval}
+	s := &setup{start: start, file: file, scenario: scenario, pollInterval: defaultPollInterval}
+	if s.recordings, err = recording.Load(scenario); err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	s.hash = loadHash(*scenario, s.recordings)
 	for _, option := range options {
 		option(&s.settings)
 	}
@@ -52,20 +63,40 @@ func newSetup(file string, start func(context.Context, *http.Client) Workflow, o
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
+	if text := os.Getenv(transcriptVariable); text != "" && !underGate() {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 0 || n >= len(s.arrivals) {
+			return nil, fmt.Errorf("%s is %q; set it to the number of a workflow, from 0 to %d", transcriptVariable, text, len(s.arrivals)-1)
+		}
+		s.transcribed = &n
+	}
 	return s, nil
 }
 
+const transcriptVariable = "FLOWBENCH_TRANSCRIPT"
+
 // loadHash identifies the load, which is the scenario without its replies. They follow the program's prompts,
 // so a change that edits both must still be compared with the old program.
-func loadHash(s fixtures.Scenario) string {
-	s.Replies = nil
+// Recordings survive such a change, and so are a part of the load. They count by what they hold, and not by their names.
+func loadHash(s fixtures.Scenario, recordings *recording.Set) string {
+	s.Replies, s.Recordings = nil, digestsOf(recordings)
 	return s.Hash()
 }
 
-// shareLoad lets the gate run two versions of the program under one load. Each keeps its own replies.
+func digestsOf(recordings *recording.Set) (digests []string) {
+	if recordings != nil {
+		for _, file := range recordings.Files {
+			digests = append(digests, file.Digest)
+		}
+	}
+	return digests
+}
+
+// shareLoad lets the gate run two versions of the program under one load. Each keeps its own
+// replies, and its own recordings for the calls that the load's do not fit.
 func (s *setup) shareLoad() error {
 	if path := os.Getenv(samples.WriteLoadVariable); path != "" {
-		return os.WriteFile(path, s.scenario.YAML(), 0o600)
+		return s.writeLoad(path)
 	}
 	path := os.Getenv(samples.ReadLoadVariable)
 	if path == "" {
@@ -75,8 +106,42 @@ func (s *setup) shareLoad() error {
 	if err != nil {
 		return err
 	}
-	s.hash = loadHash(*load)
+	if !slices.Equal(load.Recordings, s.copiedRecordings()) {
+		shared, err := recording.Load(load)
+		if err != nil {
+			return err
+		}
+		if shared != nil {
+			shared.Spare, s.recordings = s.recordings, shared
+		}
+	}
+	s.hash = loadHash(*load, s.recordings)
 	load.Replies = s.scenario.Replies
 	s.scenario = load
 	return nil
+}
+
+// copiedRecordings returns their names beside a load's file. Two sides' copies of one recording have one name.
+func (s *setup) copiedRecordings() (names []string) {
+	for i, digest := range digestsOf(s.recordings) {
+		names = append(names, filepath.Join(digest, filepath.Base(s.recordings.Files[i].Path)))
+	}
+	return names
+}
+
+// writeLoad copies the recordings too, since the other side runs in another checkout.
+func (s *setup) writeLoad(path string) error {
+	load := *s.scenario
+	load.Recordings = s.copiedRecordings()
+	for i, name := range load.Recordings {
+		data, err := os.ReadFile(s.recordings.Files[i].Path)
+		name = filepath.Join(filepath.Dir(path), name)
+		if err != nil {
+			return err
+		}
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, data, 0o600)); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(path, load.YAML(), 0o600)
 }

@@ -71,12 +71,15 @@ func endingSignals() []os.Signal {
 
 // exitCode also prints the error, unless the output has said it all.
 func (a *app) exitCode(ctx context.Context, err error) int {
+	var ended commandExit
 	switch {
 	case err == nil:
 		return exitDone
 	case ctx.Err() != nil:
 		a.tell("interrupted")
 		return exitInterrupted
+	case errors.As(err, &ended):
+		return int(ended)
 	case errors.Is(err, errVerdict):
 		return exitRegression
 	}
@@ -118,7 +121,7 @@ Exit codes: 0 done; 1 a regression, or a runner that got the work wrong;
 		{"What does a run cost, and which agent only looks busy?", []*cobra.Command{a.run(), a.ablate()}},
 		{"Which limit and which models should I use?", []*cobra.Command{a.simulate(), a.sweep(), a.route()}},
 		{"Which way of waiting is fastest here?", []*cobra.Command{a.compare(), a.rounds()}},
-		{"How do I bring my own agents?", []*cobra.Command{a.importTrace(), a.serve(), a.schema()}},
+		{"How do I bring my own agents?", []*cobra.Command{a.record(), a.importTrace(), a.serve(), a.schema()}},
 		{"How do I keep and share a result?", []*cobra.Command{a.report(), a.verify()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: question.title, Title: question.title})

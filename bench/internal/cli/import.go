@@ -36,8 +36,9 @@ func (a *app) importTrace() *cobra.Command {
 		Use:   "import TRACE... [-o FILE]",
 		Short: "Turn traces of agents into a scenario",
 		Long: `import reads OTLP (JSON or protobuf), Jaeger, Tempo, Zipkin, Python's and Go's console
-exporters, Phoenix, Langfuse, LangSmith and MLflow, gzipped or not. TRACE is a file
-or a folder, and "-" is standard input. No prompt or answer is copied.
+exporters, Phoenix, Langfuse, LangSmith and MLflow, gzipped or not. A recording in HAR,
+go-vcr, vcrpy or httprr is one trace. TRACE is a file or a folder, and "-" is standard
+input. No prompt or answer is copied.
 
 With several traces, each becomes a workflow. They all start at once, unless
 --keep-starts has them arrive at their recorded times.

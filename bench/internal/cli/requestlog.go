@@ -10,7 +10,7 @@ import (
 	"unicode"
 )
 
-// A requestLog writes a line for each request that serve turns down. No request waits for it,
+// A requestLog writes a line for each request that serve turns down, or has no recording for. No request waits for it,
 // since a script may give serve a pipe for its errors, and read that only at the end.
 type requestLog struct {
 	to      io.Writer
@@ -27,8 +27,16 @@ func newRequestLog(to io.Writer) *requestLog {
 // add leaves out the request's query, since Gemini's key may be in it.
 func (l *requestLog) add(r *http.Request, status int, reason string) {
 	line := fmt.Sprintf("%d %.20s %.200s: %s", status, r.Method, r.URL.EscapedPath(), strings.TrimPrefix(reason, "flowbench: "))
+	l.addLines(line)
+}
+
+// addLines keeps them together.
+func (l *requestLog) addLines(lines ...string) {
+	for i := range lines {
+		lines[i] = strings.Map(printable, lines[i])
+	}
 	select {
-	case l.lines <- strings.Map(printable, line):
+	case l.lines <- strings.Join(lines, "\n"):
 	default:
 		l.dropped.Add(1)
 	}
@@ -48,7 +56,7 @@ func (l *requestLog) write() {
 	for line := range l.lines {
 		fmt.Fprintln(l.to, line)
 		if dropped := l.dropped.Swap(0); dropped > 0 {
-			fmt.Fprintf(l.to, "%d more were turned down while this log was not read\n", dropped)
+			fmt.Fprintf(l.to, "%d more requests are left out, as this log was not read\n", dropped)
 		}
 	}
 }

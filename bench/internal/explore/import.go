@@ -11,6 +11,7 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/trace"
 	"github.com/flowbench/flowbench/ledger"
@@ -226,6 +227,9 @@ func (im *Imported) remarks() (lines []string) {
 	}
 	if im.Untimed > 0 {
 		lines = append(lines, fmt.Sprintf("The trace has missing or reversed times for %s, which so take no time.", doc.Count(im.Untimed, "call")))
+	}
+	for _, file := range doc.FirstRows(stats.Filter(im.Files, func(file trace.File) bool { return len(file.Notes) > 0 })) {
+		lines = append(lines, "The recording "+file.Name+": "+strings.Join(file.Notes, "; ")+".")
 	}
 	if len(im.Evaluations) > 0 && !im.Valued {
 		lines = append(lines, "The trace has evaluations, and --value-attr NAME takes values from one: "+doc.List(im.Evaluations, ", ")+".")

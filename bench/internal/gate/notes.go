@@ -99,7 +99,7 @@ func (g *gateRun) noteEdits(m *verdict.Match, s suites, chosen *suite, current g
 	}
 	for _, file := range g.editedData(s.old, s.current) {
 		switch {
-		case file == s.current.scenarioFile(current.Sample):
+		case slices.Contains(s.current.scenarioFiles(current.Sample), file), slices.Contains(s.old.scenarioFiles(s.old.result(current.ID)), file):
 			g.notes.add(noteScenario, file)
 		case slices.Contains(chosen.version.changes, file):
 			note(noteDataOwn, file, &m.Edited)

@@ -60,29 +60,35 @@ func (o *Options) hasEnoughSeeds(c *comparison) bool {
 	return !slices.ContainsFunc(c.rows, (*verdict.Row).Suspect)
 }
 
-// scenarioFile returns the name in the repository of the file that a program's benchmark read, or "".
-func (s *suite) scenarioFile(result *samples.Benchmark) string {
+// scenarioFiles returns the names in the repository of the scenario that a program's benchmark read, and of its recordings.
+func (s *suite) scenarioFiles(result *samples.Benchmark) (names []string) {
 	if result == nil || result.Basis == nil {
-		return ""
+		return nil
 	}
-	return filepath.Join(s.folder, result.Basis.Scenario)
+	for _, name := range append([]string{result.Basis.Scenario}, result.Basis.Recordings...) {
+		names = append(names, filepath.Join(s.folder, name))
+	}
+	return names
 }
 
 // onlyScenarioChanged reports whether the two sides are one program. Under one scenario they would be one run.
-func (g *gateRun) onlyScenarioChanged(old, current *suite, result *samples.Benchmark) bool {
-	scenario := current.scenarioFile(result)
+func (g *gateRun) onlyScenarioChanged(old, current *suite, m verdict.Match) bool {
+	scenario := current.scenarioFiles(m.New)
+	if scenario != nil && m.Old.Basis != nil { // a recording that is gone
+		scenario = append(scenario, old.scenarioFiles(m.Old)[1:]...)
+	}
 	others := slices.DeleteFunc(slices.Clone(old.version.changes), func(name string) bool {
-		return name == scenario || isCode(name) // code that is in the binary is known to be the same
+		return slices.Contains(scenario, name) || isCode(name) // code that is in the binary is known to be the same
 	})
-	return scenario != "" && old.sameBinary && !g.dependsOn(old, others) && !g.dependsOn(current, others)
+	return scenario != nil && old.sameBinary && !g.dependsOn(old, others) && !g.dependsOn(current, others)
 }
 
 // shareScenario makes both sides run under one load, as a change that edits the scenario edits what measures it.
-// That load is the new arrivals, models and tools, completed with what only the old scenario has. If the old load,
+// That load is the new arrivals, models, tools and recordings, completed with what only the old scenario has. If the old load,
 // completed likewise, is another, a control runs under that too. Either could be the true one, so the change must pass under both.
 func (g *gateRun) shareScenario(ctx context.Context, c *comparison) error {
 	sm := c.sampler
-	oneProgram := g.onlyScenarioChanged(sm.suites[before], sm.suites[after], c.New)
+	oneProgram := g.onlyScenarioChanged(sm.suites[before], sm.suites[after], c.Match)
 	if !oneProgram && c.Old.Hash == c.New.Hash {
 		return nil
 	}
@@ -138,6 +144,10 @@ func complete(s, other *fixtures.Scenario) *fixtures.Scenario {
 		Rates:    ledger.Rates{Per1KTokens: cmp.Or(s.Rates.Per1KTokens, other.Rates.Per1KTokens)},
 		Models:   overlay(other.Models, s.Models),
 		Tools:    overlay(other.Tools, s.Tools),
+	}
+	// A side's own recordings answer what these do not, so they need no completing unless there are none.
+	if load.Recordings = s.Recordings; len(load.Recordings) == 0 {
+		load.Recordings = other.Recordings
 	}
 	for name, own := range load.Models {
 		model, others := own, other.Models[name]

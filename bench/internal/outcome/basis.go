@@ -31,6 +31,11 @@ func (r *Record) basis(file string) *samples.Basis {
 		Calls:    r.groupCalls(answered, replies),
 		Gaps:     append(r.gaps(), varyingReplyGaps(answered, replies)...),
 	}
+	if r.Recordings != nil {
+		for _, file := range r.Recordings.Files {
+			b.Recordings = append(b.Recordings, file.Path)
+		}
+	}
 	seen := map[uint32]bool{}
 	for _, c := range answered {
 		if !seen[c.Prompt] {
@@ -52,6 +57,9 @@ func (r *Record) groupCalls(calls []provider.Call, replies map[*fixtures.Reply]s
 
 	groupOf := func(c provider.Call) samples.CallGroup {
 		g := samples.CallGroup{Model: c.Model, Reply: replies[c.Reply], Opening: c.Arrival >= 0 && c.Sent == opened[c.Arrival]}
+		if c.IsReplayed() { // all are one reply: which of them answers is left to chance, and recordingGaps has those that fit badly
+			g.Reply = "recorded"
+		}
 		if len(agents) <= mostAgents {
 			g.Agent = c.Agent
 		}
@@ -82,6 +90,8 @@ func fromFunction(c provider.Call) bool { return c.Reply != nil && c.Rule == 0 }
 
 func describeSource(c provider.Call) string {
 	switch {
+	case c.IsReplayed():
+		return "a recording"
 	case c.Reply == nil:
 		return "the default answer"
 	case fromFunction(c):

@@ -20,7 +20,8 @@ import (
 // A setting that the simulation ignores, such as reasoning_effort, is no gap. It goes with its calls, in basis.go.
 func (r *Record) gaps() []samples.Gap {
 	return slices.Concat(
-		r.unsupportedGaps(), r.markGaps(), r.priceGaps(), r.cacheGaps(), r.timeGaps(), r.answerGaps(), r.failureGaps(), r.backgroundGaps(), r.outsideGaps())
+		r.unsupportedGaps(), r.recordingGaps(), r.markGaps(),
+		r.priceGaps(), r.cacheGaps(), r.timeGaps(), r.answerGaps(), r.failureGaps(), r.backgroundGaps(), r.outsideGaps())
 }
 
 // withAmount returns the gap with one of its amounts.
@@ -65,6 +66,7 @@ func (r *Record) markGaps() []samples.Gap {
 		}
 	}
 	var gaps []samples.Gap
+	all &^= provider.Unmatched | provider.Loose // those have gaps of their own
 	for _, mark := range stats.Filter(all.List(), func(mark provider.Mark) bool { return !mark.IsShared }) {
 		gap := samples.Gap{Kind: samples.Uncounted, Name: mark.Name, What: doc.Count(counts[mark.Name], "call") + " had " + mark.What, Fix: mark.Fix}
 		gap.OneWay = mark.IsExact() // the figures are whole for the replies that were scripted
@@ -197,11 +199,11 @@ func (r *Record) cacheGaps() []samples.Gap {
 }
 
 func (r *Record) timeGaps() []samples.Gap {
-	byModel := sumByModel(stats.Filter(r.Calls, r.isUntimed))
+	byModel := sumByModel(stats.Filter(r.Calls, isUntimed))
 	if len(byModel) == 0 {
 		return nil
 	}
-	overlaps := r.overlaps(r.isUntimed)
+	overlaps := r.overlaps(isUntimed)
 	var gaps []samples.Gap
 	for _, sums := range byModel {
 		gap := samples.Gap{
@@ -209,6 +211,10 @@ func (r *Record) timeGaps() []samples.Gap {
 			Name: sums.model,
 			What: "the latency leaves out " + doc.Count(sums.calls, "call") + " with no time",
 			Fix:  fmt.Sprintf("give the model %q the keys first_token and per_token", sums.model),
+		}
+		if r.Recordings != nil {
+			gap.What = "the latency has only a part of the time of " + doc.Count(sums.calls, "call") + ", or none, as no recording has it for that model and form of reply"
+			gap.Fix += ", or record the calls with flowbench record"
 		}
 		overlapping := withAmount(gap, overlaps[sums.model], "overlaps with other work")
 		overlapping.Inverse = true

@@ -14,17 +14,20 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/fixtures/provider"
+	"github.com/flowbench/flowbench/fixtures/recording"
 	"github.com/flowbench/flowbench/ledger"
 )
 
 // A Record is all that is known of one run of a user's program. Its times are on the provider's clock.
 type Record struct {
-	Scenario  *fixtures.Scenario
-	Without   string          // the agent that was off, if any
-	Workflows []Workflow      // by arrival
-	Calls     []provider.Call // with the uses of tools, in the order of their sending
-	Bill      provider.Bill
-	Unsent    int64 // calls whose context had ended before they were made
+	Scenario *fixtures.Scenario
+	// Recordings is nil if the scenario has none.
+	Recordings *recording.Set
+	Without    string          // the agent that was off, if any
+	Workflows  []Workflow      // by arrival
+	Calls      []provider.Call // with the uses of tools, in the order of their sending
+	Bill       provider.Bill
+	Unsent     int64 // calls whose context had ended before they were made
 
 	Background
 	Escapes  Escapes
@@ -107,7 +110,7 @@ func (r *Record) Figures() Figures {
 	timed := r.hasTimes()
 	f.Abandoned = r.Unsent
 	for _, c := range r.Calls {
-		f.Unmodelled += oneIf(isUnsupported(c) || isPartlyCounted(c) || priced && r.lacksPrice(c) || timed && r.isUntimed(c))
+		f.Unmodelled += oneIf(isUnsupported(c) || isPartlyCounted(c) || priced && r.lacksPrice(c) || timed && isUntimed(c))
 		f.Abandoned += oneIf(c.Abandoned)
 		f.Unclosed += oneIf(c.Unclosed)
 	}
@@ -187,7 +190,7 @@ func (r *Record) hasPrices() bool {
 }
 
 func (r *Record) hasTimes() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(r.Scenario.Models)), fixtures.Model.Timed)
+	return r.Recordings != nil || slices.ContainsFunc(slices.Collect(maps.Values(r.Scenario.Models)), fixtures.Model.Timed)
 }
 
 func isUnsupported(c provider.Call) bool { return c.Problem != "" }
@@ -198,10 +201,7 @@ func isPartlyCounted(c provider.Call) bool {
 	return isAnswered(c) && slices.ContainsFunc(c.Marks.List(), func(mark provider.Mark) bool { return mark.LowerBound && !mark.IsShared })
 }
 
-// isUntimed reports whether a call was answered by a model that has no time.
-func (r *Record) isUntimed(c provider.Call) bool {
-	return isAnswered(c) && !r.Scenario.Models[c.Model].Timed()
-}
+func isUntimed(c provider.Call) bool { return isAnswered(c) && c.Untimed }
 
 // lacksPrice reports whether a call was billed at less than it would cost. A model with
 // only one of its two prices is far likelier to lack the other than to give that away.

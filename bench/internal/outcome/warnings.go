@@ -19,18 +19,21 @@ func (r *Record) warnings() []string {
 
 	for _, gap := range r.gaps() {
 		// A scenario with no price or no time at all is meant to do without.
-		meant := gap.Kind == samples.NoPrice && !r.hasPrices() || gap.Kind == samples.NoTime && !r.hasTimes()
+		meant := gap.Kind == samples.NoPrice && !r.hasPrices() && r.Recordings == nil || gap.Kind == samples.NoTime && !r.hasTimes()
 		if !meant && !gap.Ambient && !gap.Inverse { // those two say something only beside another run
 			warn("%s; %s", gap.What, gap.Fix)
 		}
 	}
 	warnings = slices.Compact(warnings) // a gap may be measured in several ways
+	warnings = append(warnings, r.recordingWarnings()...)
 	for _, mark := range r.Bill.Marks.List() {
 		if mark.IsShared { // the others are gaps
 			warn("the cost has %s; %s", mark.What, mark.Fix)
 		}
 	}
-	if calls := stats.Filter(r.Calls, func(c provider.Call) bool { return isAnswered(c) && c.MadeUp && !c.Unscripted && c.HasTools }); len(calls) > 0 {
+	if calls := stats.Filter(r.Calls, func(c provider.Call) bool {
+		return isAnswered(c) && c.MadeUp && !c.Unscripted && c.HasTools && r.Recordings == nil
+	}); len(calls) > 0 {
 		warn("%s offered tools, and with no replies the model calls one only if it is forced to; add a rule with a tool_call", doc.Count(len(calls), "call"))
 	}
 	if r.Figures().FirstOutput == 0 && slices.ContainsFunc(r.Calls, func(c provider.Call) bool { return c.Streamed }) {

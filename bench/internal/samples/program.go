@@ -21,7 +21,7 @@ const (
 	// whether the figures repeat are then left out, as the pairs show that too.
 	PairedVariable = "FLOWBENCH_PAIRED"
 	// WriteLoadVariable names a file to which the benchmark writes its scenario. ReadLoadVariable names
-	// such a file, whose arrivals, models and tools replace the benchmark's own.
+	// such a file, whose arrivals, models, tools and recordings replace the benchmark's own.
 	WriteLoadVariable = "FLOWBENCH_WRITE_LOAD"
 	ReadLoadVariable  = "FLOWBENCH_READ_LOAD"
 )
@@ -82,7 +82,9 @@ type Caller struct {
 // It is written as one comment with JSON, so that it is there whole or not at all.
 type Basis struct {
 	Scenario string `json:"scenario"` // the file, from the package's folder
-	Seed     int64  `json:"seed"`
+	// Recordings are the files that it names, from there too.
+	Recordings []string `json:"recordings,omitempty"`
+	Seed       int64    `json:"seed"`
 	// These are checksums. The gate knows the code itself, so Binary and Tests are only in stored results.
 	Prompts uint32 `json:"prompts"`
 	Binary  uint32 `json:"binary,omitempty"`
@@ -130,6 +132,8 @@ type Gap struct {
 	OneWay bool `json:"one_way,omitempty"`
 	// Ambient is set if it is only a place that was not watched, with no sign of work there.
 	Ambient bool `json:"ambient,omitempty"`
+	// Always is set if it is so large that no comparison holds, even with a run that has it too.
+	Always bool `json:"always,omitempty"`
 	// What says what is left out, and Fix how to bring it in. Both are clauses, with no full stop.
 	What string `json:"what"`
 	Fix  string `json:"fix"`
@@ -147,6 +151,8 @@ const (
 	NoTime      GapKind = "time"        // it is missing only from latencies
 	RealWait    GapKind = "wait"        // so is a wait that took no virtual time
 	Unscripted  GapKind = "replies"     // what was answered is no fixed part of the script
+	Unmatched   GapKind = "unmatched"   // no recording fits the call, so its answer is made up
+	Loose       GapKind = "loose"       // a recorded reply fits it only loosely
 	Unsupported GapKind = "unsupported" // the provider could not simulate the call
 	Uncounted   GapKind = "uncounted"   // the provider answered the call, without a part that it cannot count
 	Truncated   GapKind = "truncated"   // the rest of the answer is missing, and what it was worth

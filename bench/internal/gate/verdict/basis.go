@@ -163,6 +163,8 @@ func (c basisPairs) gapDoubts() []doubt {
 		case grew < 0:
 			d.reason = "in the base, " + d.reason
 		case grew > 0:
+		case gap.Always && sides[k][newSide]:
+			d.mayHideRegression = true
 		case gap.Measure == "" && sides[k][newSide] && c.lostCalls():
 			d.reason = "there are fewer calls, which may only have gone out of sight: " + d.reason
 			d.mayHideRegression = true
@@ -194,7 +196,7 @@ func (p Policy) LostFromScenario(m Match) []*Row {
 	}
 	var rows []*Row
 	for _, gap := range m.New.Basis.Gaps {
-		ofScenario := slices.Contains([]samples.GapKind{samples.NoPrice, samples.NoTime, samples.Unscripted, samples.Unsupported}, gap.Kind)
+		ofScenario := slices.Contains([]samples.GapKind{samples.NoPrice, samples.NoTime, samples.Unscripted, samples.Unmatched, samples.Unsupported}, gap.Kind)
 		if name := nameOf(gap); ofScenario && gap.LeavesOut() && !known[name] {
 			known[name] = true
 			rows = append(rows, p.doubtRow(m, doubt{name: name, reason: gap.What, remedy: gap.Fix}))

@@ -1,0 +1,83 @@
+package record
+
+import (
+	"cmp"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// An authority signs certificates for one run. Its key is only ever in this process's memory.
+type authority struct {
+	key         *ecdsa.PrivateKey
+	certificate *x509.Certificate
+}
+
+func newAuthority() (*authority, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	template := newTemplate("flowbench record")
+	template.IsCA, template.MaxPathLenZero, template.KeyUsage = true, true, x509.KeyUsageCertSign
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := x509.ParseCertificate(signed)
+	return &authority{key, certificate}, err
+}
+
+func newTemplate(name string) *x509.Certificate {
+	return &x509.Certificate{
+		Subject: pkix.Name{Organization: []string{name}}, BasicConstraintsValid: true,
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(0, 0, 30),
+	}
+}
+
+func (a *authority) certificateFor(host string) (*tls.Certificate, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	template := newTemplate("flowbench record, for a provider")
+	template.KeyUsage, template.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	if ip := net.ParseIP(host); ip != nil {
+		template.IPAddresses = []net.IP{ip}
+	} else {
+		template.DNSNames = []string{host}
+	}
+	signed, err := x509.CreateCertificate(rand.Reader, template, a.certificate, key.Public(), a.key)
+	return &tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: key}, err
+}
+
+// systemBundles are where Linux distributions, the BSDs and macOS keep the authorities that they trust.
+var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
+
+// trustIn returns the variables that have a command trust the authority, beside all that it trusted before.
+// Each names a file in the folder.
+func (a *authority) trustIn(folder string) (env []string, err error) {
+	own := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.certificate.Raw})
+	for _, variable := range []string{"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "DENO_CERT"} {
+		var trusted []byte
+		for _, path := range append([]string{cmp.Or(os.Getenv(variable), os.Getenv("SSL_CERT_FILE"))}, systemBundles...) {
+			if trusted, err = os.ReadFile(path); err == nil {
+				break
+			}
+		}
+		path := filepath.Join(folder, variable+".pem")
+		if err := os.WriteFile(path, append(append(trusted, '\n'), own...), 0o600); err != nil {
+			return nil, err
+		}
+		env = append(env, variable+"="+path)
+	}
+	return env, nil
+}

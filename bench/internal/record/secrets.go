@@ -1,0 +1,192 @@
+package record
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/fixtures/recording"
+)
+
+// Only these headers and keys of a query are stored.
+var (
+	harmlessHeaders = []string{
+		"Content-Type", "Anthropic-Version", "Anthropic-Beta", "Openai-Beta", "X-Vertex-Ai-Llm-Shared-Request-Type", recording.AgentHeader,
+		"Openai-Processing-Ms", "X-Envoy-Upstream-Service-Time", "Server-Timing", "Retry-After",
+	}
+	harmlessQueryKeys = []string{"alt", "$alt", "api-version", "beta"}
+)
+
+// secrets are the values that must be in no body. A value is one if it was sent or kept as a credential.
+type secrets map[string]bool
+
+// shortestSecret keeps a dummy key such as "test" from blanking that word in every prompt.
+const shortestSecret = 8
+
+var (
+	credentialName = regexp.MustCompile(`(?i)auth|api-?key|(^|[-_])key$|token|secret|passw|cookie|signature|^sig$|credential`)
+	// keyShapes are the vendors' keys, and a few that tools often handle. They are removed even if nothing sent them as a credential.
+	keyShapes = regexp.MustCompile(`(?:\b|\\[nt])(sk-[\w-]{20,}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|gsk_\w{20,}|xai-\w{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|` +
+		`xox[abpr]-[\w-]{20,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})`)
+	// credentialMember is how a request hands the provider a key to another server, such as one for MCP.
+	credentialMember = regexp.MustCompile(`(?i)"(?:authorization(?:_token)?|(?:x-)?api[-_]?key)"\s*:\s*"([^"\\]+)"|"headers"\s*:\s*(\{[^{}]*\})`)
+)
+
+func secretsIn(environment []string) secrets {
+	s := secrets{}
+	keys := samples.KeyVariables()
+	for _, variable := range environment {
+		name, value, _ := strings.Cut(variable, "=")
+		if slices.Contains(keys, name) || strings.Contains(strings.ToUpper(name), "PASSWORD") {
+			s.add(value)
+		}
+		if u, err := url.Parse(value); err == nil && u.Host != "" {
+			s.addFrom(nil, u)
+		}
+	}
+	return s
+}
+
+// add takes a credential with or without its scheme, such as Bearer, in each way that JSON or a URL may spell it.
+func (s secrets) add(value string) {
+	value = strings.TrimSpace(value)
+	if scheme, rest, _ := strings.Cut(value, " "); slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
+		value = strings.TrimSpace(rest)
+		if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && strings.EqualFold(scheme, "basic") {
+			_, password, _ := strings.Cut(string(decoded), ":")
+			s.add(password)
+		}
+	}
+	if len(value) < shortestSecret {
+		return
+	}
+	quoted, _ := json.Marshal(value) // a string always marshals
+	inJSON := string(quoted[1 : len(quoted)-1])
+	for _, spelling := range []string{value, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), url.QueryEscape(value)} {
+		s[spelling] = true
+	}
+}
+
+func (s secrets) addFrom(header http.Header, u *url.URL) {
+	for _, fields := range []map[string][]string{header, u.Query()} {
+		for name, values := range fields {
+			if credentialName.MatchString(name) && !strings.EqualFold(name, "Idempotency-Key") {
+				for _, value := range values {
+					s.add(value)
+				}
+			}
+		}
+	}
+	if u.User != nil {
+		password, _ := u.User.Password()
+		s.add(cmp.Or(password, u.User.Username()))
+	}
+}
+
+func (s secrets) addFromBody(body []byte) {
+	for _, found := range credentialMember.FindAllSubmatch(body, -1) {
+		s.add(string(found[1]))
+		var headers map[string]string
+		_ = json.Unmarshal(found[2], &headers) // what is no such map has no headers
+		for name, value := range headers {
+			if credentialName.MatchString(name) {
+				s.add(value)
+			}
+		}
+	}
+}
+
+// clean returns the exchanges as they may be stored, and how many times a secret was removed.
+func (s secrets) clean(exchanges []*recording.Exchange) (cleaned []recording.Exchange, removed int) {
+	for _, x := range exchanges {
+		clean := *x
+		for _, m := range []*recording.Message{&clean.Request, &clean.Response} {
+			plain, _ := m.Plain() // a body that cannot be read cannot be searched for keys, and is dropped
+			if len(plain) != len(m.Body) && m == &clean.Response {
+				clean.Chunks = nil
+			}
+			m.Body = plain
+		}
+		s.addFromBody(clean.Request.Body)
+		cleaned = append(cleaned, clean)
+	}
+	for i := range cleaned {
+		x := &cleaned[i]
+		u, _ := url.Parse(x.URL) // it was made from a URL
+		query := url.Values(s.keep(u.Query(), harmlessQueryKeys))
+		address := []byte((&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawQuery: query.Encode()}).String())
+		removed += s.mask(address) + s.mask(x.Request.Body) + s.mask(x.Response.Body) + s.maskAcrossDeltas(x.Response.Body)
+		x.URL = string(address)
+		x.Request.Header, x.Response.Header = s.keep(x.Request.Header, harmlessHeaders), s.keep(x.Response.Header, harmlessHeaders)
+	}
+	return cleaned, removed
+}
+
+func (s secrets) keep(fields map[string][]string, names []string) map[string][]string {
+	kept := map[string][]string{}
+	for _, name := range names {
+		for _, value := range fields[name] {
+			text := []byte(value)
+			s.mask(text)
+			kept[name] = append(kept[name], string(text))
+		}
+	}
+	return kept
+}
+
+// mask overwrites each secret with as many stars, so that a prompt keeps its size and a chunk its offset.
+func (s secrets) mask(text []byte) int {
+	var places [][2]int
+	for secret := range s {
+		for from := 0; ; {
+			at := bytes.Index(text[from:], []byte(secret))
+			if at < 0 {
+				break
+			}
+			from += at + len(secret)
+			places = append(places, [2]int{from - len(secret), from})
+		}
+	}
+	for _, found := range keyShapes.FindAllSubmatchIndex(text, -1) {
+		places = append(places, [2]int{found[2], found[3]})
+	}
+	removed := 0
+	for _, place := range places {
+		if text[place[0]] != '*' {
+			removed++
+		}
+		// A number stays one, or the body would be no JSON.
+		filler := byte('*')
+		if len(bytes.Trim(text[place[0]:place[1]], "0123456789")) == 0 {
+			filler = '1'
+		}
+		copy(text[place[0]:place[1]], bytes.Repeat([]byte{filler}, place[1]-place[0]))
+	}
+	return removed
+}
+
+var stringMember = regexp.MustCompile(`"(\w+)"\s*:\s*"((?:[^"\\]|\\.)*)"`)
+
+// maskAcrossDeltas finds a secret that a model has repeated in a stream, where each event has only a few of its characters.
+// It joins the values of each key, such as "content", and masks them as one text.
+func (s secrets) maskAcrossDeltas(body []byte) (removed int) {
+	pieces := map[string][][]byte{}
+	for _, found := range stringMember.FindAllSubmatch(body, -1) {
+		pieces[string(found[1])] = append(pieces[string(found[1])], found[2])
+	}
+	for _, values := range pieces {
+		joined := bytes.Join(values, nil)
+		removed += s.mask(joined)
+		for _, value := range values { // each is a slice of the body
+			joined = joined[copy(value, joined):]
+		}
+	}
+	return removed
+}
