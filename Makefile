@@ -74,6 +74,7 @@ test-released: ## run only the tests of what the releases' docs promised, which 
 test-example: $(LINT) ## test, vet and lint bench/program/example on the real SDKs, and run its benchmarks once
 	go test -C bench/program/example -p 1 -vet=all -shuffle=on -bench=. -benchtime=1x -skip=Throughput/workflows=6000
 	go test -count=1 -run='^TestReleased$$/./sdks' ./bench/internal/cli -sdks
+	go test -count=1 -timeout=20m -run='^TestScripts$$/record_example' ./bench/internal/cli -sdks
 	cd bench/program/example && "$(CURDIR)/$(LINT)" run
 
 test-browser: ## open the report in Chromium, wide and narrow [CHROMIUM=path]

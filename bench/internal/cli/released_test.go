@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var sdks = flag.Bool("sdks", false, "also run the released programs that need a provider's SDK, which takes minutes to compile")
+var sdks = flag.Bool("sdks", false, "also run the programs that need a provider's SDK, which takes minutes to compile")
 
 // TestReleased checks what each release promised: a program that follows its user docs keeps
 // working, and the files that it stored still open. All else may change.
@@ -40,8 +40,6 @@ func TestReleased(t *testing.T) {
 				}
 			})
 			params := scripts(t, folder)
-			params.Condition = func(name string) (bool, error) { return name == "sdks" && *sdks, nil }
-			params.Cmds["module"] = userModule
 			params.Cmds["promised"] = promised
 			testscript.Run(t, params)
 		})

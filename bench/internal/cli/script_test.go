@@ -20,6 +20,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/flowbench/flowbench/bench/internal/cli"
+	"github.com/flowbench/flowbench/fixtures"
+	"github.com/flowbench/flowbench/fixtures/provider"
 )
 
 // leakChecked runs the tests, and fails if a goroutine outlives them.
@@ -64,8 +66,9 @@ func scripts(t *testing.T, dir string) testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "replace": replace, "await": await, "commit": commit, "printed": printed,
-			"agent": agent, "shows": shows,
+			"agent": agent, "shows": shows, "module": userModule, "standin": standIn,
 		},
+		Condition: func(name string) (bool, error) { return name == "sdks" && *sdks, nil },
 	}
 }
 
@@ -93,6 +96,17 @@ func agent(ts *testscript.TestScript, _ bool, _ []string) {
 			ts.Fatalf("%d requests left the simulation", n)
 		}
 	})
+}
+
+// standin FILE serves a scenario on loopback in place of a real provider, and sets $STANDIN to its address.
+func standIn(ts *testscript.TestScript, _ bool, args []string) {
+	scenario, err := fixtures.LoadProgram(ts.MkAbs(args[0]))
+	ts.Check(err)
+	simulated, err := provider.New(scenario, provider.Options{Speed: 1})
+	ts.Check(err)
+	server := httptest.NewServer(simulated)
+	ts.Defer(server.Close)
+	ts.Setenv("STANDIN", server.URL)
 }
 
 // exits CODE COMMAND... runs a command and checks its exit code.

@@ -77,8 +77,9 @@ type notices struct {
 // Start listens on loopback. The recorder must be closed.
 func Start(o Options) (_ *Recorder, err error) {
 	ctx, stop := context.WithCancel(context.Background())
+	env := readEnvironment()
 	r := &Recorder{
-		Options: o, stop: stop, secrets: secretsIn(os.Environ()), notices: notices{unread: map[string]bool{}, distrusted: map[string]bool{}},
+		Options: o, stop: stop, secrets: secretsIn(env), notices: notices{unread: map[string]bool{}, distrusted: map[string]bool{}},
 		// Compression is left to the command and the provider.
 		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, DisableCompression: true, MaxIdleConnsPerHost: 256},
 	}
@@ -89,7 +90,7 @@ func Start(o Options) (_ *Recorder, err error) {
 	}()
 	r.Hosts = slices.Concat(usualHosts, o.Hosts)
 	for _, v := range vendors {
-		if err := r.standIn(ctx, v); err != nil {
+		if err := r.standIn(ctx, v, env); err != nil {
 			return nil, err
 		}
 	}
@@ -97,10 +98,10 @@ func Start(o Options) (_ *Recorder, err error) {
 }
 
 // standIn points a vendor's variables at a listener, which passes on to where they pointed.
-func (r *Recorder) standIn(ctx context.Context, v vendor) error {
+func (r *Recorder) standIn(ctx context.Context, v vendor, env environment) error {
 	name, address := v.variables[0], v.usual
 	for _, variable := range slices.Backward(v.variables) {
-		if value := os.Getenv(variable); value != "" {
+		if value := env[variable]; value != "" {
 			name, address = variable, value
 		}
 	}

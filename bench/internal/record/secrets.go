@@ -39,12 +39,10 @@ var (
 	credentialMember = regexp.MustCompile(`(?i)"(?:authorization(?:_token)?|(?:x-)?api[-_]?key)"\s*:\s*"([^"\\]+)"|"headers"\s*:\s*(\{[^{}]*\})`)
 )
 
-func secretsIn(environment []string) secrets {
+func secretsIn(env environment) secrets {
 	s := secrets{}
-	keys := samples.KeyVariables()
-	for _, variable := range environment {
-		name, value, _ := strings.Cut(variable, "=")
-		if slices.Contains(keys, name) || strings.Contains(strings.ToUpper(name), "PASSWORD") {
+	for name, value := range env {
+		if samples.IsKey(name, value) || strings.Contains(strings.ToUpper(name), "PASSWORD") {
 			s.add(value)
 		}
 		if u, err := url.Parse(value); err == nil && u.Host != "" {

@@ -39,15 +39,20 @@ var (
 // The SDKs' own three are always among them. A program then needs no key, and one that fills in what
 // is unset from a .env file does not get a real one.
 func KeyVariables() []string {
-	const shortestKey = 8 // a shorter value is a number or a switch
 	names := []string{"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"}
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
-		if len(value) >= shortestKey && (keyName.MatchString(name) && !placeName.MatchString(name) || strings.HasPrefix(value, "sk-")) {
+		if IsKey(name, value) {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// IsKey reports whether an environment variable holds a key.
+func IsKey(name, value string) bool {
+	const shortestKey = 8 // a shorter value is a number or a switch
+	return len(value) >= shortestKey && (keyName.MatchString(name) && !placeName.MatchString(name) || strings.HasPrefix(value, "sk-"))
 }
 
 // Seeded reports whether the unit's figures follow from the program and the seed, on any machine.
