@@ -137,7 +137,7 @@ Exit codes: 0 done; 1 a regression, or a runner that got the work wrong;
 // most means no limit. If the command takes test flags, those after "--" do not count.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if strings.Contains(cmd.Use, "[--") {
+		if strings.Contains(cmd.Use, "[-- ") {
 			args, _ = splitAtDash(cmd, args)
 		}
 		if len(args) < least || most >= 0 && len(args) > most {
