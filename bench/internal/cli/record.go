@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -91,13 +92,14 @@ func (f *recordFlags) run(ctx context.Context, a *app, args []string) error {
 		recorder.Close()
 		return fmt.Errorf("the command could not be started (%w); check its name", err)
 	}
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
 	ended := make(chan error, 1)
-	go func() { ended <- command.Wait() }()
+	waiting.Go(func() { ended <- command.Wait() })
 	var failure error
 	select {
 	case failure = <-ended:
-	case <-ctx.Done(): // the file is written first, since a second Ctrl-C ends this process at once
-		defer func() { <-ended }()
+	case <-ctx.Done(): // the file is written before the command has ended, since a second Ctrl-C ends this process at once
 	}
 	recorder.Close()
 

@@ -78,7 +78,7 @@ func (c *command) post(t *testing.T, address, body string, header ...string) *bu
 	for i := 0; i < len(header); i += 2 {
 		r.Header.Set(header[i], header[i+1])
 	}
-	response, err := c.client.Do(r) //nolint:bodyclose // when the test ends
+	response, err := c.client.Do(r)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
 	return bufio.NewReader(response.Body)
