@@ -112,6 +112,7 @@ func (s *setup) shareLoad() error {
 			return err
 		}
 		if shared != nil {
+			shared.PrefersUnedited = os.Getenv(samples.OwnRecordingsVariable) != ""
 			shared.Spare, s.recordings = s.recordings, shared
 		}
 	}

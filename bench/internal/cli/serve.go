@@ -129,6 +129,9 @@ func (b servedBill) Write(d *doc.Doc) {
 	if b.Replayed+b.Unmatched > 0 {
 		notes = append(notes, fmt.Sprintf("The recordings answered %s, and had nothing for %d.", doc.Count(b.Replayed, "call"), b.Unmatched))
 	}
+	if b.Stale > 0 {
+		notes = append(notes, "The instructions of "+doc.Count(b.Stale, "call")+" have changed much since they were recorded: it is time to record again.")
+	}
 	if b.Untimed > 0 {
 		notes = append(notes, "They lack some or all of the time of "+doc.Count(b.Untimed, "call")+": give each model first_token and per_token.")
 	}

@@ -22,7 +22,7 @@ const (
 	noteNotBackported  = "The change edited %s, and the new benchmark does not work with the old code. Each side ran its own."
 	noteTestsOnly      = "The change edited %s. There is no other code in its package, so each side ran its own."
 	noteProgram        = "The change edited %s, which may hold part of the program. Each side ran its own."
-	noteScenario       = "The change edited %s. Both sides ran under the same arrivals, models and tools."
+	noteScenario       = "The change edited %s. Both sides ran under the same arrivals, models, tools and recordings."
 	noteAblated        = "Of %s, only the run with all its agents is judged."
 	noteDataBackported = "The change edited %s, which the benchmarks use. Both sides had the new version."
 	noteDataOwn        = "The change edited %s, which the benchmarks use. Each side had its own, so their work may differ."

@@ -36,8 +36,8 @@ type comparison struct {
 	// redefined is set if it times a benchmark that was edited against what it was.
 	redefined bool
 	// These are the controls of a program whose scenario or benchmark was edited; see [gateRun.addControl].
-	underOldLoad, onOldTests *comparison
-	lost                     []*verdict.Row // for what only the old scenario gives
+	underOldLoad, onOldTests, onOwnRecordings *comparison
+	lost                                      []*verdict.Row // for what only the old scenario gives
 
 	rows            []*verdict.Row // by the samples so far
 	decided         bool

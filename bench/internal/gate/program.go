@@ -119,7 +119,15 @@ func (g *gateRun) shareScenario(ctx context.Context, c *comparison) error {
 			return err
 		}
 	}
-	return sm.useLoad(newLoad)
+	if err := sm.useLoad(newLoad); err != nil {
+		return err
+	}
+	// A prompt that was edited and recorded again is the one case in which a real model's answer to an edit is known.
+	if old := own[before].Recordings; len(old) > 0 && !slices.Equal(old, newLoad.Recordings) {
+		c.onOwnRecordings = g.addControl(c)
+		c.onOwnRecordings.sampler.ownRecordings = true
+	}
+	return nil
 }
 
 // fetchScenario has a side write its scenario, which may be in no file of the repository.
@@ -217,24 +225,35 @@ func (g *gateRun) controlRows(c *comparison) []*verdict.Row {
 		return rows
 	}
 	consult := func(edited string, control []*verdict.Row) {
-		row := g.Objection(control)
-		if row == nil {
-			return
+		if row := g.Objection(control); row != nil {
+			reason := "the change passes only with its edit to the " + edited + ": under the old one, " + finding(row)
+			rows = append(rows, g.EditDoubt(c.Match, edited, reason))
 		}
-		finding := cmp.Or(row.Reason, fmt.Sprintf("%s is %s", row.Unit, row.Verdict))
-		if row.Change != nil {
-			finding += ", at " + doc.Change(*row.Change)
-		}
-		reason := "the change passes only with its edit to the " + edited + ": under the old one, " + finding
-		rows = append(rows, g.EditDoubt(c.Match, edited, reason))
 	}
 	if c.underOldLoad != nil {
 		consult(verdict.EditedScenario, c.underOldLoad.rows)
 	}
 	if c.onOldTests != nil {
 		// The old test files may hold prompts that the new replies no longer match, so only a proven loss counts.
-		unproven := func(row *verdict.Row) bool { return row.Verdict != verdict.Regressed }
-		consult(verdict.EditedBenchmark, slices.DeleteFunc(slices.Clone(c.onOldTests.rows), unproven))
+		consult(verdict.EditedBenchmark, regressions(c.onOldTests))
+	}
+	if c.onOwnRecordings != nil {
+		if row := g.Objection(regressions(c.onOwnRecordings)); row != nil {
+			rows = append(rows, g.RecordingDoubt(c.Match, finding(row)))
+		}
 	}
 	return rows
+}
+
+func regressions(control *comparison) []*verdict.Row {
+	return slices.DeleteFunc(slices.Clone(control.rows), func(row *verdict.Row) bool { return row.Verdict != verdict.Regressed })
+}
+
+// finding says what a control's row objects to.
+func finding(row *verdict.Row) string {
+	text := cmp.Or(row.Reason, fmt.Sprintf("%s is %s", row.Unit, row.Verdict))
+	if row.Change != nil {
+		text += ", at " + doc.Change(*row.Change)
+	}
+	return text
 }

@@ -30,6 +30,8 @@ type sampler struct {
 	// These are for a program. Each of its pairs gets a seed of its own.
 	seeded bool
 	load   string // the file of the scenario that both sides run under, or "" for each its own
+	// ownRecordings has each side's own recordings answer the prompts that differ between the sides.
+	ownRecordings bool
 
 	// iterations is the same for both sides, so that set-up is spread alike.
 	// It is 0 until the first pair.
@@ -84,6 +86,9 @@ func (sm *sampler) run(ctx context.Context, s side, layout int, run gotool.Run) 
 	if sm.seeded {
 		seed := fmt.Sprintf("%s=%d", samples.SeedVariable, sm.pairs+1)
 		run.Env = append([]string{seed, samples.ReadLoadVariable + "=" + sm.load}, run.Env...)
+	}
+	if sm.ownRecordings {
+		run.Env = append(run.Env, samples.OwnRecordingsVariable+"=1")
 	}
 	var result gotool.Result
 	err = sm.suites[s].version.CopyOnDemand(ctx, func() (err error) {

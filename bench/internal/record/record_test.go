@@ -137,7 +137,9 @@ func TestNoKeyIsStoredWhereverItAppears(t *testing.T) {
 	t.Setenv("SEARCH_API_KEY", secrets[2])
 	t.Setenv("DATABASE_URL", "postgres://me:"+secrets[4]+"@db.invalid/x")
 	require.NoError(t, os.WriteFile(".env", []byte("export OTHER_TOKEN='"+secrets[3]+"'\r\n"), 0o600))
-	text := "keys:\n" + strings.Join(secrets[:7], "\n")
+	t.Setenv("DB_PASS", "pässword-secret")
+	t.Setenv("OPENAI_API_KEY", "completion") // a dummy, which is also in the path and in the reply's keys
+	text := "keys:\npässword-secret\n" + strings.Join(secrets[:7], "\n")
 	c := start(t, httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Set-Cookie", secrets[7])
 		for _, character := range text + r.Header.Get("Authorization") { // as a model would repeat them
@@ -147,7 +149,7 @@ func TestNoKeyIsStoredWhereverItAppears(t *testing.T) {
 	})), true)
 	body := strings.Replace(fmt.Sprintf(request, text), "{", `{"mcp":{"headers":{"X-Auth":"`+secrets[5]+`"}},`, 1)
 	address := c.env["OPENAI_BASE_URL"] + "/chat/completions?api-version=1&key=" + secrets[1]
-	require.Contains(t, all(t, c.post(t, address, strings.ReplaceAll(body, "/", `\/`), "Authorization", "Bearer "+secrets[0])), delta("+"), "the command gets all of it")
+	require.Contains(t, all(t, c.post(t, address, strings.NewReplacer("/", `\/`, "ä", `\u00e4`).Replace(body), "Authorization", "Bearer "+secrets[0])), delta("+"), "the command gets all of it")
 
 	result := c.finish(t)
 	set, err := recording.Read("f", strings.NewReader(string(result.HAR)))
@@ -156,6 +158,7 @@ func TestNoKeyIsStoredWhereverItAppears(t *testing.T) {
 	require.NotContains(t, stored, "secret")
 	require.NotContains(t, stored, "sk-proj")
 	require.Contains(t, stored, "api-version=1")
+	require.EqualValues(t, 100, set.Calls[0].Reply.Usage.OutputTokens)
 	require.Len(t, set.Calls[0].Reply.Text, len(text+"Bearer "+secrets[0]))
 }
 

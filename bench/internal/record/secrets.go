@@ -5,11 +5,16 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/fixtures/recording"
@@ -32,6 +37,9 @@ const shortestSecret = 8
 
 var (
 	credentialName = regexp.MustCompile(`(?i)auth|api-?key|(^|[-_])key$|token|secret|passw|cookie|signature|^sig$|credential`)
+	passwordName   = regexp.MustCompile(`(?i)(pass(w(or)?d|phrase)|(^|_)pass|_pwd|credential)\d*$`)
+	// dummyKey is a word such as "placeholder", which a local server takes for a key.
+	dummyKey = regexp.MustCompile(`^[a-z]{1,15}$`)
 	// keyShapes are the vendors' keys, and a few that tools often handle. They are removed even if nothing sent them as a credential.
 	keyShapes = regexp.MustCompile(`(?:\b|\\[nt])(sk-[\w-]{20,}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|gsk_\w{20,}|xai-\w{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|` +
 		`xox[abpr]-[\w-]{20,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})`)
@@ -42,8 +50,11 @@ var (
 func secretsIn(env environment) secrets {
 	s := secrets{}
 	for name, value := range env {
-		if samples.IsKey(name, value) || strings.Contains(strings.ToUpper(name), "PASSWORD") {
+		if samples.IsKey(name, value) {
 			s.add(value)
+		}
+		if passwordName.MatchString(name) {
+			s.addPassword(value)
 		}
 		if u, err := url.Parse(value); err == nil && u.Host != "" {
 			s.addFrom(nil, u)
@@ -52,24 +63,48 @@ func secretsIn(env environment) secrets {
 	return s
 }
 
-// add takes a credential with or without its scheme, such as Bearer, in each way that JSON or a URL may spell it.
+// add takes a credential with or without its scheme, such as Bearer.
 func (s secrets) add(value string) {
 	value = strings.TrimSpace(value)
 	if scheme, rest, _ := strings.Cut(value, " "); slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
 		value = strings.TrimSpace(rest)
 		if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && strings.EqualFold(scheme, "basic") {
 			_, password, _ := strings.Cut(string(decoded), ":")
-			s.add(password)
+			s.addPassword(password)
 		}
 	}
+	if !dummyKey.MatchString(value) {
+		s.addPassword(value)
+	}
+}
+
+// addPassword takes it in each way that a URL or JSON may spell it, and JSON inside JSON, as a tool's arguments are.
+func (s secrets) addPassword(value string) {
 	if len(value) < shortestSecret {
 		return
 	}
-	quoted, _ := json.Marshal(value) // a string always marshals
-	inJSON := string(quoted[1 : len(quoted)-1])
-	for _, spelling := range []string{value, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), url.QueryEscape(value)} {
-		s[spelling] = true
+	s[url.QueryEscape(value)] = true
+	for _, once := range inJSON(value) {
+		for _, twice := range inJSON(once) {
+			s[twice] = true
+		}
 	}
+}
+
+// inJSON returns a text as it is, and as the usual encoders write it in a string.
+func inJSON(text string) []string {
+	least, _ := jsontext.AppendQuote(nil, text) // it replaces what is no UTF-8
+	forHTML, _ := json.Marshal(text)            // Go's
+	plain := string(least[1 : len(least)-1])
+	var ascii strings.Builder // Python's
+	for _, unit := range utf16.Encode([]rune(plain)) {
+		if unit < utf8.RuneSelf {
+			ascii.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&ascii, `\u%04x`, unit)
+		}
+	}
+	return []string{text, plain, string(forHTML[1 : len(forHTML)-1]), ascii.String(), strings.ReplaceAll(ascii.String(), "/", `\/`)}
 }
 
 func (s secrets) addFrom(header http.Header, u *url.URL) {
@@ -84,7 +119,7 @@ func (s secrets) addFrom(header http.Header, u *url.URL) {
 	}
 	if u.User != nil {
 		password, _ := u.User.Password()
-		s.add(cmp.Or(password, u.User.Username()))
+		s.addPassword(cmp.Or(password, u.User.Username()))
 	}
 }
 

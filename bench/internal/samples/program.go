@@ -24,6 +24,8 @@ const (
 	// such a file, whose arrivals, models, tools and recordings replace the benchmark's own.
 	WriteLoadVariable = "FLOWBENCH_WRITE_LOAD"
 	ReadLoadVariable  = "FLOWBENCH_READ_LOAD"
+	// OwnRecordingsVariable has a request get the benchmark's own recording in place of that file's, if its text is nearer to that.
+	OwnRecordingsVariable = "FLOWBENCH_OWN_RECORDINGS"
 )
 
 // DummyKey is what a user's program gets in place of a provider's key.

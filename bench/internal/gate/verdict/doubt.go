@@ -57,7 +57,7 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 	}
 	if m.OfProgram() && m.workloadChanged() {
 		doubts = append(doubts, doubt{
-			name: EditedScenario, reason: "the two results are of different arrivals, models or tools",
+			name: EditedScenario, reason: "the two results are of different arrivals, models, tools or recordings",
 			remedy: "use flowbench gate, which runs both sides on one scenario", mayHideRegression: true, mayFakeRegression: true,
 		})
 	}
@@ -156,6 +156,15 @@ const (
 // to pass without that edit. What it edited is [EditedScenario] or [EditedBenchmark].
 func (p Policy) EditDoubt(m Match, edited, reason string) *Row {
 	return p.doubtRow(m, doubt{name: edited, reason: reason, remedy: "edit the " + edited + " in a change of its own"})
+}
+
+// RecordingDoubt returns the row for a change whose edited prompts got worse answers when they were recorded again.
+func (p Policy) RecordingDoubt(m Match, finding string) *Row {
+	return p.doubtRow(m, doubt{
+		name:   "recordings",
+		reason: "with the real answers to each side's own prompts, " + finding + ", which may be due to the edit or to chance in the model",
+		remedy: "compare the two recordings, and record more workflows if it is chance",
+	})
 }
 
 // chanceInProgram returns why stored results of a program may differ by chance, or "" if nothing shows
