@@ -16,6 +16,7 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
 	"github.com/flowbench/flowbench/bench/internal/gotool"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures"
 	"github.com/flowbench/flowbench/ledger"
 	"github.com/flowbench/flowbench/ledger/prices"
@@ -246,7 +247,7 @@ func (g *gateRun) controlRows(c *comparison) []*verdict.Row {
 }
 
 func regressions(control *comparison) []*verdict.Row {
-	return slices.DeleteFunc(slices.Clone(control.rows), func(row *verdict.Row) bool { return row.Verdict != verdict.Regressed })
+	return stats.Filter(control.rows, func(row *verdict.Row) bool { return row.Verdict == verdict.Regressed })
 }
 
 // finding says what a control's row objects to.

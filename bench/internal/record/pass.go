@@ -73,7 +73,7 @@ var silentLog = log.New(io.Discard, "", 0)
 func (r *Recorder) destination(asked, provider *url.URL) *url.URL {
 	to := *asked
 	// Anthropic's own SDKs add /v1 to the address that they are given. Vercel's expects it there, so it would lose it to ours.
-	if provider.Host == anthropicHost && !strings.HasPrefix(to.Path, "/v1/") && strings.HasPrefix(to.Path, "/messages") {
+	if provider.Host == anthropicHost && strings.HasPrefix(to.Path, "/messages") {
 		to.Path, to.RawPath = "/v1"+to.Path, ""
 	}
 	if r.Upstream != nil {

@@ -80,7 +80,7 @@ func Start(o Options) (_ *Recorder, err error) {
 	env := readEnvironment()
 	r := &Recorder{
 		Options: o, stop: stop, secrets: secretsIn(env), notices: notices{unread: map[string]bool{}, distrusted: map[string]bool{}},
-		// Compression is left to the command and the provider.
+		// The transport adds no compression of its own, so the command gets the bytes that the provider sent.
 		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, DisableCompression: true, MaxIdleConnsPerHost: 256},
 	}
 	defer func() {

@@ -140,12 +140,11 @@ func (s secrets) addFromBody(body []byte) {
 func (s secrets) clean(exchanges []*recording.Exchange) (cleaned []recording.Exchange, removed int) {
 	for _, x := range exchanges {
 		clean := *x
-		for _, m := range []*recording.Message{&clean.Request, &clean.Response} {
-			plain, _ := m.Plain() // a body that cannot be read cannot be searched for keys, and is dropped
-			if len(plain) != len(m.Body) && m == &clean.Response {
-				clean.Chunks = nil
-			}
-			m.Body = plain
+		// A body that cannot be read cannot be searched for keys, and is dropped.
+		clean.Request.Body, _ = x.Request.Plain()
+		clean.Response.Body, _ = x.Response.Plain()
+		if len(clean.Response.Body) != len(x.Response.Body) {
+			clean.Chunks = nil // their offsets are those of the compressed body
 		}
 		s.addFromBody(clean.Request.Body)
 		cleaned = append(cleaned, clean)

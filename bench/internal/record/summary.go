@@ -9,6 +9,7 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures/recording"
 	"github.com/flowbench/flowbench/ledger"
 	"github.com/flowbench/flowbench/ledger/prices"
@@ -83,10 +84,10 @@ func (r *Result) Remarks() (remarks []string) {
 		}
 	}
 	if r.unreachable != nil {
-		remark(true, "A provider could not be reached: "+r.unreachable.Error()+".")
+		remarks = append(remarks, "A provider could not be reached: "+r.unreachable.Error()+".")
 	}
 	remark(r.skipped != recording.Skipped{}, "These calls will not be replayed: "+r.skipped.String()+".")
-	unmetered := len(slices.DeleteFunc(slices.Clone(r.calls), func(c *recording.Call) bool { return c.Reply.HasUsage }))
+	unmetered := len(stats.Filter(r.calls, func(c *recording.Call) bool { return !c.Reply.HasUsage }))
 	remark(unmetered > 0, "The tokens of "+doc.Count(unmetered, "call")+" are estimated, as the reply did not give them; a chat stream needs stream_options.include_usage.")
 	remark(r.other > 0, fmt.Sprintf("Passed on and not stored: %s to a provider for something else than a reply or an embedding, of which %d may be billed.",
 		doc.Count(r.other, "request"), r.mayCost))
