@@ -138,8 +138,10 @@ func TestNoKeyIsStoredWhereverItAppears(t *testing.T) {
 	t.Setenv("DATABASE_URL", "postgres://me:"+secrets[4]+"@db.invalid/x")
 	require.NoError(t, os.WriteFile(".env", []byte("export OTHER_TOKEN='"+secrets[3]+"'\r\n"), 0o600))
 	t.Setenv("DB_PASS", "pässword-secret")
-	t.Setenv("OPENAI_API_KEY", "completion") // a dummy, which is also in the path and in the reply's keys
-	text := "keys:\npässword-secret\n" + strings.Join(secrets[:7], "\n")
+	t.Setenv("DB_PASSWORD_PROD", "prod-secret")
+	t.Setenv("DB_PASSWORD_FILE", "/run/db-login") // a place, and no password
+	t.Setenv("OPENAI_API_KEY", "completion")      // a dummy, which is also in the path and in the reply's keys
+	text := "keys:\npässword-secret\nprod-secret\n/run/db-login\n" + strings.Join(secrets[:7], "\n")
 	c := start(t, httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Set-Cookie", secrets[7])
 		for _, character := range text + r.Header.Get("Authorization") { // as a model would repeat them
@@ -158,6 +160,7 @@ func TestNoKeyIsStoredWhereverItAppears(t *testing.T) {
 	require.NotContains(t, stored, "secret")
 	require.NotContains(t, stored, "sk-proj")
 	require.Contains(t, stored, "api-version=1")
+	require.Contains(t, stored, "/run/db-login")
 	require.EqualValues(t, 100, set.Calls[0].Reply.Usage.OutputTokens)
 	require.Len(t, set.Calls[0].Reply.Text, len(text+"Bearer "+secrets[0]))
 }

@@ -37,7 +37,6 @@ const shortestSecret = 8
 
 var (
 	credentialName = regexp.MustCompile(`(?i)auth|api-?key|(^|[-_])key$|token|secret|passw|cookie|signature|^sig$|credential`)
-	passwordName   = regexp.MustCompile(`(?i)(pass(w(or)?d|phrase)|(^|_)pass|_pwd|credential)\d*$`)
 	// dummyKey is a word such as "placeholder", which a local server takes for a key.
 	dummyKey = regexp.MustCompile(`^[a-z]{1,15}$`)
 	// keyShapes are the vendors' keys, and a few that tools often handle. They are removed even if nothing sent them as a credential.
@@ -53,7 +52,7 @@ func secretsIn(env environment) secrets {
 		if samples.IsKey(name, value) {
 			s.add(value)
 		}
-		if passwordName.MatchString(name) {
+		if samples.NamesPassword(name) {
 			s.addPassword(value)
 		}
 		if u, err := url.Parse(value); err == nil && u.Host != "" {

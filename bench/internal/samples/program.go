@@ -33,6 +33,8 @@ const DummyKey = "sk-flowbench-dummy"
 
 var (
 	keyName = regexp.MustCompile(`(?i)(^|_)((API)?KEYS?|TOKEN|SECRET)\d*(_|$)`)
+	// The short words count only at the end, as they begin names such as PASS_THROUGH.
+	passwordName = regexp.MustCompile(`(?i)pass(w(or)?d|phrase)\d*(_|$)|((^|_)pass|_pwd|credential)\d*$`)
 	// A place is where a key is kept, and no key itself.
 	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|URL)$`)
 )
@@ -55,6 +57,11 @@ func KeyVariables() []string {
 func IsKey(name, value string) bool {
 	const shortestKey = 8 // a shorter value is a number or a switch
 	return len(value) >= shortestKey && (keyName.MatchString(name) && !placeName.MatchString(name) || strings.HasPrefix(value, "sk-"))
+}
+
+// NamesPassword reports whether an environment variable is named like one that holds a password.
+func NamesPassword(name string) bool {
+	return passwordName.MatchString(name) && !placeName.MatchString(name)
 }
 
 // Seeded reports whether the unit's figures follow from the program and the seed, on any machine.
