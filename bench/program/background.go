@@ -3,8 +3,8 @@ package program
 import (
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/bubble"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
-	"github.com/flowbench/flowbench/bench/program/internal/bubble"
 )
 
 // Workflows may leave calls to the background, such as those of a queue that is flushed now and then.

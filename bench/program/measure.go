@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,7 +17,6 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/samples"
-	"github.com/flowbench/flowbench/fixtures"
 )
 
 // measure runs the benchmark, and returns the run that it reported.
@@ -35,7 +33,7 @@ func (s *setup) measure(b *testing.B) *result {
 		first = cmp.Or(first, res)
 		difference = cmp.Or(difference, outcome.Difference(first.figures, res.figures))
 	}
-	if !s.realTime && !underGate() {
+	if !s.realTime && !outcome.UnderGate() {
 		// Chance in a program may show only now and then, so a quick one is run several times.
 		const mostChecks, checkingTime = 8, time.Second
 		for began, checks := time.Now(), 0; checks < mostChecks && difference == "" && time.Since(began) < checkingTime; checks++ {
@@ -57,9 +55,6 @@ func (s *setup) measure(b *testing.B) *result {
 	s.announce(b, first, difference)
 	return first
 }
-
-// underGate reports whether the gate is running the benchmark.
-func underGate() bool { return os.Getenv(samples.PairedVariable) != "" }
 
 func (s *setup) mustRun(b *testing.B) *result {
 	b.Helper()
@@ -91,32 +86,19 @@ func (s *setup) announce(b *testing.B, res *result, difference string) {
 		}
 		return
 	}
-	details := res.Details(s.file)
-	if !underGate() {
+	details := res.Details(s.File)
+	if !outcome.UnderGate() {
 		details.Basis.Binary, details.Basis.Tests = codeChecksums()
 	}
 	if difference != "" {
 		details.Warnings = append(details.Warnings, difference)
 	}
-	workload := samples.Workload{
-		Hash:         s.hash,
-		Program:      true,
-		Ablated:      s.without != "",
-		Unrepeatable: s.realTime || difference != "",
-		Certainty:    res.Scope().Certainty,
-	}
 	declareUnits.Do(func() { fmt.Print(samples.ProgramUnitLines) })
-	fmt.Print(workload.Comment(b.Name()), details.Comments(b.Name()))
-	fmt.Println("#", res.Summary())
-	if s.transcribed != nil {
-		for _, line := range res.Transcript(*s.transcribed) {
-			fmt.Println("# |", doc.Safe(line))
-		}
-	}
-	if dir := os.Getenv(saveVariable); dir != "" {
-		if err := save(res.Record, dir, b.Name()); err != nil {
-			b.Fatal(err)
-		}
+	fmt.Print(res.Comments(b.Name(), s.Load, details, s.realTime || difference != ""))
+	saved, err := res.Save(os.Getenv(outcome.SaveVariable), b.Name())
+	fmt.Print(saved.Comments(b.Name()))
+	if err != nil {
+		b.Fatal(err)
 	}
 }
 
@@ -137,35 +119,6 @@ func checksumOf(paths ...string) uint32 {
 		}
 	}
 	return sum.Sum32()
-}
-
-const saveVariable = "FLOWBENCH_SAVE"
-
-var notForFileNames = regexp.MustCompile(`[^\pL\pN_=-]+`)
-
-// save writes the run into the folder, as scenarios.
-func save(r *outcome.Record, dir, benchmark string) error {
-	scenarios, warnings, err := r.Scenarios(notForFileNames.ReplaceAllString(benchmark, "-"))
-	if err != nil {
-		return err
-	}
-	fmt.Print(samples.Details{Warnings: warnings}.Comments(benchmark))
-	dir, err = filepath.Abs(dir) // go test runs in the package's folder, which may be a surprise
-	if err != nil {
-		return err
-	}
-	for _, s := range scenarios {
-		text := s.YAML()
-		if len(text) > fixtures.MaxFileSize {
-			return fmt.Errorf("the run is too long to save, as a scenario can have %d MB; lower arrivals.count", fixtures.MaxFileSize>>20)
-		}
-		path := filepath.Join(dir, s.Name+".yaml")
-		if err := cmp.Or(os.MkdirAll(dir, 0o777), os.WriteFile(path, text, 0o666)); err != nil {
-			return fmt.Errorf("%w; set %s to a writable folder", err, saveVariable)
-		}
-		fmt.Println("# saved", doc.Safe(path))
-	}
-	return nil
 }
 
 // ablate measures the program whole and without each agent, and prints the comparison.
@@ -197,7 +150,7 @@ func (s *setup) ablate(b *testing.B) {
 	}
 	var page doc.Doc
 	page.Title(b.Name() + " with and without each agent, simulated")
-	outcome.WriteAblation(&page, whole.Record, without)
+	outcome.AblateProgram(whole.Record, without).Write(&page)
 	for line := range strings.Lines(page.Text()) {
 		fmt.Println(strings.TrimSpace("# " + line))
 	}

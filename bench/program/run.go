@@ -12,8 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/bubble"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
-	"github.com/flowbench/flowbench/bench/program/internal/bubble"
 	"github.com/flowbench/flowbench/bench/program/internal/sandbox"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
@@ -63,8 +63,8 @@ func (s *setup) runOnce() (*result, error) {
 		setup:        s,
 		cpuBefore:    cpuTime(),
 		id:           strconv.FormatInt(runs.Add(1), 10),
-		workflows:    make([]outcome.Workflow, len(s.arrivals)),
-		firstOutputs: make([]atomic.Pointer[time.Duration], len(s.arrivals)),
+		workflows:    make([]outcome.Workflow, len(s.Arrivals)),
+		firstOutputs: make([]atomic.Pointer[time.Duration], len(s.Arrivals)),
 	}
 	r.sandbox = sandbox.New(r, s.realTime)
 	r.sandbox.Enter()
@@ -82,8 +82,8 @@ func (s *setup) runOnce() (*result, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	record := &outcome.Record{
-		Recordings: r.recordings,
-		Scenario:   s.scenario,
+		Recordings: r.Recordings,
+		Scenario:   s.Scenario,
 		Without:    s.without,
 		Workflows:  r.workflows,
 		Calls:      r.provider.Calls(),
@@ -106,7 +106,7 @@ func (s *setup) runOnce() (*result, error) {
 func (r *run) drive() error {
 	var err error
 	r.began = time.Now()
-	r.provider, err = provider.New(r.scenario, provider.Options{Reply: r.reply, Recordings: r.recordings, Record: true})
+	r.provider, err = provider.New(r.Scenario, provider.Options{Reply: r.reply, Recordings: r.Recordings, Record: true})
 	if err != nil {
 		return err
 	}
@@ -144,8 +144,8 @@ func (r *run) feed(ctx context.Context) error {
 
 	var running sync.WaitGroup
 	first := time.Now()
-	for n, at := range r.arrivals {
-		if !r.realTime && n > 0 && at == r.arrivals[n-1] {
+	for n, at := range r.Arrivals {
+		if !r.realTime && n > 0 && at == r.Arrivals[n-1] {
 			synctest.Wait() // or the two would race for the program's own queues
 		}
 		select {

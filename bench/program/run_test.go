@@ -162,7 +162,7 @@ func TestTwentyRunsUnderARateLimitAreIdentical(t *testing.T) {
 	t.Setenv(samples.SeedVariable, "2")
 	reseeded := setupOf(t, limitedLoad, team)
 	require.NotEqual(t, first, resultOf(t, reseeded).figures)
-	require.Equal(t, s.hash, reseeded.hash, "it is the same load")
+	require.Equal(t, s.Hash, reseeded.Hash, "it is the same load")
 }
 
 func TestArrivalsOfOneInstantStartInOrder(t *testing.T) {

@@ -20,7 +20,8 @@ func saved(t *testing.T, load string, workflow body) (f outcome.Figures, whole, 
 	s := setupOf(t, load, workflow)
 	o := resultOf(t, s)
 	dir := t.TempDir()
-	require.NoError(t, save(o.Record, dir, "BenchmarkTeam/../size=1"))
+	_, err := o.Save(dir, "BenchmarkTeam/../size=1")
+	require.NoError(t, err)
 	plan := func(name string) *fixtures.Plan {
 		scenario, err := fixtures.Load(filepath.Join(dir, name))
 		require.NoError(t, err)
@@ -68,5 +69,6 @@ func TestARunWithNoWorkflowsContextCannotBeSaved(t *testing.T) {
 	s := setupOf(t, fixedLoad, func(_ context.Context, client *http.Client, _ int) (int64, error) {
 		return 1, ask(context.Background(), client, "m", "hi")
 	})
-	require.ErrorContains(t, save(resultOf(t, s).Record, t.TempDir(), "BenchmarkLost"), "pass that on")
+	_, err := resultOf(t, s).Save(t.TempDir(), "BenchmarkLost")
+	require.ErrorContains(t, err, "pass that on")
 }

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/flowbench/flowbench/bench/program/internal/bubble"
+	"github.com/flowbench/flowbench/bench/internal/bubble"
 )
 
 // A run is watched from two sides, so that it never hangs. Inside, await sees a wait that has no
@@ -108,7 +108,7 @@ func (r *run) driveInVirtualTime() error {
 	defer polls.Stop()
 	waitSamples := time.NewTicker(sampleInterval)
 	defer waitSamples.Stop()
-	dog := watchdog{activity: &r.activity, arrivals: int64(len(r.arrivals)), interval: r.pollInterval, goroutines: b.Goroutines}
+	dog := watchdog{activity: &r.activity, arrivals: int64(len(r.Arrivals)), interval: r.pollInterval, goroutines: b.Goroutines}
 	for {
 		select {
 		case <-b.Done():
@@ -180,7 +180,8 @@ func (c *idleCounter) observe(counter int64) (looks int) {
 
 // These errors say why a run was given up. Each names the program's lines, and the fix.
 
-const orRealTime = "Or give Benchmark the option program.RealTime(), which waits for real."
+const orRealTime = "Or give Benchmark the option program.RealTime(), which waits for real. " +
+	"Or run the program as a command, whose virtual time has none of these rules: flowbench run SCENARIO -- COMMAND."
 
 func stuckError(blockers []bubble.Goroutine) error {
 	slices.SortStableFunc(blockers, func(a, b bubble.Goroutine) int { return cmp.Compare(a.Wait, b.Wait) })

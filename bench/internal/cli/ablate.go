@@ -16,8 +16,9 @@ import (
 
 type ablateFlags struct {
 	scenarioFlags
-	runner string
-	failOn []string
+	command commandFlags
+	runner  string
+	failOn  []string
 }
 
 var failingVerdicts = []string{outcome.NoValue, outcome.Unvalued, outcome.Enabler}
@@ -25,7 +26,7 @@ var failingVerdicts = []string{outcome.NoValue, outcome.Unvalued, outcome.Enable
 func (a *app) ablate() *cobra.Command {
 	var f ablateFlags
 	cmd := &cobra.Command{
-		Use:   "ablate [SCENARIO]",
+		Use:   "ablate [SCENARIO] [-- COMMAND [ARG...]]",
 		Short: "Show what each agent adds: the run with it, minus the run without",
 		Long: `ablate takes each agent out in turn, and gives it a verdict:
   valuable  it earns value, and the run earns less without it
@@ -34,12 +35,17 @@ func (a *app) ablate() *cobra.Command {
   unvalued  none of its tasks declares a value or did_work: false
 
 With arrivals or several workflows, it also shows what each agent does to their
-latency, and to the share that succeeds.`,
+latency, and to the share that succeeds.
+
+With a COMMAND, it runs that as flowbench run does. An agent is then taken out by
+answering its calls at once, for nothing, with made-up text.`,
 		Example: `  flowbench ablate thanks
-  flowbench ablate mine.yaml --fail-on no-value`,
+  flowbench ablate mine.yaml --fail-on no-value
+  flowbench ablate flowbench.yaml -- node agent.js`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(a, cmd, args) },
 	}
 	f.add(a, cmd)
+	f.command.add(cmd)
 	runnerFlag(cmd, &f.runner, explore.SimulatorName)
 	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 if an agent gets this `VERDICT`: "+strings.Join(failingVerdicts, ", "))
 	complete(cmd, "fail-on", failingVerdicts)
@@ -51,6 +57,11 @@ func (f *ablateFlags) run(a *app, cmd *cobra.Command, args []string) error {
 		if !slices.Contains(failingVerdicts, verdict) {
 			return fmt.Errorf("--fail-on is %q; use %s", verdict, strings.Join(failingVerdicts, ", "))
 		}
+	}
+	if has, err := a.hasCommand(cmd); err != nil {
+		return err
+	} else if has {
+		return f.ablateCommand(a, cmd, args)
 	}
 	experiment, err := f.experiment(a, cmd, args, cmp.Or(f.runner, explore.SimulatorName))
 	if err != nil {
@@ -66,10 +77,15 @@ func (f *ablateFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err := errors.Join(err, a.print(ablation)); err != nil {
 		return err
 	}
+	return f.judge(a, &ablation.Ablation, "give the tasks a value")
+}
+
+// judge applies --fail-on. The remedy is for agents with no value.
+func (f *ablateFlags) judge(a *app, ablation *outcome.Ablation, remedy string) error {
 	unvalued := len(ablation.Judged(outcome.Unvalued))
 	if unvalued > 0 && len(f.failOn) > 0 && !slices.Contains(f.failOn, outcome.Unvalued) {
-		a.warn(fmt.Sprintf("--fail-on could not judge %s with no declared value; give the tasks a value, "+
-			"and add unvalued to --fail-on to fail on this", doc.Count(unvalued, "agent")))
+		a.warn(fmt.Sprintf("--fail-on could not judge %s with no declared value; %s, "+
+			"and add unvalued to --fail-on to fail on this", doc.Count(unvalued, "agent"), remedy))
 	}
 	for _, verdict := range f.failOn {
 		if len(ablation.Judged(verdict)) > 0 {

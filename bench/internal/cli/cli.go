@@ -100,8 +100,8 @@ func (a *app) root() *cobra.Command {
 		Long: `flowbench measures programs that run many waiting tasks at once, such as agents and
 their model calls. It reports time beside simulated cost and declared value.
 
-To measure your own Go program, call Benchmark of the package
-github.com/flowbench/flowbench/bench/program from a test file, and then use gate.
+To measure your own program, in any language, use init and then gate. A Go program
+can also call Benchmark of the package github.com/flowbench/flowbench/bench/program.
 
 Exit codes: 0 done; 1 a regression, or a runner that got the work wrong;
 2 bad usage or input, nothing could be compared, or the gate cannot tell;
@@ -121,7 +121,7 @@ Exit codes: 0 done; 1 a regression, or a runner that got the work wrong;
 		{"What does a run cost, and which agent only looks busy?", []*cobra.Command{a.run(), a.ablate()}},
 		{"Which limit and which models should I use?", []*cobra.Command{a.simulate(), a.sweep(), a.route()}},
 		{"Which way of waiting is fastest here?", []*cobra.Command{a.compare(), a.rounds()}},
-		{"How do I bring my own agents?", []*cobra.Command{a.record(), a.importTrace(), a.serve(), a.schema()}},
+		{"How do I bring my own agents?", []*cobra.Command{a.initProgram(), a.record(), a.importTrace(), a.serve(), a.schema()}},
 		{"How do I keep and share a result?", []*cobra.Command{a.report(), a.verify()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: question.title, Title: question.title})

@@ -11,6 +11,8 @@ import (
 
 type runFlags struct {
 	scenarioFlags
+	command commandFlags
+	name    string
 	runner  string
 	without []string
 	by      []string
@@ -19,21 +21,28 @@ type runFlags struct {
 func (a *app) run() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run [SCENARIO]",
+		Use:   "run [SCENARIO] [-- COMMAND [ARG...]]",
 		Short: "Run a scenario once, and show who cost and earned what",
 		Long: `run makes one run and prints its scoreboard. Ctrl-C prints the bill so far.
 With arrivals or several workflows, it also shows their latency.
 
 --by also splits success and cost by model, agent, task, workflow, or any of the tasks' labels,
 such as tools, context, prompt and policy. With several keys, it says which one explains the
-failures, if the figures show that clearly.`,
+failures, if the figures show that clearly.
+
+With a COMMAND, it runs that once for each arrival, in virtual time, against the scenario's
+simulated provider. FLOWBENCH_ARRIVAL counts the arrivals from 0. Exit code 0 is a success,
+and a line "flowbench-value: N" gives its value. FLOWBENCH_TRANSCRIPT=0 shows the first one's calls.`,
 		Example: `  flowbench run thanks
   flowbench run thanks --without thanks --runner flow-go
   flowbench run stale --by model,context
-  flowbench run mine.yaml --copies 20 --limit 8 --format json`,
+  flowbench run mine.yaml --copies 20 --limit 8 --format json
+  flowbench run flowbench.yaml -- node agent.js`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(a, cmd, args) },
 	}
-	f.add(a, cmd)
+	f.add(a, cmd, formatBench)
+	f.command.add(cmd)
+	cmd.Flags().StringVar(&f.name, "name", "", "call COMMAND's benchmark BenchmarkProgram/`NAME` (default: after the scenario's file)")
 	runnerFlag(cmd, &f.runner, defaultRunner)
 	cmd.Flags().StringArrayVar(&f.without, "without", nil, "leave out `AGENT`, and the tasks that need it; may be repeated")
 	cmd.Flags().StringSliceVar(&f.by, "by", nil, "split success and cost by `KEY`; give several, or repeat the flag, to cross them")
@@ -42,6 +51,11 @@ failures, if the figures show that clearly.`,
 }
 
 func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
+	if has, err := a.hasCommand(cmd); err != nil {
+		return err
+	} else if has {
+		return f.runCommand(a, cmd, args)
+	}
 	experiment, err := f.experiment(a, cmd, args, f.runner)
 	if err != nil {
 		return err

@@ -17,11 +17,11 @@ type scenarioFlags struct {
 	speed         float64
 }
 
-func (f *scenarioFlags) add(a *app, cmd *cobra.Command) {
+func (f *scenarioFlags) add(a *app, cmd *cobra.Command, formats ...string) {
 	cmd.Flags().IntVar(&f.limit, "limit", 0, "most tasks in flight, 0 for no limit (default: the scenario's)")
 	cmd.Flags().IntVar(&f.copies, "copies", 1, "run `N` copies of the tasks side by side")
 	cmd.Flags().Float64Var(&f.speed, "speed", 1, "divide every duration by `X`; this magnifies the runners' relative overhead")
-	a.formatFlag(cmd)
+	a.formatFlag(cmd, formats...)
 	cmd.Args = arguments(0, 1)
 	cmd.Long += "\n\nSCENARIO is a file, or one of these (default six):\n  " + strings.Join(fixtures.Builtins(), " ")
 	cmd.ValidArgsFunction = cobra.FixedCompletions(fixtures.Builtins(), cobra.ShellCompDirectiveDefault)

@@ -32,6 +32,7 @@ type Config struct {
 	ExcludePackages []string
 	TestFlags       []string // as go test spells them
 	Setup           string   // a shell command to run at the top of each version
+	Programs        []Program
 }
 
 // LoadConfig reads the file at path. If that is "", it reads the nearest one, from the current folder
@@ -75,7 +76,7 @@ func (c Config) NoteExclusions(report *verdict.Report) {
 }
 
 var (
-	configKeys  = input.NewKeys([]string{"threshold", "thresholds", "ceilings", "exclude", "exclude_packages", "flags", "setup"})
+	configKeys  = input.NewKeys([]string{"threshold", "thresholds", "ceilings", "exclude", "exclude_packages", "flags", "setup", "programs"})
 	ruleKeys    = input.NewKeys([]string{"bench", "unit", "threshold"})
 	ceilingKeys = input.NewKeys([]string{"bench", "unit", "max"})
 )
@@ -93,6 +94,10 @@ func parseConfig(path string, data []byte) (Config, error) {
 	for _, field := range document.Top("the settings").Fields(configKeys) {
 		if field.Key == "threshold" {
 			c.Threshold = readThreshold(field)
+			continue
+		}
+		if field.Key == "programs" {
+			c.Programs = readPrograms(field)
 			continue
 		}
 		for item := range field.Items() {

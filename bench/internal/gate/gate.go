@@ -12,6 +12,7 @@
 //  5. Profile what regressed (profile.go), and name the functions that grew (causes.go).
 //
 // The benchmark of a user's program takes the same steps, with a seed for each pair and one scenario for both sides (program.go).
+// A command of .flowbench.yaml is such a benchmark, whose test binary is "flowbench run" (commands.go).
 // The gate passes those to the test binary in the environment variables of samples/program.go. [gotool.Binary] runs it,
 // and has package logs read its output.
 package gate
@@ -51,6 +52,8 @@ type Options struct {
 	// base and head are the versions. With both zero, the working tree is compared with itself.
 	base, head revision
 	renames    []rename
+	// allPrograms is set if no packages were given, so that the current folder does not narrow the commands.
+	allPrograms bool
 	// stopAtGross ends the sampling once a gross regression is proven, and nothing else looks like one.
 	stopAtGross bool
 }
@@ -67,6 +70,7 @@ func (o *Options) Complete() (err error) {
 	}
 	if len(o.Packages) == 0 {
 		o.Packages = []string{"./..."}
+		o.allPrograms = true
 	}
 	return err
 }
@@ -209,7 +213,7 @@ func (g *gateRun) conclude(ctx context.Context) error {
 
 func (g *gateRun) nothingCompared() error {
 	message := fmt.Sprintf("nothing could be compared, as no benchmark in %s matches %q and runs; "+
-		"check --bench and the packages", strings.Join(g.Packages, " "), g.Bench)
+		"check --bench and the packages, or add a program with flowbench init", strings.Join(g.Packages, " "), g.Bench)
 	if g.report.WorkloadChanged {
 		message = "nothing could be compared, as the workloads changed and have no exact metrics"
 	}

@@ -23,6 +23,7 @@ const (
 	noteTestsOnly      = "The change edited %s. There is no other code in its package, so each side ran its own."
 	noteProgram        = "The change edited %s, which may hold part of the program. Each side ran its own."
 	noteScenario       = "The change edited %s. Both sides ran under the same arrivals, models, tools and recordings."
+	noteCommand        = "The change edited the command of %s. Each side ran its own."
 	noteAblated        = "Of %s, only the run with all its agents is judged."
 	noteDataBackported = "The change edited %s, which the benchmarks use. Both sides had the new version."
 	noteDataOwn        = "The change edited %s, which the benchmarks use. Each side had its own, so their work may differ."

@@ -37,7 +37,7 @@ type comparison struct {
 	redefined bool
 	// These are the controls of a program whose scenario or benchmark was edited; see [gateRun.addControl].
 	underOldLoad, onOldTests, onOwnRecordings *comparison
-	lost                                      []*verdict.Row // for what only the old scenario gives
+	lost                                      []*verdict.Row // for what only the old scenario gives, and what the sides should not share
 
 	rows            []*verdict.Row // by the samples so far
 	decided         bool

@@ -44,6 +44,9 @@ func (g *gateRun) plan(ctx context.Context) error {
 		}
 		g.addRemoved(s)
 	}
+	if err := g.planCommands(ctx); err != nil {
+		return err
+	}
 	g.noteUnusedRenames()
 	g.notes.addTo(g.report)
 	return nil

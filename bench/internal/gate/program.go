@@ -78,6 +78,10 @@ func (g *gateRun) onlyScenarioChanged(old, current *suite, m verdict.Match) bool
 	if scenario != nil && m.Old.Basis != nil { // a recording that is gone
 		scenario = append(scenario, old.scenarioFiles(m.Old)[1:]...)
 	}
+	if current.program != nil { // a script may read any file in some run, so none other may have changed
+		scenario = append(scenario, filepath.Join(current.folder, filepath.Base(g.Path)))
+		return old.program.runsLike(*current.program) && !slices.ContainsFunc(old.version.changes, func(name string) bool { return !slices.Contains(scenario, name) })
+	}
 	others := slices.DeleteFunc(slices.Clone(old.version.changes), func(name string) bool {
 		return slices.Contains(scenario, name) || isCode(name) // code that is in the binary is known to be the same
 	})
@@ -93,7 +97,7 @@ func (g *gateRun) shareScenario(ctx context.Context, c *comparison) error {
 	if !oneProgram && c.Old.Hash == c.New.Hash {
 		return nil
 	}
-	c.lost = g.LostFromScenario(c.Match)
+	c.lost = append(c.lost, g.LostFromScenario(c.Match)...)
 	if oneProgram { // the new side stands for both, as it has the new replies too
 		c.Old = c.New
 		c.Identical = true

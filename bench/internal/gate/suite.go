@@ -24,6 +24,9 @@ type suite struct {
 	readOnly  *gotool.ReadOnly // the checkout, where that can be done
 	layouts   map[int]*gotool.Binary
 
+	// program is set if the suite is a command of .flowbench.yaml, and no package.
+	program *Program
+
 	parsedTests *testFiles // see [suite.tests]
 
 	found gotool.Found // by one run of each benchmark

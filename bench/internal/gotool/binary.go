@@ -22,9 +22,11 @@ const DefaultTimeout = 10 * time.Minute
 
 // A Binary is one package's compiled tests.
 type Binary struct {
-	Package  string
-	Dir      string // the package's folder, where go test would run it
-	Path     string
+	Package string
+	Dir     string // the package's folder, where go test would run it
+	Path    string
+	// Args, if set, replace a test binary's flags. They are for a program that prints one benchmark, whatever it is asked.
+	Args     []string
 	Env      []string
 	ReadOnly *ReadOnly // may be nil
 	// Flags.Timeout bounds each run, which go test's own -timeout does not do for benchmarks.
@@ -164,9 +166,13 @@ func (b *Binary) command(r Run) Command {
 	if len(skip) > 0 {
 		args = append(args, "-test.skip="+strings.Join(skip, "|"))
 	}
+	args = slices.Concat(args, r.Args, b.Flags.Test)
+	if b.Args != nil {
+		args = b.Args
+	}
 	return Command{
 		Name:      b.Path,
-		Args:      slices.Concat(args, r.Args, b.Flags.Test),
+		Args:      args,
 		Dir:       b.Dir,
 		Env:       slices.Concat([]string{"GOMAXPROCS=" + strconv.Itoa(cmp.Or(r.CPU, Procs()))}, b.Env, r.Env),
 		Processor: r.Processor,

@@ -99,8 +99,14 @@ func effectOf(agent *Agent, with, without *Latency) *Effect {
 	return e
 }
 
-// WriteAblation judges a program's agents, from its whole run and a run without each.
-func WriteAblation(d *doc.Doc, whole *Record, without []*Record) {
+// A ProgramAblation is that of a user's program.
+type ProgramAblation struct {
+	Ablation
+	Scope
+}
+
+// AblateProgram judges a program's agents, from its whole run and a run without each.
+func AblateProgram(whole *Record, without []*Record) *ProgramAblation {
 	values := map[int64]bool{} // all that a workflow returned with success
 	for _, r := range append([]*Record{whole}, without...) {
 		for _, w := range r.Workflows {
@@ -110,19 +116,27 @@ func WriteAblation(d *doc.Doc, whole *Record, without []*Record) {
 		}
 	}
 	scope := whole.Scope()
-	a := Ablation{With: whole.Figures()}
+	a := Ablation{With: whole.Figures(), Agents: []*Ablated{}}
 	for _, r := range without {
 		// Only a workflow has a value, so an agent is credited with what is lost without it.
 		// If nothing is, and the value never varies, then the value measures nothing.
 		figures := r.Figures()
 		lost := a.With.Value - figures.Value
-		agent := &Agent{Name: r.Without, Value: lost, Valued: lost > 0 || len(values) > 1, Certainty: scope.Certainty}
+		isValued := scope.Valued && r.Scope().Valued
+		agent := &Agent{Name: r.Without, Value: lost, Valued: isValued && (lost > 0 || len(values) > 1), Certainty: scope.Certainty}
 		a.Agents = append(a.Agents, Judge(agent, a.With, figures))
 	}
-	d.Table(a.Table(scope, a.Agents))
+	return &ProgramAblation{a, scope}
+}
+
+// Write writes the ablation for people.
+func (a *ProgramAblation) Write(d *doc.Doc) {
+	d.Table(a.Table(a.Scope, a.Agents))
 	d.Table(a.workflowTable())
-	conclusions := a.Conclusions(scope)
-	if len(a.Judged(Unvalued)) > 0 {
+	conclusions := a.Conclusions(a.Scope)
+	if !a.Valued {
+		conclusions = append(conclusions, NoValueLine)
+	} else if len(a.Judged(Unvalued)) > 0 {
 		conclusions = append(conclusions, "Every workflow returns the same value; make it depend on what the agents contribute.")
 	}
 	d.Say(conclusions...)

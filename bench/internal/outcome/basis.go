@@ -31,6 +31,10 @@ func (r *Record) basis(file string) *samples.Basis {
 		Calls:    r.groupCalls(answered, replies),
 		Gaps:     append(r.gaps(), varyingReplyGaps(answered, replies)...),
 	}
+	b.Command = r.Command != nil
+	if sketches := r.sketches(); len(sketches) <= mostAgents {
+		b.Sketches = sketches
+	}
 	if r.Recordings != nil {
 		for _, file := range r.Recordings.Files {
 			b.Recordings = append(b.Recordings, file.Path)
@@ -44,6 +48,17 @@ func (r *Record) basis(file string) *samples.Basis {
 		}
 	}
 	return b
+}
+
+// sketches returns those of the agents that were named by their instructions.
+func (r *Record) sketches() map[string]string {
+	sketches := map[string]string{}
+	for _, c := range r.Calls {
+		if c.Sketch != "" {
+			sketches[c.Agent] = string(c.Sketch)
+		}
+	}
+	return sketches
 }
 
 func (r *Record) groupCalls(calls []provider.Call, replies map[*fixtures.Reply]string) []samples.CallGroup {
@@ -249,6 +264,7 @@ func (r *Record) callersBy(agentOf func(provider.Call) string) (callers []sample
 
 // addUp returns the caller with the figures of its calls.
 func (r *Record) addUp(caller samples.Caller, calls []provider.Call) samples.Caller {
+	var attributed int
 	var start, took float64 // a sum of durations could overflow
 	for _, c := range calls {
 		caller.Abandoned += oneIf(c.Abandoned)
@@ -265,10 +281,11 @@ func (r *Record) addUp(caller samples.Caller, calls []provider.Call) samples.Cal
 		caller.Cost += c.Cost
 		took += float64(c.Ended - c.Sent)
 		if c.Arrival >= 0 {
+			attributed++
 			start += float64(c.Sent - r.Workflows[c.Arrival].Arrived)
 		}
 	}
-	caller.Start = time.Duration(start / float64(max(1, caller.Answered)))
+	caller.Start = time.Duration(start / float64(max(1, attributed)))
 	caller.Took = time.Duration(took / float64(max(1, caller.Answered)))
 	return caller
 }

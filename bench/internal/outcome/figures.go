@@ -113,7 +113,7 @@ func (s Scope) Metrics(f Figures) map[string]float64 {
 	if s.Priced {
 		metrics[samples.Cost] = float64(f.Cost)
 	}
-	if f.CostPerUseful != nil {
+	if f.CostPerUseful != nil && s.Valued {
 		metrics[samples.CostPerUseful] = float64(*f.CostPerUseful)
 	}
 	if f.FirstOutput > 0 {

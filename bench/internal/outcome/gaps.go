@@ -101,7 +101,7 @@ func (r *Record) answerGaps() []samples.Gap {
 }
 
 func (r *Record) failureGaps() []samples.Gap {
-	n, err := r.firstFailure()
+	n, err := r.FirstFailure()
 	if err == nil {
 		return nil
 	}
@@ -112,7 +112,7 @@ func (r *Record) failureGaps() []samples.Gap {
 	return []samples.Gap{withAmount(samples.Gap{
 		Kind: samples.Failures, OneWay: true, Scale: r.totalLatency(),
 		What: fmt.Sprintf("%d of %d workflows failed, and are not in the latencies", r.Figures().Failed, len(r.Workflows)),
-		Fix:  fmt.Sprintf("the first is %d: %s", n, excerpt(err.Error())),
+		Fix:  fmt.Sprintf("the first is %d: %s", n, r.Workflows[n].briefFailure()),
 	}, ms, "ms in all")}
 }
 
@@ -249,6 +249,13 @@ func (r *Record) overlaps(chosen func(provider.Call) bool) map[string]int {
 
 func (r *Record) backgroundGaps() []samples.Gap {
 	var gaps []samples.Gap
+	if c := r.Command; c != nil && c.Processes > 0 {
+		gaps = append(gaps, withAmount(samples.Gap{
+			Kind: samples.Background,
+			What: fmt.Sprintf("workflows left processes that had not ended when the run did (%d), whose later work is not in the figures", c.Processes),
+			Fix:  "have them end, or start them as a service",
+		}, c.Processes, "processes"))
+	}
 	if r.StillCalling {
 		gaps = append(gaps, samples.Gap{
 			Kind: samples.Background,
@@ -278,7 +285,10 @@ func (r *Record) outsideGaps() []samples.Gap {
 	var gaps []samples.Gap
 	e := r.Escapes
 	if e.Blocked.Count > 0 {
-		gaps = append(gaps, blockedGap(e.Blocked))
+		gaps = append(gaps, r.blockedGap())
+	}
+	if r.Command != nil {
+		return append(gaps, r.clockGaps()...)
 	}
 	if e.Allowed.Count > 0 { // connections are pooled, so their number says nothing of the work
 		gaps = append(gaps, samples.Gap{
@@ -310,12 +320,39 @@ func (r *Record) outsideGaps() []samples.Gap {
 	return gaps
 }
 
-func blockedGap(blocked Connections) samples.Gap {
+// clockGaps are for a command that was not wholly in virtual time.
+func (r *Record) clockGaps() []samples.Gap {
+	var gaps []samples.Gap
+	if why := r.Command.RealTime; why != "" {
+		gaps = append(gaps, samples.Gap{
+			Kind: samples.Outside, Name: "unwatched",
+			What: "this run was in real time, as " + why + ". Its figures vary, and hold the program's CPU time. " +
+				"Connections that ignore HTTP_PROXY and HTTPS_PROXY were neither stopped nor seen, and nor were processes that left their group",
+			Fix: "for virtual time, run it on linux/amd64 where tracing is allowed",
+		})
+	}
+	if allowed := r.Escapes.Allowed; allowed.Count > 0 {
+		gaps = append(gaps, samples.Gap{
+			Kind: samples.Outside, Name: "allowed",
+			What: "the program uses the real " + allowed.Address + ", whose work is not billed. While that was open, " +
+				doc.Time(r.Command.Paced) + " passed in real time, so the figures vary",
+			Fix: "start a stand-in for it with the program",
+		})
+	}
+	return gaps
+}
+
+func (r *Record) blockedGap() samples.Gap {
+	blocked := r.Escapes.Blocked
+	fix := "build clients and their workers inside start, on its client or the default one, and for another service " + useAFake
+	if r.Command != nil {
+		fix = "start that service or a stand-in with the program, or give its HOST:PORT to --allow, or to allow in .flowbench.yaml"
+	}
 	return withAmount(samples.Gap{
 		Kind: samples.Outside,
 		Name: "network",
 		What: "the program was stopped from reaching the real " + describeConnection(blocked),
-		Fix:  "build clients and their workers inside start, on its client or the default one, and for another service " + useAFake,
+		Fix:  fix,
 	}, blocked.Count, "attempts")
 }
 

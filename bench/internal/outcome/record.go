@@ -32,6 +32,20 @@ type Record struct {
 	Background
 	Escapes  Escapes
 	RealWait time.Duration // for something real, in which virtual time stood still
+
+	// Command is nil for a program in this process.
+	Command *Command
+}
+
+// Command has what is known only of a program that runs in processes of its own.
+type Command struct {
+	CPU time.Duration
+	// RealTime says why the run was on the real clock, and is "" if it was not.
+	RealTime string
+	// Paced is the time for which the clock kept to real time, as an allowed connection was open.
+	Paced time.Duration
+	// Processes counts those that workflows started, and that had not ended when the run did.
+	Processes int
 }
 
 // A Workflow is what became of one arrival.
@@ -40,6 +54,17 @@ type Workflow struct {
 	FirstOutput    *time.Duration // nil if it marked none
 	Value          int64
 	Err            error
+	// These are a command's. Unvalued says that it printed no value, and Output is the end of what it printed.
+	Unvalued bool
+	Output   string
+}
+
+// Failure says why a workflow failed, and quotes the end of its output.
+func (w Workflow) Failure() error {
+	if w.Output == "" {
+		return w.Err
+	}
+	return fmt.Errorf("%w; its output ends:\n%s", w.Err, w.Output)
 }
 
 func (w Workflow) latency() time.Duration { return w.Ended - w.Arrived }
@@ -72,7 +97,8 @@ type Connections struct {
 func (r *Record) Scope() Scope {
 	unbilled := func(c provider.Call) bool { return r.lacksPrice(c) || isUnsupported(c) && !c.Rejected && c.Tool == "" }
 	incomplete := r.StillCalling || r.Escapes.Blocked.Count > 0 || slices.ContainsFunc(r.Calls, unbilled)
-	scope := Scope{Valued: true, Priced: r.hasPrices(), ByWorkflow: true}
+	isValued := !slices.ContainsFunc(r.Workflows, func(w Workflow) bool { return w.Unvalued && w.Err == nil })
+	scope := Scope{Valued: isValued, Priced: r.hasPrices(), ByWorkflow: true}
 	scope.Certainty = ledger.Certainty{Unknown: true}
 	if scope.Priced {
 		scope.Certainty = r.Bill.Marks.Certainty().And(ledger.Certainty{LowerBound: incomplete})
@@ -133,12 +159,23 @@ func latencyOf(workflows int, succeeded []time.Duration) fixtures.Latency {
 	return l
 }
 
+// Agents returns the names of those that called the provider, in the order of their first calls.
+func (r *Record) Agents() (names []string) {
+	for _, c := range r.Calls {
+		if c.Agent != "" && isAnswered(c) {
+			names = append(names, c.Agent)
+		}
+	}
+	return doc.Distinct(names)
+}
+
 // Summary gives the chief figures in the units that people read.
 func (r *Record) Summary() string {
 	f := r.Figures()
 	_, p95, _ := f.Latency.Percentiles()
-	return fmt.Sprintf("Simulated: %s, %d failed, p95 %s, %s, cost %s, value %d.",
-		doc.Count(len(r.Workflows), "workflow"), f.Failed, p95, doc.Count(f.Attempts, "call"), FormatCost(f.Cost, r.Scope().Certainty), f.Value)
+	return fmt.Sprintf("Simulated: %s, %d failed, p95 %s, %s, cost %s, value %s.",
+		doc.Count(len(r.Workflows), "workflow"), f.Failed, p95, doc.Count(f.Attempts, "call"), FormatCost(f.Cost, r.Scope().Certainty),
+		doc.Known(r.Scope().Valued, f.Value))
 }
 
 // Details returns what the gate and people need to know beside the figures. file is the scenario's.
@@ -148,14 +185,21 @@ func (r *Record) Details(file string) samples.Details {
 
 // Check returns an error for a run that measured nothing.
 func (r *Record) Check() error {
-	n, firstErr := r.firstFailure()
+	n, firstErr := r.FirstFailure()
 	allFailed := !slices.ContainsFunc(r.Workflows, func(w Workflow) bool { return w.Err == nil })
 	switch {
 	case r.Escapes.Blocked.Count > 0 && (r.Bill.Calls == 0 || allFailed):
-		gap := blockedGap(r.Escapes.Blocked)
-		return errors.New("nothing was measured, as " + gap.What + "; " + gap.Fix)
+		gap := r.blockedGap()
+		err := errors.New("nothing was measured, as " + gap.What + "; " + gap.Fix)
+		if r.Command != nil && firstErr != nil {
+			return fmt.Errorf("%w\nworkflow %d failed: %w", err, n, firstErr)
+		}
+		return err
 	case r.Bill.Calls == 0 && firstErr != nil:
 		return fmt.Errorf("no workflow called the provider; workflow %d failed: %w", n, firstErr)
+	case r.Bill.Calls == 0 && r.Command != nil:
+		return errors.New("no workflow called the provider; the program must use a provider's usual address, or the one in " +
+			"OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL. Its standard input is empty")
 	case r.Bill.Calls == 0:
 		return errors.New("no workflow called the provider; give the SDK the *http.Client that start gets, in each call of start")
 	case allFailed:
@@ -168,10 +212,11 @@ func (r *Record) Check() error {
 	return nil
 }
 
-func (r *Record) firstFailure() (n int, err error) {
+// FirstFailure returns the first workflow that failed and why, or a nil error.
+func (r *Record) FirstFailure() (n int, err error) {
 	for n, w := range r.Workflows {
 		if w.Err != nil {
-			return n, w.Err
+			return n, w.Failure()
 		}
 	}
 	return 0, nil

@@ -44,11 +44,11 @@ func TestARecordNeedsNoBenchmark(t *testing.T) {
 
 func TestSeveralIdleAgentsAreNamedWithTheirCosts(t *testing.T) {
 	var d doc.Doc
-	WriteAblation(&d, recordOf(t, "", 5, "worker", "cheer", "thanks"), []*Record{
+	AblateProgram(recordOf(t, "", 5, "worker", "cheer", "thanks"), []*Record{
 		recordOf(t, "worker", 0, "cheer", "thanks"),
 		recordOf(t, "cheer", 5, "worker", "thanks"),
 		recordOf(t, "thanks", 5, "worker", "cheer"),
-	})
+	}).Write(&d)
 	require.Regexp(t, `worker +valuable +10 +0 `, d.Text())
 	require.Contains(t, d.Text(), "without any one of them: cheer, thanks.\ncheer adds no value, and $2.00 to the bill (33% of it).\n")
 }

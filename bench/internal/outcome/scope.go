@@ -15,7 +15,9 @@ import (
 const (
 	Simulated = "Dollars are simulated, at the scenario's rates."
 	NoValues  = "Values are missing, not zero: give the tasks a value in the scenario."
-	NoPrices  = "Prices are missing, not zero: add rates or models to the scenario."
+	// NoValueLine is for a command.
+	NoValueLine = "The value is unknown, not zero: have each workflow print a line \"flowbench-value: N\"."
+	NoPrices    = "Prices are missing, not zero: add rates or models to the scenario."
 )
 
 // A Scope says which figures the runs of a scenario or a program have, and how to read them.

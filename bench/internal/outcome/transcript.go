@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
@@ -14,6 +15,9 @@ import (
 func (r *Record) Transcript(arrival int) []string {
 	w := r.Workflows[arrival]
 	lines := []string{fmt.Sprintf("Workflow %d took %s, and earned %d.", arrival, doc.Time(w.latency()), w.Value)}
+	if w.Unvalued {
+		lines[0] = fmt.Sprintf("Workflow %d took %s.", arrival, doc.Time(w.latency()))
+	}
 	if w.Err != nil {
 		lines[0] = fmt.Sprintf("Workflow %d failed after %s: %s", arrival, doc.Time(w.latency()), excerpt(w.Err.Error()))
 	}
@@ -26,6 +30,9 @@ func (r *Record) Transcript(arrival int) []string {
 	}
 	if unattributed > 0 {
 		lines = append(lines, "The run also has "+doc.Count(unattributed, "call")+" with no workflow's context.")
+	}
+	for line := range strings.Lines(w.Output) {
+		lines = append(lines, "printed   "+strings.TrimSuffix(line, "\n"))
 	}
 	return lines
 }

@@ -36,10 +36,10 @@ func (r *Record) warnings() []string {
 	}); len(calls) > 0 {
 		warn("%s offered tools, and with no replies the model calls one only if it is forced to; add a rule with a tool_call", doc.Count(len(calls), "call"))
 	}
-	if r.Figures().FirstOutput == 0 && slices.ContainsFunc(r.Calls, func(c provider.Call) bool { return c.Streamed }) {
+	if r.Command == nil && r.Figures().FirstOutput == 0 && slices.ContainsFunc(r.Calls, func(c provider.Call) bool { return c.Streamed }) {
 		warn("the time to the first output is unknown; where a stream's first words are shown, call program.FirstOutput")
 	}
-	if calls := stats.Filter(r.Calls, func(c provider.Call) bool { return r.Without != "" && c.Agent == r.Without }); len(calls) > 0 {
+	if calls := stats.Filter(r.Calls, func(c provider.Call) bool { return r.Without != "" && c.Agent == r.Without && !c.Free }); len(calls) > 0 {
 		warn("%q is off, and still made %s", r.Without, doc.Count(len(calls), "call"))
 	}
 	if unused := r.unusedRules(); len(unused) > 0 && r.Without == "" {
@@ -75,6 +75,19 @@ func excerpt(text string) string {
 		return string(words[:most]) + "…"
 	}
 	return string(words)
+}
+
+// briefFailure is [Workflow.Failure] in one short line.
+func (w Workflow) briefFailure() string {
+	const most = 300
+	output := []rune(strings.Join(strings.Fields(w.Output), " "))
+	if len(output) > most {
+		output = append([]rune("…"), output[len(output)-most:]...)
+	}
+	if len(output) == 0 {
+		return excerpt(w.Err.Error())
+	}
+	return fmt.Sprintf("%v, after %q", w.Err, string(output))
 }
 
 // ignoredKeys lists the keys of the file that only tasks obey.

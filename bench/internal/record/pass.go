@@ -6,13 +6,13 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/proxy"
 	"github.com/flowbench/flowbench/fixtures/recording"
 )
 
@@ -32,10 +32,10 @@ func (r *Recorder) pass(w http.ResponseWriter, in *http.Request, provider *url.U
 	x.URL = destination.String()
 	r.enter(x, in, destination, isCall)
 
-	proxy := r.reverseProxy(destination)
+	relay := r.reverseProxy(destination)
 	if isCall {
 		in.Header.Set("Accept-Encoding", "identity") // so that each chunk's time is that of a known piece of the reply
-		proxy.ModifyResponse = func(response *http.Response) error {
+		relay.ModifyResponse = func(response *http.Response) error {
 			x.Status, x.Wait = response.StatusCode, time.Since(x.Started)
 			x.Took = x.Wait
 			x.Response.Header = response.Header.Clone()
@@ -43,7 +43,7 @@ func (r *Recorder) pass(w http.ResponseWriter, in *http.Request, provider *url.U
 			return nil
 		}
 	}
-	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, err error) {
+	relay.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, err error) {
 		if errors.Is(err, context.Canceled) {
 			x.Status = http.StatusOK // the provider may well have taken it, so it counts as broken off
 		} else {
@@ -51,12 +51,12 @@ func (r *Recorder) pass(w http.ResponseWriter, in *http.Request, provider *url.U
 		}
 		http.Error(w, "flowbench: the provider could not be reached: "+err.Error(), http.StatusBadGateway)
 	}
-	proxy.ServeHTTP(w, in)
+	relay.ServeHTTP(w, in)
 }
 
 func (r *Recorder) reverseProxy(destination *url.URL) *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
-		Transport: r.transport, FlushInterval: -1, ErrorLog: silentLog,
+		Transport: r.transport, FlushInterval: -1, ErrorLog: proxy.SilentLog,
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.Out.URL, p.Out.Host = destination, ""
 			if password, _ := destination.User.Password(); destination.User != nil && p.Out.Header.Get("Authorization") == "" {
@@ -66,14 +66,11 @@ func (r *Recorder) reverseProxy(destination *url.URL) *httputil.ReverseProxy {
 	}
 }
 
-// silentLog is for the servers' own complaints, since standard error is the command's.
-var silentLog = log.New(io.Discard, "", 0)
-
 // destination returns where a request goes.
 func (r *Recorder) destination(asked, provider *url.URL) *url.URL {
 	to := *asked
 	// Anthropic's own SDKs add /v1 to the address that they are given. Vercel's expects it there, so it would lose it to ours.
-	if provider.Host == anthropicHost && strings.HasPrefix(to.Path, "/messages") {
+	if provider.Host == proxy.AnthropicHost && strings.HasPrefix(to.Path, "/messages") {
 		to.Path, to.RawPath = "/v1"+to.Path, ""
 	}
 	if r.Upstream != nil {
@@ -103,7 +100,7 @@ func (r *Recorder) enter(x *recording.Exchange, in *http.Request, destination *u
 		return
 	}
 	r.notices.other++
-	isFree := strings.Contains(strings.ToLower(in.URL.Path), "token") || strings.Contains(in.URL.Path, "/traces/")
+	isFree := strings.Contains(strings.ToLower(in.URL.Path), "token") || proxy.IsTelemetry(in.URL.Path)
 	if in.Method == http.MethodPost && !isFree || in.Header.Get("Upgrade") != "" {
 		r.notices.mayCost++
 	}

@@ -16,31 +16,19 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/flowbench/flowbench/bench/internal/proxy"
 )
-
-// usualHosts are those of the three vendors, and of the best-known hosts that serve their APIs.
-var usualHosts = []string{
-	"api.openai.com", anthropicHost, "generativelanguage.googleapis.com", "aiplatform.googleapis.com", "openai.azure.com", "services.ai.azure.com",
-	"openrouter.ai", "ai-gateway.vercel.sh", "api.groq.com", "api.mistral.ai", "api.deepseek.com", "api.x.ai", "api.together.xyz", "api.fireworks.ai", "api.cerebras.ai",
-}
-
-func (r *Recorder) isProvider(host string) bool {
-	host = strings.ToLower(host)
-	if strings.HasSuffix(host, "-aiplatform.googleapis.com") { // Vertex has one for each region
-		return true
-	}
-	return slices.ContainsFunc(r.Hosts, func(known string) bool { return strings.HasSuffix("."+host, "."+strings.ToLower(known)) })
-}
 
 // startProxy serves HTTPS_PROXY, and has the command trust the certificates that it shows for providers.
 func (r *Recorder) startProxy(ctx context.Context) (err error) {
-	if r.authority, err = newAuthority(); err != nil {
+	if r.authority, err = proxy.NewAuthority(); err != nil {
 		return err
 	}
 	if r.folder, err = os.MkdirTemp("", "flowbench-record-"); err != nil {
 		return err
 	}
-	trust, err := r.authority.trustIn(r.folder)
+	trust, err := r.authority.TrustIn(r.folder, true)
 	if err != nil {
 		return err
 	}
@@ -55,10 +43,7 @@ func (r *Recorder) startProxy(ctx context.Context) (err error) {
 	})
 	r.serve(ctx, listener, func(w http.ResponseWriter, in *http.Request) { r.connect(w, in, opened) })
 
-	// The user's own proxy and its exceptions now apply to the recorder. An exception for a provider would hide its calls.
-	const direct = "localhost,127.0.0.1,::1"
-	address := "http://" + listener.Addr().String()
-	r.Env = append(append(r.Env, trust...), "HTTPS_PROXY="+address, "https_proxy="+address, "NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1")
+	r.Env = slices.Concat(r.Env, trust, proxy.Env("http://"+listener.Addr().String())) // the user's own proxy now applies to the recorder
 	return nil
 }
 
@@ -73,7 +58,7 @@ func (r *Recorder) connect(w http.ResponseWriter, in *http.Request, opened *conn
 		return
 	}
 	var far net.Conn
-	if host := in.URL.Hostname(); !r.isProvider(host) {
+	if host := in.URL.Hostname(); !proxy.IsProvider(host, r.Hosts) {
 		r.note(func(n *notices) { n.unread[host] = true })
 		var err error
 		if far, err = dial(in.Context(), in.URL.Host); err != nil {
@@ -87,19 +72,14 @@ func (r *Recorder) connect(w http.ResponseWriter, in *http.Request, opened *conn
 		return
 	}
 	defer context.AfterFunc(in.Context(), func() { _ = near.Close() })()
-	_, _ = io.WriteString(near, "HTTP/1.1 200 Connection established\r\n\r\n") // a fault shows in the next read
+	_, _ = io.WriteString(near, proxy.Established) // a fault shows in the next read
 	near = &tunnel{Conn: near, reader: buffered.Reader, host: hostAddress(in.URL.Host)}
 	if far != nil {
 		defer context.AfterFunc(in.Context(), func() { _ = far.Close() })()
 		splice(near, far)
 		return
 	}
-	secure := tls.Server(near, &tls.Config{
-		NextProtos: []string{"http/1.1"},
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-			return r.authority.certificateFor(in.URL.Hostname())
-		},
-	})
+	secure := r.authority.Server(near, in.URL.Hostname())
 	if err := secure.HandshakeContext(in.Context()); err != nil {
 		r.note(func(n *notices) { n.distrusted[in.URL.Hostname()] = true })
 		_ = near.Close()
@@ -110,7 +90,7 @@ func (r *Recorder) connect(w http.ResponseWriter, in *http.Request, opened *conn
 
 // passPlain is for a client, such as axios, that hands an https request to its proxy in the clear.
 func (r *Recorder) passPlain(w http.ResponseWriter, in *http.Request) {
-	if r.isProvider(in.URL.Hostname()) {
+	if proxy.IsProvider(in.URL.Hostname(), r.Hosts) {
 		r.pass(w, in, in.URL)
 		return
 	}
@@ -122,22 +102,22 @@ func (r *Recorder) passPlain(w http.ResponseWriter, in *http.Request) {
 func dial(ctx context.Context, host string) (net.Conn, error) {
 	dialer := &net.Dialer{Timeout: time.Minute}
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Scheme: "https", Host: host}, Header: http.Header{}}
-	proxy, err := http.ProxyFromEnvironment(request)
-	if proxy == nil || err != nil {
+	via, err := http.ProxyFromEnvironment(request)
+	if via == nil || err != nil {
 		return dialer.DialContext(ctx, "tcp", host)
 	}
 	var conn net.Conn
-	if proxy.Scheme == "https" {
-		conn, err = (&tls.Dialer{NetDialer: dialer}).DialContext(ctx, "tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "443")))
+	if via.Scheme == "https" {
+		conn, err = (&tls.Dialer{NetDialer: dialer}).DialContext(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), "443")))
 	} else {
-		conn, err = dialer.DialContext(ctx, "tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "80")))
+		conn, err = dialer.DialContext(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), "80")))
 	}
 	if err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if password, _ := proxy.User.Password(); proxy.User != nil {
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(proxy.User.Username()+":"+password)))
+	if password, _ := via.User.Password(); via.User != nil {
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(via.User.Username()+":"+password)))
 	}
 	_ = request.Write(conn) // a fault shows in the next read
 	reader := bufio.NewReader(conn)

@@ -2,7 +2,7 @@
 //
 // The command reaches the recorder in two ways. The SDKs' variables for a base URL lead to a
 // listener each. A fixed https address goes through HTTPS_PROXY, which proxy.go serves with a
-// certificate from authority.go. Either way pass.go sends the request on and keeps a copy, from which
+// certificate from package proxy. Either way pass.go sends the request on and keeps a copy, from which
 // secrets.go removes the keys.
 package record
 
@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/flowbench/flowbench/bench/internal/proxy"
 	"github.com/flowbench/flowbench/fixtures/recording"
 )
 
@@ -29,20 +30,6 @@ type Options struct {
 	Hosts []string
 }
 
-// A vendor is one whose SDKs take their address from the environment.
-type vendor struct {
-	variables []string // the first that is set counts
-	usual     string
-}
-
-var vendors = []vendor{
-	{[]string{"OPENAI_BASE_URL", "OPENAI_API_BASE"}, "https://api.openai.com/v1"},
-	{[]string{"ANTHROPIC_BASE_URL"}, "https://" + anthropicHost},
-	{[]string{"GOOGLE_GEMINI_BASE_URL"}, "https://generativelanguage.googleapis.com"},
-}
-
-const anthropicHost = "api.anthropic.com"
-
 // A Recorder is the listeners that a command is pointed at.
 type Recorder struct {
 	Options
@@ -50,7 +37,7 @@ type Recorder struct {
 	Env []string
 
 	transport *http.Transport
-	authority *authority
+	authority *proxy.Authority
 	folder    string // of the certificate's files
 	servers   []*http.Server
 	// stop breaks off all that is under way, and working counts that.
@@ -77,7 +64,7 @@ type notices struct {
 // Start listens on loopback. The recorder must be closed.
 func Start(o Options) (_ *Recorder, err error) {
 	ctx, stop := context.WithCancel(context.Background())
-	env := readEnvironment()
+	env := proxy.ReadEnvironment()
 	r := &Recorder{
 		Options: o, stop: stop, secrets: secretsIn(env), notices: notices{unread: map[string]bool{}, distrusted: map[string]bool{}},
 		// The transport adds no compression of its own, so the command gets the bytes that the provider sent.
@@ -88,8 +75,8 @@ func Start(o Options) (_ *Recorder, err error) {
 			r.Close()
 		}
 	}()
-	r.Hosts = slices.Concat(usualHosts, o.Hosts)
-	for _, v := range vendors {
+	r.Hosts = slices.Clone(o.Hosts)
+	for _, v := range proxy.Vendors {
 		if err := r.standIn(ctx, v, env); err != nil {
 			return nil, err
 		}
@@ -98,13 +85,8 @@ func Start(o Options) (_ *Recorder, err error) {
 }
 
 // standIn points a vendor's variables at a listener, which passes on to where they pointed.
-func (r *Recorder) standIn(ctx context.Context, v vendor, env environment) error {
-	name, address := v.variables[0], v.usual
-	for _, variable := range slices.Backward(v.variables) {
-		if value := env[variable]; value != "" {
-			name, address = variable, value
-		}
-	}
+func (r *Recorder) standIn(ctx context.Context, v proxy.Vendor, env proxy.Environment) error {
+	address, name := v.Address(env)
 	base, err := ParseURL(address)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
@@ -116,7 +98,7 @@ func (r *Recorder) standIn(ctx context.Context, v vendor, env environment) error
 	}
 	r.serve(ctx, listener, func(w http.ResponseWriter, in *http.Request) { r.pass(w, in, base) })
 	own := url.URL{Scheme: "http", Host: listener.Addr().String(), Path: base.Path, RawQuery: base.RawQuery}
-	for _, variable := range v.variables {
+	for _, variable := range v.Variables {
 		r.Env = append(r.Env, variable+"="+own.String())
 	}
 	return nil
@@ -134,7 +116,7 @@ func ParseURL(text string) (*url.URL, error) {
 func (r *Recorder) serve(ctx context.Context, listener net.Listener, handle http.HandlerFunc) {
 	server := &http.Server{
 		BaseContext: func(net.Listener) context.Context { return ctx },
-		ErrorLog:    silentLog,
+		ErrorLog:    proxy.SilentLog,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
 			if r.beginWork() {
 				defer r.working.Done()

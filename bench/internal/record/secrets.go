@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/flowbench/flowbench/bench/internal/proxy"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/fixtures/recording"
 )
@@ -46,7 +47,7 @@ var (
 	credentialMember = regexp.MustCompile(`(?i)"(?:authorization(?:_token)?|(?:x-)?api[-_]?key)"\s*:\s*"([^"\\]+)"|"headers"\s*:\s*(\{[^{}]*\})`)
 )
 
-func secretsIn(env environment) secrets {
+func secretsIn(env proxy.Environment) secrets {
 	s := secrets{}
 	for name, value := range env {
 		if samples.IsKey(name, value) {

@@ -108,6 +108,11 @@ type Basis struct {
 	Provider int    `json:"provider,omitempty"`
 	Script   uint32 `json:"script,omitempty"`
 
+	// Command is set for a program in processes of its own, which reports its own value.
+	Command bool `json:"command,omitempty"`
+	// Sketches has a recording.Sketch for each agent that was named by its instructions.
+	Sketches map[string]string `json:"sketches,omitempty"`
+
 	Calls []CallGroup `json:"calls"`
 	Gaps  []Gap       `json:"gaps,omitempty"`
 }

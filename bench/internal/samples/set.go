@@ -138,6 +138,28 @@ func ParsePattern(text string) (Pattern, error) {
 	return p, nil
 }
 
+// Chooses reports whether a value for -bench, which may join several patterns with "|", covers the benchmark.
+func Chooses(bench, name string) (chosen bool, err error) {
+	depth, start := 0, 0
+	for i := 0; i <= len(bench); i++ {
+		switch {
+		case i == len(bench) || bench[i] == '|' && depth == 0:
+			pattern, err := ParsePattern(bench[start:i])
+			if err != nil {
+				return false, err
+			}
+			chosen, start = chosen || pattern.Matches(name), i+1
+		case bench[i] == '\\' && i+1 < len(bench):
+			i++
+		case bench[i] == '(' || bench[i] == '[':
+			depth++
+		case bench[i] == ')' || bench[i] == ']':
+			depth--
+		}
+	}
+	return chosen, nil
+}
+
 // Only returns the pattern that matches one name.
 func Only(name string) Pattern {
 	var p Pattern

@@ -46,6 +46,16 @@ var sourceExtensions = []string{".go", ".s", ".c", ".h", ".syso"}
 
 func isSource(path string) bool { return slices.Contains(sourceExtensions, filepath.Ext(path)) }
 
+// IsInstalled reports whether a file of the checkout is one of the packages that a program in Node or Python depends on.
+func (s *BuildDir) IsInstalled(name string) bool {
+	for ; name != "."; name = filepath.Dir(name) {
+		if filepath.Base(name) == "node_modules" || Exists(filepath.Join(s.Top, name, "pyvenv.cfg")) || Exists(filepath.Join(s.Top, name, "conda-meta")) {
+			return true
+		}
+	}
+	return false
+}
+
 // Untracked measures files and folders of the checkout, and chooses the smallest to be copied at once.
 func (s *BuildDir) Untracked(names []string) []UntrackedPath {
 	paths := make([]UntrackedPath, len(names))
@@ -53,7 +63,7 @@ func (s *BuildDir) Untracked(names []string) []UntrackedPath {
 	for i, name := range names {
 		paths[i].Name = name
 		paths[i].Files, sizes[name] = s.measure(name, mostAtOnce)
-		paths[i].Code = slices.ContainsFunc(paths[i].Files, isSource)
+		paths[i].Code = slices.ContainsFunc(paths[i].Files, func(file string) bool { return isSource(file) && !s.IsInstalled(file) })
 	}
 	slices.SortStableFunc(paths, func(a, b UntrackedPath) int { return cmp.Compare(sizes[a.Name].bytes, sizes[b.Name].bytes) })
 	var total size
@@ -210,6 +220,9 @@ func (t *Tree) Reads(names []string, run func() error) (read []string, err error
 	}
 	return read, nil
 }
+
+// WasRead tells, after [Tree.Reads], a file that was read from one whose folder was only listed.
+func (t *Tree) WasRead(name string) bool { return wasRead(t.Path(name)) }
 
 // longAgo is old enough for a file system that updates an access time only once a day.
 var longAgo = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)

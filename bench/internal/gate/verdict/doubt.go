@@ -69,19 +69,25 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 	}
 	valueRose := slices.ContainsFunc(rows, func(row *Row) bool { return row.Unit == samples.Value && row.Verdict == Improved })
 	if valueRose && m.valueMayDiffer() {
-		doubts = append(doubts, doubt{
+		d := doubt{
 			name: EditedBenchmark, reason: "value rose, but the change also edits the benchmark that measures it",
 			remedy: "edit that in a change of its own", mayHideRegression: true,
 			touches: func(unit string) bool { return unit == samples.Value || unit == samples.CostPerUseful },
-		})
+		}
+		if m.ofCommand() {
+			d.reason, d.remedy = "value rose, but a command reports its own, so the change may only count it otherwise", ""
+		}
+		doubts = append(doubts, d)
 	}
 	return doubts
 }
 
 // valueMayDiffer reports whether the sides may have worked out their value in different ways.
 func (m Match) valueMayDiffer() bool {
-	return m.OwnBenchmarks || m.Old.Basis != nil && m.New.Basis != nil && m.Old.Basis.Tests != m.New.Basis.Tests
+	return m.OwnBenchmarks || m.ofCommand() || m.Old.Basis != nil && m.New.Basis != nil && m.Old.Basis.Tests != m.New.Basis.Tests
 }
+
+func (m Match) ofCommand() bool { return m.New.Basis != nil && m.New.Basis.Command }
 
 // workloadDoubts are those of a benchmark that is not a program's. It has no basis, only the marks on its workload line.
 func (m Match) workloadDoubts() []doubt {
@@ -156,6 +162,11 @@ const (
 // to pass without that edit. What it edited is [EditedScenario] or [EditedBenchmark].
 func (p Policy) EditDoubt(m Match, edited, reason string) *Row {
 	return p.doubtRow(m, doubt{name: edited, reason: reason, remedy: "edit the " + edited + " in a change of its own"})
+}
+
+// CommandDoubt returns the row for a command whose base did not run as it should.
+func (p Policy) CommandDoubt(m Match, name, reason, remedy string) *Row {
+	return p.doubtRow(m, doubt{name: name, reason: reason, remedy: remedy})
 }
 
 // RecordingDoubt returns the row for a change whose edited prompts got worse answers when they were recorded again.

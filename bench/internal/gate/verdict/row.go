@@ -92,6 +92,7 @@ type Pair struct {
 
 // AddPair adds a pair's samples. The first pair replaces the trial runs that the match was made with.
 func (m *Match) AddPair(p Pair) {
+	p.New = withOldNames(p.Old, p.New)
 	if len(m.Pairs) == 0 {
 		m.Old = &samples.Benchmark{Workload: p.Old.Workload, Details: p.Old.Details}
 		m.New = &samples.Benchmark{Workload: p.New.Workload, Details: p.New.Details}
@@ -111,7 +112,7 @@ func addSample(all, sample *samples.Benchmark) {
 // pairsOrWhole makes one pair of results that were not taken in pairs.
 func (m Match) pairsOrWhole() []Pair {
 	if len(m.Pairs) == 0 {
-		return []Pair{{Old: m.Old, New: m.New}}
+		return []Pair{{Old: m.Old, New: withOldNames(m.Old, m.New)}}
 	}
 	return m.Pairs
 }

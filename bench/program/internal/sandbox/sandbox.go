@@ -15,9 +15,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/flowbench/flowbench/bench/internal/bubble"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/samples"
-	"github.com/flowbench/flowbench/bench/program/internal/bubble"
 )
 
 // A Sandbox is that of one run. The state that it changes is the whole process's, so runs take turns.

@@ -11,7 +11,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	const leakedOnPurpose = module + "bench/program/internal/bubble.TestALeakedGoroutineIsFoundWithItsLine.func1.1"
+	const leakedOnPurpose = module + "bench/internal/bubble.TestALeakedGoroutineIsFoundWithItsLine.func1.1"
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction(leakedOnPurpose))
 }
 

@@ -1,4 +1,4 @@
-package record
+package proxy
 
 import (
 	"cmp"
@@ -15,25 +15,26 @@ import (
 	"time"
 )
 
-// An authority signs certificates for one run. Its key is only ever in this process's memory.
-type authority struct {
+// An Authority signs certificates for one run. Its key is only ever in this process's memory.
+type Authority struct {
 	key         *ecdsa.PrivateKey
 	certificate *x509.Certificate
 }
 
-func newAuthority() (*authority, error) {
+// NewAuthority makes one with a new key.
+func NewAuthority() (*Authority, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
 	}
-	template := newTemplate("flowbench record")
+	template := newTemplate("flowbench")
 	template.IsCA, template.MaxPathLenZero, template.KeyUsage = true, true, x509.KeyUsageCertSign
 	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
 		return nil, err
 	}
 	certificate, err := x509.ParseCertificate(signed)
-	return &authority{key, certificate}, err
+	return &Authority{key, certificate}, err
 }
 
 func newTemplate(name string) *x509.Certificate {
@@ -43,12 +44,22 @@ func newTemplate(name string) *x509.Certificate {
 	}
 }
 
-func (a *authority) certificateFor(host string) (*tls.Certificate, error) {
+// Server returns the provider's side of a TLS connection. If host is "", it is the one that the client asks for.
+func (a *Authority) Server(conn net.Conn, host string) *tls.Conn {
+	return tls.Server(conn, &tls.Config{
+		NextProtos: []string{"http/1.1"},
+		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			return a.certificateFor(cmp.Or(host, hello.ServerName))
+		},
+	})
+}
+
+func (a *Authority) certificateFor(host string) (*tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
 	}
-	template := newTemplate("flowbench record, for a provider")
+	template := newTemplate("flowbench, for a provider")
 	template.KeyUsage, template.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 	if ip := net.ParseIP(host); ip != nil {
 		template.IPAddresses = []net.IP{ip}
@@ -62,15 +73,15 @@ func (a *authority) certificateFor(host string) (*tls.Certificate, error) {
 // systemBundles are where Linux distributions, the BSDs and macOS keep the authorities that they trust.
 var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
 
-// trustIn returns the variables that have a command trust the authority, beside all that it trusted before.
-// Each names a file in the folder.
-func (a *authority) trustIn(folder string) (env []string, err error) {
+// TrustIn returns the variables that have a command trust the authority. Each names a file in the folder.
+// A command that reaches other hosts must keep its trust in the others, which take it tens of milliseconds to load.
+func (a *Authority) TrustIn(folder string, keepsOthers bool) (env []string, err error) {
 	own := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.certificate.Raw})
 	for _, variable := range []string{"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "DENO_CERT"} {
 		var trusted []byte
 		for _, path := range append([]string{cmp.Or(os.Getenv(variable), os.Getenv("SSL_CERT_FILE"))}, systemBundles...) {
-			if trusted, err = os.ReadFile(path); err == nil {
-				break
+			if keepsOthers && trusted == nil {
+				trusted, _ = os.ReadFile(path) // a system has only one of them
 			}
 		}
 		path := filepath.Join(folder, variable+".pem")

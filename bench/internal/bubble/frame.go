@@ -79,5 +79,5 @@ func (f frame) isFlowbench() bool {
 }
 
 func (f frame) isHarness() bool {
-	return strings.HasPrefix(f.function, "testing") || strings.HasPrefix(f.function, module+"bench/program")
+	return strings.HasPrefix(f.function, "testing") || strings.HasPrefix(f.function, module+"bench/program") || strings.HasPrefix(f.function, module+"bench/internal/bubble")
 }

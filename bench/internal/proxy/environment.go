@@ -1,4 +1,4 @@
-package record
+package proxy
 
 import (
 	"os"
@@ -6,15 +6,15 @@ import (
 	"strings"
 )
 
-// An environment is the variables that the command will have, by name.
-type environment map[string]string
+// An Environment is the variables that the command will have, by name.
+type Environment map[string]string
 
 var dotEnvLine = regexp.MustCompile(`(?m)^[ \t\x{feff}]*(?:export +)?(\w+) *= *(?:"([^"\n]*)"|'([^'\n]*)'|(\S*))`)
 
-// readEnvironment includes the files that programs fill unset variables from. If the recorder did not know of
+// ReadEnvironment includes the files that programs fill unset variables from. If the recorder did not know of
 // a base URL there, it would set its own, and the key for that host would go to the vendor.
-func readEnvironment() environment {
-	env := environment{}
+func ReadEnvironment() Environment {
+	env := Environment{}
 	for _, name := range []string{".env", ".env.local"} {
 		text, _ := os.ReadFile(name) // most folders have none
 		for _, found := range dotEnvLine.FindAllStringSubmatch(string(text), -1) {

@@ -1,0 +1,59 @@
+//go:build linux && amd64
+
+package clock
+
+import (
+	"os"
+	"runtime"
+	"strconv"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// The tracer, the goroutines and the processes take turns, thousands of times a second. To wake a thread on another
+// core takes several times as long as to switch to it on this one. So they all share one core.
+
+// A core is the one that a run is kept on.
+type core struct {
+	all, one unix.CPUSet
+	procs    int // GOMAXPROCS before
+}
+
+// takeCore moves all of this process to the core that the caller is on. Children inherit that.
+func (t *tracer) takeCore() {
+	var current uint32
+	_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&current)), 0, 0)
+	_ = unix.SchedGetaffinity(0, &t.all)
+	t.one.Set(int(current))
+	t.procs = runtime.GOMAXPROCS(1)
+	moveSelf(&t.one)
+}
+
+func (t *tracer) releaseCore() {
+	moveSelf(&t.all)
+	runtime.GOMAXPROCS(t.procs)
+}
+
+// moveSelf may fail, which costs only speed.
+func moveSelf(to *unix.CPUSet) {
+	threads, _ := os.ReadDir("/proc/self/task")
+	for _, entry := range threads {
+		id, _ := strconv.Atoi(entry.Name())
+		_ = unix.SchedSetaffinity(id, to)
+	}
+}
+
+// getAffinity tells a program of all the cores, since it may size a pool of workers by their number.
+func (t *tracer) getAffinity(c *call) {
+	c.thread.onReturn = func(c *call) {
+		size := min(int(int64(*c.result())), len(bytesOf(&t.all)))
+		var actual unix.CPUSet
+		if size > 0 {
+			_, _ = unix.Pread(c.process.memory, bytesOf(&actual)[:size], int64(*c.arg(2)))
+		}
+		if actual == t.one {
+			_, _ = unix.Pwrite(c.process.memory, bytesOf(&t.all)[:size], int64(*c.arg(2)))
+		}
+	}
+}

@@ -1,0 +1,167 @@
+// Package command runs a user's program, in any language, against the simulated provider. It is to a
+// command what package bench/program is to a Go function, and gives the same [outcome.Record].
+//
+// Package clock runs the processes in virtual time. Beside them, on the same clock, run the provider and the
+// goroutines here that start each arrival (run.go). door.go leads the command's calls to the provider, output.go
+// reads what it prints, and watch.go ends a run that would not end by itself. draft.go writes a first scenario.
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/flowbench/flowbench/bench/internal/clock"
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/proxy"
+	"github.com/flowbench/flowbench/fixtures/provider"
+)
+
+// A Program is a command, and how to run it.
+type Program struct {
+	Args  []string // run once for each arrival
+	Start string   // shell text that starts a service, or ""
+	// Allow lists what it may reach outside its own processes, as HOST:PORT or the path of a Unix socket.
+	Allow []string
+	// Patience is how long it may work with no call to the provider. 0 is [DefaultPatience].
+	Patience time.Duration
+	RealTime bool
+}
+
+// DefaultPatience is enough to load a large framework, and too little to wait for a loop that spins.
+const DefaultPatience = 10 * time.Second
+
+// mostArrivals bounds the ports that a run holds, which is one for each.
+const mostArrivals = 10_000
+
+// WhyRealTime returns a clause that says why the program cannot run in virtual time, or "".
+func (p Program) WhyRealTime() string {
+	if p.RealTime {
+		return "that was asked for"
+	}
+	if err := clock.Check(); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+// Run sends the load's arrivals through the program. It returns an error if the run does not come to its end.
+func (p Program) Run(ctx context.Context, load *outcome.Load) (*outcome.Record, error) {
+	return p.runWith(ctx, load, provider.Options{})
+}
+
+func (p Program) runWith(ctx context.Context, load *outcome.Load, options provider.Options) (*outcome.Record, error) {
+	if len(load.Arrivals) > mostArrivals {
+		return nil, fmt.Errorf("%s has %d arrivals, which is over the limit of 10,000 for a command; use a lower count", load.File, len(load.Arrivals))
+	}
+	whyRealTime := p.WhyRealTime()
+	p.RealTime = whyRealTime != ""
+	p.Patience = cmp.Or(p.Patience, DefaultPatience)
+	folder, err := os.MkdirTemp("", "flowbench-run-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
+	options.Recordings, options.Record, options.NamesAgents, options.DrawsRaces = load.Recordings, true, true, true
+	r := &run{Program: p, load: load, options: options, workflows: make([]outcome.Workflow, len(load.Arrivals)), refused: map[string]int{}}
+	if err := r.prepareDoors(folder); err != nil {
+		return nil, err
+	}
+
+	onClock := clock.Virtual
+	if p.RealTime {
+		onClock = clock.Real
+	}
+	dog := watchdog{run: r}
+	var runErr error
+	report, err := onClock(ctx, clock.Options{Seed: outcome.SeedOf(load.Scenario), Allow: p.Allow, Serves: r.isProvider, Watch: dog.look},
+		func(ctx context.Context, tree clock.Tree) { runErr = r.drive(ctx, tree) })
+	for name, count := range report.Refused {
+		r.refused[name] += count
+	}
+	if err := cmp.Or(err, runErr); err != nil {
+		return nil, r.explain(err)
+	}
+	return &outcome.Record{
+		Scenario: load.Scenario, Recordings: load.Recordings, Without: options.Without,
+		Workflows: r.workflows, Calls: r.provider.Calls(), Bill: r.provider.Bill(), Background: r.background,
+		Escapes: outcome.Escapes{Blocked: connections(r.refused), Allowed: connections(report.Allowed)},
+		Command: &outcome.Command{CPU: report.CPU, RealTime: whyRealTime, Paced: report.Paced, Processes: r.leftovers},
+	}, nil
+}
+
+// explain adds what may be behind a run that did not end.
+func (r *run) explain(err error) error {
+	if _, isUnsupported := errors.AsType[*clock.UnsupportedError](err); isUnsupported {
+		return fmt.Errorf("%w; run it with --real-time, or with real_time: true in .flowbench.yaml", err)
+	}
+	if len(r.refused) > 0 && !errors.Is(err, context.Canceled) {
+		return fmt.Errorf("%w\nThe program was stopped from reaching the real %s", err, connections(r.refused).Address)
+	}
+	return err
+}
+
+func connections(counts map[string]int) (c outcome.Connections) {
+	c.Address = doc.List(slices.Sorted(maps.Keys(counts)), ", ")
+	for _, count := range counts {
+		c.Count += count
+	}
+	return c
+}
+
+// CheckAllowed returns an error for an address that cannot be allowed.
+func CheckAllowed(address string) error {
+	host, port, err := net.SplitHostPort(address)
+	switch {
+	case len(address) > 0 && address[0] == '/':
+	case err != nil || host == "" || port == "":
+		return fmt.Errorf("%q is no address; write HOST:PORT, or the absolute path of a Unix socket", address)
+	case proxy.IsProvider(host, nil):
+		return fmt.Errorf("%s is a provider, whose calls are simulated; leave it out", host)
+	}
+	return nil
+}
+
+// mostAblated bounds the runs of an ablation.
+const mostAblated = 40
+
+// Ablate runs the program whole, and then once without each agent. An agent's calls then get a made-up answer, at once and for nothing.
+func (p Program) Ablate(ctx context.Context, load *outcome.Load, progress func(done, total int)) (whole *outcome.Record, a *outcome.ProgramAblation, err error) {
+	if whole, err = p.Run(ctx, load); err != nil {
+		return nil, nil, err
+	}
+	if err := whole.Check(); err != nil {
+		return nil, nil, err
+	}
+	agents := whole.Agents()
+	if len(agents) == 0 || len(agents) > mostAblated {
+		return nil, nil, fmt.Errorf("the calls come from %s, and ablate takes 1 to %d; label each call with the header Flowbench-Agent",
+			doc.Count(len(agents), "agent"), mostAblated)
+	}
+	var without []*outcome.Record
+	for i, agent := range agents {
+		progress(i, len(agents))
+		record, err := p.Without(ctx, load, agent)
+		if err != nil {
+			return nil, nil, fmt.Errorf("without %s: %w", agent, err)
+		}
+		without = append(without, record)
+	}
+	return whole, outcome.AblateProgram(whole, without), nil
+}
+
+// Without is Run with one agent turned off.
+func (p Program) Without(ctx context.Context, load *outcome.Load, agent string) (*outcome.Record, error) {
+	record, err := p.runWith(ctx, load, provider.Options{Without: agent})
+	if err == nil && !slices.ContainsFunc(record.Calls, func(c provider.Call) bool { return c.Agent == agent }) {
+		return nil, fmt.Errorf("the program has no agent %q; it has %s", agent, cmp.Or(doc.List(record.Agents(), ", "), "none"))
+	}
+	return record, err
+}
