@@ -88,11 +88,11 @@ func (f *initFlags) runLine(cmd *cobra.Command) string {
 	return shellLine(slices.Concat(words, []string{"--"}, f.Args)...)
 }
 
-// scriptName returns the name of the first file that the command is given, or else its own.
+// scriptName returns the name of the last file that the command names, or else that of the program.
 func (f *initFlags) scriptName() string {
-	for _, arg := range f.Args[1:] {
-		if info, err := os.Stat(arg); err == nil && !info.IsDir() {
-			return nameOf(arg)
+	for _, word := range slices.Backward(strings.Fields(f.shellText())) {
+		if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() {
+			return nameOf(word)
 		}
 	}
 	return nameOf(f.Args[0])
@@ -100,6 +100,9 @@ func (f *initFlags) scriptName() string {
 
 // shellText returns the command for a shell. A path into this folder is made relative, as the gate runs it in copies.
 func (f *initFlags) shellText() string {
+	if len(f.Args) == 3 && filepath.Base(f.Args[0]) == "sh" && f.Args[1] == "-c" {
+		return f.Args[2]
+	}
 	here, _ := os.Getwd()
 	words := slices.Clone(f.Args)
 	for i, word := range words {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -17,6 +18,7 @@ import (
 // A core is the one that a run is kept on.
 type core struct {
 	all, one unix.CPUSet
+	isSpread bool
 	procs    int // GOMAXPROCS before
 }
 
@@ -33,6 +35,24 @@ func (t *tracer) takeCore() {
 func (t *tracer) releaseCore() {
 	moveSelf(&t.all)
 	runtime.GOMAXPROCS(t.procs)
+}
+
+// longWork is how long the processes run at a stretch before it pays to give them all the cores, as when a program starts.
+const longWork = 20 * time.Millisecond
+
+// spread lets the processes use all the cores, or brings them back to the one.
+func (t *tracer) spread(isSpread bool) {
+	if isSpread == t.isSpread {
+		return
+	}
+	t.isSpread = isSpread
+	cores := &t.one
+	if isSpread {
+		cores = &t.all
+	}
+	for id := range t.threads {
+		_ = unix.SchedSetaffinity(id, cores) // a failure costs only speed
+	}
 }
 
 // moveSelf may fail, which costs only speed.

@@ -20,7 +20,9 @@ import (
 // given them its core. Most work is short, so at first it only yields. After that it sleeps for ever longer.
 func (t *tracer) settle() {
 	const eagerLooks, longestPause = 8, time.Millisecond
-	stops, lastStop := t.stops, time.Now()
+	began := time.Now()
+	stops, lastStop := t.stops, began
+	defer t.spread(false)
 	for turn, looks := 1, 0; t.err == nil; turn++ {
 		if turn%64 == 0 {
 			t.watch()
@@ -28,6 +30,7 @@ func (t *tracer) settle() {
 		if looks++; looks <= eagerLooks {
 			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
 		} else {
+			t.spread(time.Since(began) > longWork)
 			pause := unix.NsecToTimespec(int64(min(time.Since(lastStop), longestPause)))
 			_ = unix.Nanosleep(&pause, nil) // the next stop ends it, with SIGCHLD
 		}

@@ -15,6 +15,8 @@ type waitKind struct {
 	timedOut unix.Errno // its error when the time is up, if any
 	// countsDown says that the kernel leaves the time that remains in the timeout.
 	countsDown bool
+	// isPunctual spares it the [lateness]. The runtimes of Go and Node wait in this way, and split a wait as their threads happen to race.
+	isPunctual bool
 }
 
 // A form is how a timeout is written.
@@ -34,9 +36,9 @@ var waitKinds = map[uint64]waitKind{
 	unix.SYS_SELECT:          {timeout: 4, countsDown: true, form: timeval},
 	unix.SYS_PSELECT6:        {timeout: 4, countsDown: true},
 	unix.SYS_EPOLL_WAIT:      {timeout: 3, form: milliseconds},
-	unix.SYS_EPOLL_PWAIT:     {timeout: 3, form: milliseconds},
+	unix.SYS_EPOLL_PWAIT:     {timeout: 3, form: milliseconds, isPunctual: true},
 	unix.SYS_EPOLL_PWAIT2:    {timeout: 3},
-	unix.SYS_FUTEX:           {timeout: 3, timedOut: unix.ETIMEDOUT},
+	unix.SYS_FUTEX:           {timeout: 3, timedOut: unix.ETIMEDOUT, isPunctual: true},
 	unix.SYS_RT_SIGTIMEDWAIT: {timeout: 2, timedOut: unix.EAGAIN},
 	unix.SYS_SEMTIMEDOP:      {timeout: 3, timedOut: unix.EAGAIN},
 	unix.SYS_MQ_TIMEDSEND:    {timeout: 4, timedOut: unix.ETIMEDOUT},
@@ -69,14 +71,18 @@ func (t *tracer) beginWait(c *call) {
 	}
 	kind := waitKinds[*c.number()]
 	timeout, isValid := loadDuration(c.process, *c.arg(kind.timeout), kind.form)
+	until := t.now + timeout
+	if isAbsolute {
+		until = timeout - origin
+	}
 	switch {
 	case !isValid || timeout == 0:
-	case isAbsolute:
-		t.waitUntil(c, timeout-origin+lateness)
-	case isSleep(*c.number()) && timeout < shortestSleep:
+	case isSleep(*c.number()) && !isAbsolute && timeout < shortestSleep:
 		t.nap(c, timeout)
+	case kind.isPunctual && until > t.now:
+		t.waitUntil(c, until)
 	default:
-		t.waitUntil(c, t.now+timeout+lateness)
+		t.waitUntil(c, until+lateness)
 	}
 }
 

@@ -149,16 +149,12 @@ func (d *Draft) rules() []string {
 // Opening returns the first words of an agent's instructions.
 func Opening(r provider.Request) string {
 	const longest = 48
-	for line := range strings.Lines(r.Text) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '{' && !slices.Contains(r.Tools, line) { // the tools come first
-			start := fmt.Sprintf("%.*s", longest, line)
-			if at := strings.LastIndexByte(start, ' '); at > 0 && start != line {
-				return start[:at]
-			}
-			return start
-		}
+	line, _, _ := strings.Cut(strings.TrimSpace(r.Instructions), "\n")
+	start := fmt.Sprintf("%.*s", longest, line)
+	if at := strings.LastIndexByte(start, ' '); at > 0 && start != line {
+		start = start[:at]
 	}
-	return ""
+	return strings.TrimSpace(start)
 }
 
 var plainText = regexp.MustCompile(`^[A-Za-z][\w./-]*( [\w./=-]+)*$`)

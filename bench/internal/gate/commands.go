@@ -96,7 +96,7 @@ func (g *gateRun) commandSuite(v *version, folder string, own *Program, working 
 	self, _ := os.Executable() // without it, the first run says that it cannot be started
 	binary := &gotool.Binary{
 		Package: g.Path, Dir: g.buildDir.Path(folder), Path: self, Args: p.args(), Flags: gotool.Flags{Timeout: g.flags.Timeout},
-		Env: append(v.Env(folder), samples.PairedVariable+"=1"), ReadOnly: g.buildDir.ReadOnly,
+		Env: append(v.Env(folder), samples.PairedVariable+"=1", samples.SeedVariable+"=1"), ReadOnly: g.buildDir.ReadOnly,
 	}
 	return &suite{pkg: &pkg{Package: &gotool.Package{}, folder: folder}, version: v, program: &p, layouts: map[int]*gotool.Binary{0: binary}}
 }
@@ -147,7 +147,14 @@ func (g *gateRun) addCommand(ctx context.Context, s suites, isNew bool) error {
 	if doubt != nil {
 		c.lost = append(c.lost, doubt)
 	}
-	return g.addComparison(ctx, c)
+	if err := g.addComparison(ctx, c); err != nil {
+		return err
+	}
+	if sm.load == "" && slices.Contains(g.comparisons, c) && !c.Identical { // so the first runs were under one load, and are a pair
+		sm.record([sides]gotool.Result{s.old.found.Results[0], result})
+		c.AddPair(verdict.Pair{Old: m.Old, New: m.New})
+	}
+	return nil
 }
 
 var (

@@ -51,6 +51,8 @@ func (o *Options) hasEnoughSeeds(c *comparison) bool {
 	switch {
 	case seeds >= mostSeeds:
 		return true
+	case c.sampler != nil && c.sampler.suites[after].program != nil && !hasTime && !o.Strict && seeds >= verdict.FewestGroups && !slices.ContainsFunc(c.rows, needsSeeds):
+		return true
 	case o.Fails(c.rows):
 		// Stop only at a scheduled test, or chance would get more tries at failing the change.
 		// While there is time, take enough seeds to decide the other rows too.
@@ -59,6 +61,12 @@ func (o *Options) hasEnoughSeeds(c *comparison) bool {
 		return false
 	}
 	return !slices.ContainsFunc(c.rows, (*verdict.Row).Suspect)
+}
+
+// needsSeeds reports whether a command's row is worth more runs, which take seconds each.
+func needsSeeds(row *verdict.Row) bool {
+	isReal := row.Unit == samples.Wall || row.Unit == samples.CPU
+	return row.Suspect() || row.Pending() && !isReal
 }
 
 // scenarioFiles returns the names in the repository of the scenario that a program's benchmark read, and of its recordings.

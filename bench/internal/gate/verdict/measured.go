@@ -56,7 +56,9 @@ func (m Match) judgeMeasured(row *Row, look Look) {
 	row.Note = ""
 	row.open = row.Verdict == Inconclusive
 	looksRegressed := row.isCostOrLatency() && row.Worsening() > row.Threshold
-	row.TooFewSamples = row.open && (m.Paired && max(row.Layouts, row.Seeds) < EnoughGroups || row.LooksGross() || looksRegressed)
+	// A command takes seconds to start, which is too dear to pay again only for the noise in its real time.
+	needsGroups := m.Paired && (row.seeded || !m.ofCommand())
+	row.TooFewSamples = row.open && (needsGroups && max(row.Layouts, row.Seeds) < EnoughGroups || row.LooksGross() || looksRegressed)
 	row.Risk = riskOf(row, shift.StandardError)
 	if row.open && row.Change != nil {
 		row.Detectable = new(max(row.Threshold, (change.High-change.Low)/2))
