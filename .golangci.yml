@@ -98,7 +98,7 @@ linters:
         # Inside bench, what the features share may use no feature, and a user's test binary stays small.
         bench-shared:
           list-mode: lax
-          files: ["**/bench/internal/{chart,doc,draft,gotool,logs,machine,outcome,samples,snapshot,stats,workload}/**"]
+          files: ["**/bench/internal/{bubble,chart,clock,command,doc,draft,gotool,logs,machine,outcome,proxy,samples,snapshot,stats,workload}/**"]
           deny:
             - {pkg: github.com/flowbench/flowbench/bench/internal/cli, desc: "a feature is above what the features share"}
             - {pkg: github.com/flowbench/flowbench/bench/internal/explore, desc: "a feature is above what the features share"}
@@ -107,6 +107,10 @@ linters:
             - {pkg: github.com/flowbench/flowbench/bench/internal/rounds, desc: "a feature is above what the features share"}
             - {pkg: github.com/flowbench/flowbench/bench/internal/route, desc: "a feature is above what the features share"}
             - {pkg: github.com/flowbench/flowbench/bench/internal/trend, desc: "a feature is above what the features share"}
+        clock:
+          list-mode: strict
+          files: ["**/bench/internal/clock/*.go", "!$test"]
+          allow: [$gostd, golang.org/x/sys/unix, github.com/flowbench/flowbench/bench/internal/bubble]
         bench-public:
           list-mode: lax
           files: ["**/bench/*.go", "!$test"]
@@ -121,6 +125,7 @@ linters:
           files: ["**/bench/program/**", "!**/bench/program/example/**", "!$test"]
           allow:
             - github.com/flowbench/flowbench/bench/program
+            - github.com/flowbench/flowbench/bench/internal/bubble
             - github.com/flowbench/flowbench/bench/internal/doc
             - github.com/flowbench/flowbench/bench/internal/outcome
             - github.com/flowbench/flowbench/bench/internal/samples

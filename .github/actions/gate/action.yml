@@ -1,5 +1,5 @@
 name: flowbench gate
-description: Fail a change that makes a Go module's benchmarks worse.
+description: Fail a change that makes a repository's Go benchmarks or agent programs worse.
 
 inputs:
   base:
@@ -15,7 +15,7 @@ inputs:
     description: More arguments for flowbench gate. Quotes group words, and nothing is expanded.
     default: ""
   working-directory:
-    description: The folder of the Go module.
+    description: The folder of the Go module, or of .flowbench.yaml.
     default: .
 
 outputs:

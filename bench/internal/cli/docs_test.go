@@ -59,13 +59,16 @@ func asScript(t *testing.T, command string) string {
 		if words[0] == "make" {
 			return "exits 0 make -n -C $ROOT " + strings.Join(words[1:], " ")
 		}
+		if strings.Contains(command, " -- node ") || strings.Contains(command, " -- python3 ") {
+			return "[!commands] skip\nexits 0 " + command
+		}
 		require.Equal(t, "flowbench", words[0], "teach this test how to run %q", command)
 		return "exits 0 " + command
 	}
 }
 
 // repeatable matches the commands whose output holds no time that they measure.
-var repeatable = regexp.MustCompile(`^flowbench (ablate|import|route|simulate|trend|verify) |--runner simulator`)
+var repeatable = regexp.MustCompile(`^flowbench (ablate|import|route|simulate|trend|verify) |--runner simulator| -- node `)
 
 // outputChecks returns script lines that look for the output that the page shows under a command.
 func outputChecks(page, command string) (script string) {

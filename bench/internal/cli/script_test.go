@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -68,8 +70,19 @@ func scripts(t *testing.T, dir string) testscript.Params {
 			"exits": exits, "replace": replace, "await": await, "commit": commit, "printed": printed,
 			"agent": agent, "shows": shows, "module": userModule, "standin": standIn,
 		},
-		Condition: func(name string) (bool, error) { return name == "sdks" && *sdks, nil },
+		Condition: func(name string) (bool, error) {
+			return name == "sdks" && *sdks || name == "commands" && canRunCommands(), nil
+		},
 	}
+}
+
+// canRunCommands reports whether this machine has virtual time, and the programs that the scripts run in it. CI must have them.
+func canRunCommands() bool {
+	isMissing := func(program string) bool {
+		_, err := exec.LookPath(program)
+		return err != nil
+	}
+	return os.Getenv("CI") != "" || !slices.ContainsFunc([]string{"node", "python3", "curl"}, isMissing) && runtime.GOOS+"/"+runtime.GOARCH == "linux/amd64"
 }
 
 func TestScripts(t *testing.T) {

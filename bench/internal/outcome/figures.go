@@ -3,14 +3,14 @@
 //
 // The calls of a user's program take this path from the provider to the verdict:
 //
-//  1. Package bench/program runs the program (run.go), whose HTTP client leads to package
-//     fixtures/provider. That answers, times and bills each request, and keeps it as a provider.Call.
+//  1. Package bench/program runs a Go program (run.go), or package command any other, under a [Load] (load.go).
+//     Its calls lead to package fixtures/provider. That answers, times and bills each request, and keeps it as a provider.Call.
 //  2. The calls, the workflows and whatever escaped the simulation are a [Record] (record.go).
 //  3. [Record.Figures] adds them up, and [Scope.Metrics] gives each figure its benchmark unit.
 //  4. [Record.Details] has what the figures do not show: the sums by agent, and the basis (basis.go).
 //     That is the replies and settings that they rest on, and the gaps (gaps.go): what they leave out.
 //  5. Package bench/program reports the metrics to go test, and prints the details as comments
-//     (measure.go). Package samples defines both.
+//     (comments.go). Package command prints the same. Package samples defines both.
 //  6. Package gate runs the test binaries of two versions, seed by seed, and package logs reads what they print.
 //  7. Package gate/verdict fails a figure that is worse beyond chance, and cannot tell where the bases
 //     differ in a way that may hide that. Its comment, and the provider's, have maps of their own.

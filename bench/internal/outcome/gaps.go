@@ -327,7 +327,7 @@ func (r *Record) clockGaps() []samples.Gap {
 		gaps = append(gaps, samples.Gap{
 			Kind: samples.Outside, Name: "unwatched",
 			What: "this run was in real time, as " + why + ". Its figures vary, and hold the program's CPU time. " +
-				"Connections that ignore HTTP_PROXY and HTTPS_PROXY were neither stopped nor seen, and nor were processes that left their group",
+				"Connections that ignore HTTP_PROXY and HTTPS_PROXY were neither stopped nor seen, and the CPU time may leave out child processes",
 			Fix: "for virtual time, run it on linux/amd64 where tracing is allowed",
 		})
 	}
