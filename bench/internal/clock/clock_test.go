@@ -132,7 +132,7 @@ func TestOnlyWhatIsAllowedIsReached(t *testing.T) {
 	assert.Equal(t, map[string]int{address: 1}, allowed.Allowed)
 	assert.Positive(t, allowed.Paced)
 	assert.Less(t, allowed.Paced, time.Minute, "the hour after the connection is closed is virtual")
-	assert.InDelta(t, time.Hour+allowed.Paced, allowed.took, float64(2*time.Millisecond))
+	assert.InDelta(t, time.Hour+allowed.Paced, allowed.took, float64(allowed.Paced))
 }
 
 func TestDatagramsAndUnixSocketsAreGuardedToo(t *testing.T) {

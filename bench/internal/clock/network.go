@@ -37,7 +37,8 @@ type network struct {
 
 	// outside is an epoll instance that is never waited on. It lists the allowed connections, and the kernel
 	// takes each off the list when it is closed.
-	outside  int
+	outside int
+	// While there is one, the clock isPaced. pacedTil is the real time that it has come to.
 	isPaced  bool
 	paced    time.Duration
 	pacedTil time.Time
@@ -267,7 +268,9 @@ func (t *tracer) admit(c *call, fd int, a address) {
 		}
 	case isAllowed:
 		t.reached[name]++
-		t.isPaced = true
+		if !t.isPaced {
+			t.isPaced, t.pacedTil = true, time.Now()
+		}
 		_ = unix.EpollCtl(t.outside, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{}) // it may be listed already
 	default:
 		t.refusedAddresses[a]++
@@ -277,11 +280,6 @@ func (t *tracer) admit(c *call, fd int, a address) {
 
 // pace lets as much real time pass as the clock is about to jump, so that what is outside the tree can keep up.
 func (t *tracer) pace(jump time.Duration) {
-	// A sleep lasts longer than it should, and the next makes up for that. But real time in which the clock stood still is lost.
-	const mostLag = 2 * time.Millisecond
-	if earliest := time.Now().Add(-mostLag); t.pacedTil.Before(earliest) {
-		t.pacedTil = earliest
-	}
 	t.paced += jump
 	t.pacedTil = t.pacedTil.Add(jump)
 	time.Sleep(time.Until(t.pacedTil))
@@ -301,7 +299,8 @@ func (t *tracer) refused() map[string]int {
 	refused := maps.Clone(t.refusedNames)
 	for a, count := range t.refusedAddresses {
 		isSystems := slices.ContainsFunc(systemSockets, func(prefix string) bool { return strings.HasPrefix(a.path, prefix) })
-		if !t.isServed(a) && !isSystems && !(t.isLocal(a) && ownPorts[a.Port()]) {
+		isOwn := t.isServed(a) || t.isLocal(a) && ownPorts[a.Port()]
+		if !isOwn && !isSystems {
 			refused[a.String()] += count
 		}
 	}

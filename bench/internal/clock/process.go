@@ -106,7 +106,9 @@ func (t *tracer) removeProcess(p *process) {
 	_ = unix.Close(p.memory)
 	delete(t.processes, p.id)
 	t.activity.Changes++
-	p.family.size.Add(-1)
+	if p.family.size.Add(-1) == 0 {
+		t.deleteTimerfds(p.family)
+	}
 }
 
 // readCPU adds to the tree's CPU time what the process has used since the last reading.

@@ -76,8 +76,12 @@ func (th *thread) isAsleep() bool {
 	// The file wchan is the quickest to read. It names the kernel's function in which a thread sleeps, and is "0" for one that does not.
 	var buffer [128]byte
 	n, _ := unix.Pread(th.wchan, buffer[:], 0)
-	if function := buffer[:max(0, n)]; slices.ContainsFunc(waitFunctions, func(part []byte) bool { return bytes.Contains(function, part) }) {
+	isIn := func(part []byte) bool { return bytes.Contains(buffer[:max(0, n)], part) }
+	if slices.ContainsFunc(waitFunctions, isIn) {
 		return true
+	}
+	if slices.ContainsFunc(fileServerFunctions, isIn) {
+		return false
 	}
 	n, _ = unix.Pread(th.stat, buffer[:], 0) // if it has ended, wait4 says so
 	state := buffer[bytes.LastIndexByte(buffer[:max(0, n)], ')')+2]
@@ -88,8 +92,12 @@ func (th *thread) isAsleep() bool {
 	return !isRunning
 }
 
-// waitFunctions are parts of the names of those that never wait for a disk.
-var waitFunctions = bytes.Fields([]byte("futex poll pause do_wait pipe_read ptrace_stop"))
+// These are parts of the names of the functions that never wait for a disk, and of those that wait for one
+// in the state of an ordinary sleep, as FUSE and 9P do.
+var (
+	waitFunctions       = bytes.Fields([]byte("futex poll pause do_wait pipe_read ptrace_stop"))
+	fileServerFunctions = bytes.Fields([]byte("request_wait_answer fuse_ p9_"))
+)
 
 // noCall stands for the number of a system call where there is none.
 const noCall = ^uint64(0)

@@ -40,9 +40,12 @@ func (t *tracer) setsockopt(c *call) {
 	}
 }
 
-// sendAtOnce turns Nagle's algorithm off. With it the kernel may hold bytes back for 40 ms of real time,
-// in which every thread sleeps and the clock would jump.
-func sendAtOnce(fd int) error { return unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1) }
+// sendAtOnce turns off Nagle's algorithm, and the pacing that BBR has. With them the kernel
+// holds bytes back for some real time, in which every thread sleeps and the clock would jump.
+func sendAtOnce(fd int) error {
+	_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") // which every kernel has
+	return unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
+}
 
 func (t *tracer) getsockopt(c *call) {
 	if c.int(1) != unix.SOL_SOCKET {

@@ -23,10 +23,11 @@ type timer struct {
 	overruns int64
 	// eventfd is a timerfd's stand-in while it is armed, and else -1.
 	eventfd int
+	family  *family
 }
 
 func (t *tracer) newTimer(p *process, origin time.Duration, expire func(*timer)) *timer {
-	tm := &timer{origin: origin, eventfd: -1}
+	tm := &timer{origin: origin, eventfd: -1, family: p.family}
 	tm.key = p.nextKey()
 	tm.fire = func() {
 		if tm.interval > 0 {
@@ -233,6 +234,17 @@ func (t *tracer) useTimerfd(c *call) {
 			}
 		}
 	})
+}
+
+// deleteTimerfds is for a job that has no process left. The tracer's own copy would keep a timerfd ticking.
+func (t *tracer) deleteTimerfds(f *family) {
+	for id, tm := range t.timerfds {
+		if tm.family == f {
+			t.cancel(&tm.deadline)
+			tm.release()
+			delete(t.timerfds, id)
+		}
+	}
 }
 
 func (t *tracer) tick(tm *timer) {

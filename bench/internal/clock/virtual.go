@@ -189,7 +189,7 @@ func (t *tracer) step(now time.Duration, requests []func(*tracer)) (pause time.D
 func (t *tracer) pauseUntil(next *deadline) time.Duration {
 	pause := time.Hour // then Watch gets to see that nothing happens
 	if t.isPaced {
-		pause = time.Millisecond
+		pause = max(time.Millisecond, time.Since(t.pacedTil)) // so that it catches up at once
 	}
 	if next != nil {
 		pause = min(pause, next.at-t.now)

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"os"
 	"slices"
 	"time"
 
@@ -64,11 +63,11 @@ func (p Program) runWith(ctx context.Context, load *outcome.Load, options provid
 	whyRealTime := p.WhyRealTime()
 	p.RealTime = whyRealTime != ""
 	p.Patience = cmp.Or(p.Patience, DefaultPatience)
-	folder, err := os.MkdirTemp("", "flowbench-run-")
+	folder, remove, err := makeFolder()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(folder)
+	defer remove()
 	options.Recordings, options.Record, options.NamesAgents, options.DrawsRaces = load.Recordings, true, true, true
 	r := &run{Program: p, load: load, options: options, workflows: make([]outcome.Workflow, len(load.Arrivals)), refused: map[string]int{}}
 	if err := r.prepareDoors(folder); err != nil {

@@ -3,14 +3,17 @@ package command
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/flowbench/flowbench/bench/internal/proxy"
 	"github.com/flowbench/flowbench/bench/internal/samples"
@@ -50,6 +53,24 @@ func (r *run) prepareDoors(folder string) (err error) {
 		}
 	}
 	return nil
+}
+
+// makeFolder returns a temporary one, which goes even if this process is killed: a shell removes it when its input ends.
+// Any user may read it, as a service may run as another.
+func makeFolder() (path string, remove func(), err error) {
+	if path, err = os.MkdirTemp("", "flowbench-run-"); err != nil {
+		return "", nil, err
+	}
+	remover := exec.Command("/bin/sh", "-c", `read -r nothing; exec /bin/rm -rf -- "$0"`, path)
+	remover.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	input, err := remover.StdinPipe()
+	if err := cmp.Or(err, os.Chmod(path, 0o755), remover.Start()); err != nil {
+		return "", nil, errors.Join(err, os.Remove(path))
+	}
+	return path, func() {
+		_ = input.Close()
+		_ = remover.Wait() // at worst a public certificate stays
+	}, nil
 }
 
 // withheld are the variables that the command does not get: the user's proxies, and those that are meant for flowbench.
@@ -131,7 +152,8 @@ func (r *run) attribute(arrival int) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if arrival == ofService && len(r.underWay) == 1 {
-		for arrival = range r.underWay {
+		for only := range r.underWay {
+			return only
 		}
 	}
 	return arrival

@@ -127,10 +127,14 @@ func BenchmarkName(name string) string { return "BenchmarkProgram/" + name }
 // Bench returns the run in Go's benchmark format, as bench/program prints it.
 func (r *Result) Bench(benchmark string) string {
 	isUnrepeatable := r.Clock == "real" || r.record.Escapes.Allowed.Count > 0
-	text := fmt.Sprintf("goos: %s\ngoarch: %s\n", runtime.GOOS, runtime.GOARCH) + samples.ProgramUnitLines + r.record.Comments(benchmark, r.load, r.details, isUnrepeatable)
-	text += fmt.Sprintf("%s%s\t1\t%d %s\t%d %s", benchmark, samples.ProcsSuffix(runtime.GOMAXPROCS(0)), r.took, samples.Wall, r.CPU, samples.CPU)
-	for _, m := range samples.Select(r.Metrics(r.Figures), samples.ProgramUnits) {
-		text += "\t" + doc.Decimal(m.Value, -1) + " " + m.Unit
+	line := benchmark + samples.ProcsSuffix(runtime.GOMAXPROCS(0)) + fmt.Sprintf("\t1\t%d %s", r.took, samples.Wall)
+	metrics := r.Metrics(r.Figures)
+	metrics[samples.CPU] = float64(r.CPU)
+	var units []string
+	for _, m := range samples.Select(metrics, samples.ProgramUnits) {
+		line += "\t" + doc.Decimal(m.Value, -1) + " " + m.Unit
+		units = append(units, m.Unit)
 	}
-	return text + "\n"
+	machine := fmt.Sprintf("goos: %s\ngoarch: %s\n", runtime.GOOS, runtime.GOARCH)
+	return machine + samples.Declare(units) + r.record.Comments(benchmark, r.load, r.details, isUnrepeatable) + line + "\n"
 }

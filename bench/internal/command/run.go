@@ -208,7 +208,7 @@ func (r *run) noteMilestone(arrival int, isUnderWay bool) {
 // awaitBackground waits for the calls that outlast the workflows, as bench/program does: until there has been
 // none for 25 hours. That is free unless a timer keeps waking the program, which is then given fewer.
 func (r *run) awaitBackground(ctx context.Context, service *clock.Job) {
-	const mostWakeups = 3000
+	const mostWakeups, usualQuiet = 2000, 5 * time.Minute
 	step, longestQuiet, lateCallTime := 10*time.Second, 25*time.Hour, time.Hour
 	if r.RealTime {
 		step, longestQuiet, lateCallTime = 100*time.Millisecond, 2*time.Second, 24*time.Second
@@ -227,10 +227,14 @@ func (r *run) awaitBackground(ctx context.Context, service *clock.Job) {
 			if firstLateCall.IsZero() {
 				firstLateCall = lastCall
 			}
-			r.background.StillCalling = time.Since(firstLateCall) > lateCallTime || work()-firstWork > 10*mostWakeups
+			r.background.StillCalling = time.Since(firstLateCall) > lateCallTime || work()-firstWork > 20*mostWakeups
 		}
 		lastEvents = r.events.Load()
-		r.background.FastTicker = !r.RealTime && work()-workAtLastCall > mostWakeups
+		budget := mostWakeups
+		if time.Since(lastCall) < usualQuiet {
+			budget *= 10
+		}
+		r.background.FastTicker = !r.RealTime && work()-workAtLastCall > budget
 		if r.background.StillCalling || r.background.FastTicker {
 			break
 		}
@@ -253,6 +257,9 @@ func (r *run) countProcesses(service *clock.Job) (count int) {
 func (r *run) shutDown(ctx context.Context, service *clock.Job) {
 	const step, longest = 50 * time.Millisecond, 3 * time.Second
 	r.tree.Terminate()
-	for began := time.Now(); sleep(ctx, step) && r.countProcesses(service) > 0 && time.Since(began) < longest; {
+	for range longest / step {
+		if !sleep(ctx, step) || r.countProcesses(service) == 0 {
+			return
+		}
 	}
 }

@@ -104,7 +104,14 @@ func (g *gateRun) commandSuite(v *version, folder string, own *Program, working 
 // addCommand runs each side once, and lists the comparison. isNew says that the base's settings lack the program.
 func (g *gateRun) addCommand(ctx context.Context, s suites, isNew bool) error {
 	changes := g.versions[before].changes
-	if err := g.discover(ctx, s.current, "", slices.Concat(g.files.Tracked, changes, g.versions[after].shared)); err != nil {
+	own := slices.Concat(g.files.Tracked, changes)
+	if g.Setup != "" { // with all that it built
+		var err error
+		if own, err = s.current.version.Files(); err != nil {
+			return err
+		}
+	}
+	if err := g.discover(ctx, s.current, "", slices.Concat(own, s.current.version.shared)); err != nil {
 		return fmt.Errorf("in %s: %w", g.versions[after].Name, err)
 	}
 	result := s.current.found.Results[0]
@@ -113,7 +120,7 @@ func (g *gateRun) addCommand(ctx context.Context, s suites, isNew bool) error {
 	m.Selector.Package += "/..." // which need have no Go in it
 	m.New, m.Paired, m.Units = result.Sample, true, samples.KnownUnits(s.current.found.Set)
 	scenario := s.current.scenarioFiles(m.New)
-	doubt := g.sharedCodeDoubt(m, s.current)
+	doubt := g.sharedCodeDoubt(m, s.current, own)
 
 	escaped, err := g.buildDir.Opens(stats.Filter(changes, func(name string) bool { return !slices.Contains(scenario, name) }), func() error {
 		return g.discover(ctx, s.old, "", nil)
@@ -135,7 +142,7 @@ func (g *gateRun) addCommand(ctx context.Context, s suites, isNew bool) error {
 			"use a relative path, or install each side with a set-up command")
 	}
 	g.logs[before].Learn(s.old.found.Set)
-	m.Old = s.old.found.Results[0].Sample
+	m.Old, m.Units = s.old.found.Results[0].Sample, samples.KnownUnits(s.old.found.Set, s.current.found.Set)
 	if m.Edited = !s.old.program.runsLike(*s.current.program); m.Edited {
 		g.notes.add(noteCommand, m.Name)
 	}
@@ -165,12 +172,12 @@ var (
 )
 
 // sharedCodeDoubt is for a program whose two sides may run the same code, as nothing builds or installs it for each. It
-// would pass whatever the change does. The suite is the new side's, right after its first run.
-func (g *gateRun) sharedCodeDoubt(m verdict.Match, s *suite) *verdict.Row {
+// would pass whatever the change does. The suite is the new side's, right after its first run, and own has its files.
+func (g *gateRun) sharedCodeDoubt(m verdict.Match, s *suite, own []string) *verdict.Row {
 	const remedy = "give the command that makes it as setup: in .flowbench.yaml, so that each side gets its own"
 	scenario := append(s.scenarioFiles(m.New), g.settingsName())
 	changes := stats.Filter(g.versions[before].changes, func(name string) bool { return !slices.Contains(scenario, name) })
-	if g.Setup != "" || len(changes) == 0 {
+	if len(changes) == 0 {
 		return nil
 	}
 	wasRead := func(name string) bool {
@@ -186,11 +193,16 @@ func (g *gateRun) sharedCodeDoubt(m verdict.Match, s *suite) *verdict.Row {
 			g.notes.add(noteShared, name)
 		}
 	}
-	if at := slices.IndexFunc(changes, manifest.MatchString); at >= 0 {
+	if at := slices.IndexFunc(changes, manifest.MatchString); at >= 0 && g.Setup == "" {
 		return g.CommandDoubt(m, "shared", "the change edits "+changes[at]+", but both sides ran on the packages that are installed here", remedy)
 	}
-	if slices.ContainsFunc(changes, codeFile.MatchString) && !slices.ContainsFunc(slices.Concat(g.files.Tracked, changes), wasRead) {
-		return g.CommandDoubt(m, "shared", "the program read no file of the repository, so both sides may have run one installed copy", remedy)
+	switch {
+	case !slices.ContainsFunc(changes, codeFile.MatchString) || slices.ContainsFunc(changes, wasRead):
+	case slices.ContainsFunc(own, wasRead):
+		g.notes.add(noteUnread, m.Name)
+	default:
+		return g.CommandDoubt(m, "shared", "the program read no file of the repository, so both sides may have run one installed copy",
+			"run it from the repository, or have setup: in .flowbench.yaml install it there")
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func openRepository(ctx context.Context, working *checkout.Checkout) (*repositor
 		return nil, err
 	}
 	r.workspace.File, err = gotool.Toolchain{}.Getenv(ctx, "GOWORK")
-	if err != nil && !errors.Is(err, gotool.ErrNotFound) { // a repository of commands needs no Go
+	if err != nil && !errors.Is(err, gotool.ErrNoGo) { // a repository of commands needs no Go
 		return nil, err
 	}
 	workFile, _ := fromTop(top, r.workspace.File) // if there is none, none is tracked

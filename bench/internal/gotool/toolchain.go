@@ -103,11 +103,13 @@ func (t Toolchain) command(args ...string) Command {
 	return Command{Name: "go", Args: args, Dir: t.Dir, Env: t.Env}
 }
 
+// ErrNoGo is the error of all that needs the go command, where there is none.
+var ErrNoGo = errors.New("this needs the Go toolchain, and there is no go on the PATH; flowbench compare works without one")
+
 func (t Toolchain) run(ctx context.Context, args ...string) (string, error) {
 	out, err := t.command(args...).Output(ctx)
 	if errors.Is(err, ErrNotFound) {
-		return "", errors.New("this needs the Go toolchain, and there is no go on the PATH; " +
-			"flowbench compare works without one")
+		return "", ErrNoGo
 	}
 	return out, err
 }

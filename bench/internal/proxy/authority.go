@@ -85,7 +85,7 @@ func (a *Authority) TrustIn(folder string, keepsOthers bool) (env []string, err 
 			}
 		}
 		path := filepath.Join(folder, variable+".pem")
-		if err := os.WriteFile(path, append(append(trusted, '\n'), own...), 0o600); err != nil {
+		if err := os.WriteFile(path, append(append(trusted, '\n'), own...), 0o644); err != nil {
 			return nil, err
 		}
 		env = append(env, variable+"="+path)

@@ -73,6 +73,9 @@ var (
 	SimulatorUnitLines = declare(SimulatorUnits, "nothing")
 )
 
+// Declare returns the Unit lines of a program that has those units.
+func Declare(units []string) string { return declare(units, "") }
+
 // declare returns the Unit lines. If assume is set, it replaces what each unit assumes by itself.
 func declare(units []string, assume string) string {
 	var lines strings.Builder
