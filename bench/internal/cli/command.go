@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,12 +18,14 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/command"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/rounds"
+	"github.com/flowbench/flowbench/bench/internal/snapshot"
 )
 
 // commandFlags say how a user's command is run. They are shared by run, ablate and init.
 type commandFlags struct{ command.Program }
 
-var onlyForCommands = []string{"start", "allow", "patience", "real-time", "name"}
+var onlyForCommands = []string{"start", "allow", "patience", "real-time", "name", "save", "replace"}
 
 func (f *commandFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -111,6 +114,13 @@ func (f *runFlags) runCommand(a *app, cmd *cobra.Command, args []string) error {
 	case notForNames.MatchString(f.name):
 		return fmt.Errorf("--name is %q; use only letters, digits and _ . -", f.name)
 	}
+	if err := f.kept.checkTarget(); err != nil {
+		return err
+	}
+	source, err := f.kept.source(cmd.Context(), a, ".")
+	if err != nil {
+		return err
+	}
 	benchmark := command.BenchmarkName(cmp.Or(f.name, nameOf(load.File)))
 	began := time.Now()
 	var record *outcome.Record
@@ -130,6 +140,7 @@ func (f *runFlags) runCommand(a *app, cmd *cobra.Command, args []string) error {
 	var saved outcome.Saved
 	if unmeasured == nil {
 		saved, err = record.Save(os.Getenv(outcome.SaveVariable), benchmark)
+		err = errors.Join(err, f.saveSnapshot(cmd.Context(), a, result.Bench(benchmark), source, began))
 	}
 	if a.format == formatBench {
 		text := saved.Comments(benchmark) + result.Bench(benchmark)
@@ -146,6 +157,19 @@ func (f *runFlags) runCommand(a *app, cmd *cobra.Command, args []string) error {
 		a.tell("saved " + path)
 	}
 	return cmp.Or(a.print(result), unmeasured, err)
+}
+
+func (f *runFlags) saveSnapshot(ctx context.Context, a *app, output string, source snapshot.Source, began time.Time) error {
+	if f.kept.save == "" {
+		return nil
+	}
+	s, err := rounds.OfOutput(output, began)
+	if err != nil {
+		return err
+	}
+	s.Manifest.Source = source
+	a.args = a.args[:len(a.args)-len(f.command.Args)+1] // the command's own arguments may hold a prompt
+	return cmp.Or(a.tabulate(ctx, s), f.kept.store(a, s))
 }
 
 func (f *ablateFlags) ablateCommand(a *app, cmd *cobra.Command, args []string) error {

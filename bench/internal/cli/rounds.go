@@ -9,10 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flowbench/flowbench/bench/internal/gate/checkout"
 	"github.com/flowbench/flowbench/bench/internal/gotool"
 	"github.com/flowbench/flowbench/bench/internal/rounds"
-	"github.com/flowbench/flowbench/bench/internal/snapshot"
 )
 
 type packageFlags struct {
@@ -67,7 +65,7 @@ func (f *packageFlags) run(ctx context.Context, a *app) error {
 	if err := f.prepare(a); err != nil {
 		return err
 	}
-	source, err := f.source(ctx, a)
+	source, err := f.source(ctx, a, f.pkg.Dir())
 	if err != nil {
 		return err
 	}
@@ -84,20 +82,4 @@ func (f *packageFlags) run(ctx context.Context, a *app) error {
 	result := rounds.Summarize(s)
 	result.Benchstat = string(s.Benchstat)
 	return errors.Join(f.store(a, s), a.print(result))
-}
-
-// source asks git for the commit that a snapshot is to record. It is called
-// before the measuring, so that its warning comes while there is time to act on it.
-func (f *packageFlags) source(ctx context.Context, a *app) (snapshot.Source, error) {
-	if f.save == "" {
-		return snapshot.Source{}, nil
-	}
-	commit, dirty, err := checkout.Head(ctx, f.pkg.Dir())
-	if why, ok := errors.AsType[*checkout.UnavailableError](err); ok {
-		if why.InCheckout {
-			a.warn("the snapshot will name no commit, as " + why.Error())
-		}
-		return snapshot.Source{CommitUnknown: why.Reason}, nil
-	}
-	return snapshot.Source{Commit: commit, Dirty: dirty}, err
 }

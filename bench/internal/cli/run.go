@@ -13,6 +13,7 @@ type runFlags struct {
 	scenarioFlags
 	command commandFlags
 	name    string
+	kept    roundFlags // only for --save
 	runner  string
 	without []string
 	by      []string
@@ -42,6 +43,7 @@ and a line "flowbench-value: N" gives its value. FLOWBENCH_TRANSCRIPT=0 shows th
 	}
 	f.add(a, cmd, formatBench)
 	f.command.add(cmd)
+	f.kept.addSave(cmd)
 	cmd.Flags().StringVar(&f.name, "name", "", "call COMMAND's benchmark BenchmarkProgram/`NAME` (default: after the scenario's file)")
 	runnerFlag(cmd, &f.runner, defaultRunner)
 	cmd.Flags().StringArrayVar(&f.without, "without", nil, "leave out `AGENT`, and the tasks that need it; may be repeated")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flowbench/flowbench/bench/internal/gate/checkout"
 	"github.com/flowbench/flowbench/bench/internal/rounds"
 	"github.com/flowbench/flowbench/bench/internal/snapshot"
 )
@@ -26,8 +28,12 @@ func (f *roundFlags) add(cmd *cobra.Command) {
 	flags.IntVar(&f.Rounds, "rounds", 10, "samples of each benchmark; an interval takes 6")
 	flags.DurationVar(&f.Benchtime, "benchtime", 300*time.Millisecond, "the least time that one sample runs for")
 	flags.Uint32Var(&f.Seed, "seed", 0, "seed of the shuffle (default: random)")
-	flags.StringVar(&f.save, "save", "", "save a snapshot as the folder `DIR`")
-	flags.BoolVar(&f.replace, "replace", false, "let --save replace a snapshot")
+	f.addSave(cmd)
+}
+
+func (f *roundFlags) addSave(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.save, "save", "", "save a snapshot as the folder `DIR`")
+	cmd.Flags().BoolVar(&f.replace, "replace", false, "let --save replace a snapshot")
 }
 
 // prepare checks the flags before any time is spent, and completes the options.
@@ -43,10 +49,30 @@ func (f *roundFlags) prepare(a *app) error {
 	}
 	f.Progress = a.progress("measuring")
 	f.Warn = a.warn
+	return f.checkTarget()
+}
+
+func (f *roundFlags) checkTarget() error {
 	if f.save == "" {
 		return nil
 	}
 	return snapshot.CheckTarget(f.save, f.replace)
+}
+
+// source asks git for the commit that a snapshot is to record. It is called
+// before the measuring, so that its warning comes while there is time to act on it.
+func (f *roundFlags) source(ctx context.Context, a *app, dir string) (snapshot.Source, error) {
+	if f.save == "" {
+		return snapshot.Source{}, nil
+	}
+	commit, dirty, err := checkout.Head(ctx, dir)
+	if why, ok := errors.AsType[*checkout.UnavailableError](err); ok {
+		if why.InCheckout {
+			a.warn("the snapshot will name no commit, as " + why.Error())
+		}
+		return snapshot.Source{CommitUnknown: why.Reason}, nil
+	}
+	return snapshot.Source{Commit: commit, Dirty: dirty}, err
 }
 
 // tabulate adds benchstat's tables to the snapshot. The measurement is worth

@@ -96,6 +96,20 @@ func (m *measurement) run(ctx context.Context, o Options) (*snapshot.Snapshot, e
 	return m.snapshot(o, began)
 }
 
+// OfOutput returns the snapshot of one round that has been made already, from what it printed.
+func OfOutput(output string, began time.Time) (*snapshot.Snapshot, error) {
+	set, err := logs.Parse("the run", []byte(output))
+	if err != nil {
+		return nil, err
+	}
+	m := &measurement{GoVersion: runtime.Version()}
+	m.Log.Learn(set)
+	for _, b := range set.Benchmarks {
+		m.add("", strings.TrimSuffix(b.Name, samples.ProcsSuffix(runtime.GOMAXPROCS(0)))).Add(b)
+	}
+	return m.snapshot(Options{Rounds: 1}, began)
+}
+
 // warnings returns those of the first sample that had any, as later samples repeat them.
 func (b *entry) warnings() []string {
 	for _, note := range b.Notes {
