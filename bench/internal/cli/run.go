@@ -24,7 +24,7 @@ func (a *app) run() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [SCENARIO] [-- COMMAND [ARG...]]",
 		Short: "Run a scenario once, and show who cost and earned what",
-		Long: `run makes one run and prints its scoreboard. Ctrl-C prints the bill so far.
+		Long: `run makes one run and prints its scoreboard. For tasks, Ctrl-C prints the bill so far.
 With arrivals or several workflows, it also shows their latency.
 
 --by also splits success and cost by model, agent, task, workflow, or any of the tasks' labels,

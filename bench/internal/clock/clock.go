@@ -55,6 +55,7 @@ type Options struct {
 // A Status says how far a run has come.
 type Status struct {
 	Elapsed time.Duration // on the tree's clock
+	IsPaced bool          // that keeps to real time now
 	// Effort is the real time that the run has taken, less what a busy machine added. It is 0 in real time.
 	Effort time.Duration
 	// Describe says what each of the busiest processes is doing.
@@ -69,6 +70,9 @@ type Tree interface {
 	Start(Command) *Job
 	// Terminate sends SIGTERM to every process.
 	Terminate()
+	// Coarsen has the clock jump by at least that much, so that a fast timer fires only now and then, and
+	// a day is cheap to wait. 0 ends that. In real time it does nothing.
+	Coarsen(grain time.Duration)
 	Activity() Activity
 }
 
@@ -80,6 +84,8 @@ type Activity struct {
 	Wakeups int
 	// Listening says that a process has listened on a socket. In real time that is unknown, and it is always set.
 	Listening bool
+	// IsPaced says that the clock keeps to real time now.
+	IsPaced bool
 }
 
 // A Command is a program to start. Its standard input is empty.

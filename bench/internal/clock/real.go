@@ -39,7 +39,7 @@ func Real(ctx context.Context, o Options, f Func) (Report, error) {
 		if o.Watch == nil {
 			continue
 		}
-		if err := o.Watch(Status{Elapsed: time.Since(began), Describe: tree.describe}); err != nil {
+		if err := o.Watch(Status{Elapsed: time.Since(began), IsPaced: true, Describe: tree.describe}); err != nil {
 			cancel(err)
 		}
 	}
@@ -60,6 +60,8 @@ type realTree struct {
 type group struct{ commandLine string }
 
 func (t *realTree) Listen() (net.Listener, error) { return net.Listen("tcp4", "127.0.0.1:0") }
+
+func (t *realTree) Coarsen(time.Duration) {}
 
 func (t *realTree) Terminate() { t.signal(syscall.SIGTERM) }
 
@@ -170,7 +172,7 @@ func (t *realTree) Activity() Activity {
 		t.members = members
 		t.changes++
 	}
-	return Activity{Changes: t.changes, Listening: true}
+	return Activity{Changes: t.changes, Listening: true, IsPaced: true}
 }
 
 func (t *realTree) describe() (lines []string) {

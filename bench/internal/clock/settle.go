@@ -128,14 +128,15 @@ func (t *tracer) watch() {
 	if took := time.Since(t.began); took > t.measured+10*time.Millisecond {
 		t.measureEffort(took)
 	}
-	t.fail(t.options.Watch(Status{Elapsed: t.now, Effort: t.effort, Describe: t.describe}))
+	t.fail(t.options.Watch(Status{Elapsed: t.now, IsPaced: t.isPaced, Effort: t.effort, Describe: t.describe}))
 }
 
 func (t *tracer) measureEffort(took time.Duration) {
 	// CPU time does not grow on a busy machine. But it does not show a process that is stuck on a disk, or a wait in real time.
 	const mostSlowdown = 6
 	t.measured = took
-	t.effort = max(min(took, t.readAllCPU()+ownCPU()-t.ownCPU), (took-t.paced)/mostSlowdown)
+	took -= t.paced
+	t.effort = max(t.effort, min(took, t.readAllCPU()+ownCPU()-t.ownCPU), took/mostSlowdown)
 }
 
 func ownCPU() time.Duration {

@@ -31,7 +31,7 @@ func (t *tracer) newTimer(p *process, origin time.Duration, expire func(*timer))
 	tm.key = p.nextKey()
 	tm.fire = func() {
 		if tm.interval > 0 {
-			t.schedule(&tm.deadline, tm.at+tm.interval)
+			t.schedule(&tm.deadline, t.now+tm.interval)
 		}
 		expire(tm)
 	}

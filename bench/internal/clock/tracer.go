@@ -23,6 +23,7 @@ type tracer struct {
 
 	epoch     time.Time     // the wall clock's time at the start
 	now       time.Duration // since then
+	grain     time.Duration // the shortest jump
 	table     timeTable
 	deadlines map[*deadline]bool
 
@@ -256,8 +257,8 @@ func newTracer(o Options, interrupted func() error) (*tracer, error) {
 	}
 	t := &tracer{
 		options: o, traps: trapTable(), patch: patch, interrupted: interrupted, began: time.Now(), ownCPU: ownCPU(),
-		// On a whole minute, a program that aligns its work with the clock does the same in every run.
-		epoch:     time.Now().Truncate(time.Minute).Add(time.Minute),
+		// On a whole second, a program that counts seconds does the same in every run.
+		epoch:     time.Now().Round(time.Second),
 		deadlines: map[*deadline]bool{}, processes: map[int]*process{}, threads: map[int]*thread{}, early: map[int]unix.WaitStatus{},
 		timerfds: map[string]*timer{},
 	}

@@ -92,6 +92,8 @@ func (v *virtualTree) start(program string, c Command) *Job {
 
 func (v *virtualTree) Terminate() { v.ask(func(t *tracer) { t.signalAll(unix.SIGTERM) }) }
 
+func (v *virtualTree) Coarsen(grain time.Duration) { v.ask(func(t *tracer) { t.grain = grain }) }
+
 func (v *virtualTree) Activity() Activity {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -137,6 +139,7 @@ func (v *virtualTree) takeTurn() {
 	v.onTracer(func() { pause = t.step(now, requests) })
 	v.mu.Lock()
 	v.activity = t.activity
+	v.activity.IsPaced = t.isPaced
 	v.mu.Unlock()
 	for _, deliver := range t.deliveries {
 		deliver()
@@ -192,7 +195,7 @@ func (t *tracer) pauseUntil(next *deadline) time.Duration {
 		pause = max(time.Millisecond, time.Since(t.pacedTil)) // so that it catches up at once
 	}
 	if next != nil {
-		pause = min(pause, next.at-t.now)
+		pause = min(pause, max(next.at-t.now, t.grain))
 	}
 	return pause
 }

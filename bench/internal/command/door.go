@@ -37,7 +37,7 @@ func (r *run) prepareDoors(folder string) (err error) {
 		return slices.Contains(withheld, strings.ToUpper(name))
 	})
 	user := proxy.ReadEnvironment()
-	keys := samples.KeyVariables()
+	keys := append(samples.KeyVariables(), "GOOGLE_GENERATIVE_AI_API_KEY") // which is Vercel's name for Gemini's
 	for name, value := range user {
 		if samples.IsKey(name, value) {
 			keys = append(keys, name)
@@ -142,6 +142,8 @@ func (r *run) answer(w http.ResponseWriter, in *http.Request, arrival int, own s
 		return
 	}
 	r.events.Add(1)
+	r.calls.Add(1)
+	r.coarsen(0)
 	r.calling.Add(1)
 	defer r.calling.Add(-1)
 	r.provider.ServeHTTP(w, in.WithContext(provider.WithArrival(in.Context(), r.attribute(arrival))))

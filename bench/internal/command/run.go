@@ -38,7 +38,9 @@ type run struct {
 
 	// The watchdog reads these. A milestone is a workflow's arrival or end, and an event is that or a call.
 	milestones, events, waitedFor atomic.Int64
-	calling                       atomic.Int64 // the calls that are under way
+	// calls counts all so far, and calling those that are under way.
+	calls, calling atomic.Int64
+	coarseness     atomic.Int64 // of the clock
 
 	mu       sync.Mutex
 	underWay map[int]bool // the workflows, by arrival
@@ -203,63 +205,4 @@ func (r *run) noteMilestone(arrival int, isUnderWay bool) {
 	}
 	r.milestones.Add(1)
 	r.events.Add(1)
-}
-
-// awaitBackground waits for the calls that outlast the workflows, as bench/program does: until there has been
-// none for 25 hours. That is free unless a timer keeps waking the program, which is then given fewer.
-func (r *run) awaitBackground(ctx context.Context, service *clock.Job) {
-	const mostWakeups, usualQuiet = 2000, 5 * time.Minute
-	step, longestQuiet, lateCallTime := 10*time.Second, 25*time.Hour, time.Hour
-	if r.RealTime {
-		step, longestQuiet, lateCallTime = 100*time.Millisecond, 2*time.Second, 24*time.Second
-	}
-	work := func() int { // to start a process takes as long as a few dozen wakeups
-		activity := r.tree.Activity()
-		return activity.Wakeups + 20*activity.Changes
-	}
-	lastEvents, lastCall, firstWork := r.events.Load(), time.Now(), work()
-	workAtLastCall := firstWork
-	var firstLateCall time.Time
-	for r.countProcesses(service) > 0 && time.Since(lastCall) < longestQuiet && sleep(ctx, step) {
-		r.milestones.Add(1) // this wait has limits of its own
-		if r.events.Add(1) != lastEvents+1 || r.calling.Load() > 0 {
-			lastCall, workAtLastCall = time.Now(), work()
-			if firstLateCall.IsZero() {
-				firstLateCall = lastCall
-			}
-			r.background.StillCalling = time.Since(firstLateCall) > lateCallTime || work()-firstWork > 20*mostWakeups
-		}
-		lastEvents = r.events.Load()
-		budget := mostWakeups
-		if time.Since(lastCall) < usualQuiet {
-			budget *= 10
-		}
-		r.background.FastTicker = !r.RealTime && work()-workAtLastCall > budget
-		if r.background.StillCalling || r.background.FastTicker {
-			break
-		}
-	}
-	r.leftovers = r.countProcesses(nil)
-}
-
-// countProcesses counts the workflows' and, unless it is nil, the service's.
-func (r *run) countProcesses(service *clock.Job) (count int) {
-	for _, job := range r.jobs {
-		count += job.Processes()
-	}
-	if service != nil {
-		count += service.Processes()
-	}
-	return count
-}
-
-// shutDown lets what is left clean up before it is killed, since a database would else leave its locks to the next run.
-func (r *run) shutDown(ctx context.Context, service *clock.Job) {
-	const step, longest = 50 * time.Millisecond, 3 * time.Second
-	r.tree.Terminate()
-	for range longest / step {
-		if !sleep(ctx, step) || r.countProcesses(service) == 0 {
-			return
-		}
-	}
 }

@@ -12,6 +12,7 @@ import (
 type watchdog struct {
 	run            *run
 	silence, stall stretch
+	pacedFrom      time.Duration // since then the clock has kept to real time
 }
 
 // A stretch is the time for which a counter has stood still.
@@ -40,7 +41,10 @@ func (w *watchdog) look(status clock.Status) error {
 	silence, silentEffort := w.silence.measure(r.events.Load(), status)
 	stall, stalledEffort := w.stall.measure(r.milestones.Load(), status)
 	longestSilence, longestStall := longestVirtualSilence, longestVirtualStall
-	if r.RealTime {
+	if !status.IsPaced {
+		w.pacedFrom = status.Elapsed
+	} else {
+		silence, stall = min(silence, status.Elapsed-w.pacedFrom), min(stall, status.Elapsed-w.pacedFrom)
 		longestSilence, longestStall = max(longestRealSilence, r.Patience), max(longestRealStall, 2*r.Patience)
 	}
 	isWaitedFor := r.waitedFor.Load() > 0 // or it is only a long way to the next arrival

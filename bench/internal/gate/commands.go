@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -52,7 +51,37 @@ func (g *gateRun) planCommands(ctx context.Context) error {
 			g.report.Add(m, m.Row(verdict.Removed, "it is no longer in "+settings))
 		}
 	}
+	g.noteOtherSettings(settings)
 	return nil
+}
+
+// noteOtherSettings is for the programs of a .flowbench.yaml further down. Those have thresholds and a set-up of
+// their own, and so need a gate of their own. This one must not pass for them.
+func (g *gateRun) noteOtherSettings(settings string) {
+	for _, name := range slices.Concat(g.files.Tracked, g.files.Untracked) {
+		if filepath.Base(name) != ConfigName || name == settings || g.excludesFolder(filepath.Dir(name)) || !g.coversFolder(filepath.Dir(name)) {
+			continue
+		}
+		folder := filepath.Dir(name)
+		config, _ := parseConfig(name, g.versions[after].Read(name)) // its own gate reports a fault
+		isEdited := slices.ContainsFunc(g.versions[before].changes, func(file string) bool { return strings.HasPrefix(file, folder+"/") })
+		for _, p := range config.Programs {
+			m := verdict.Match{Name: command.BenchmarkName(p.Name)}
+			if chosen, _ := samples.Chooses(g.Bench, m.Name); chosen && isEdited && g.head.Commit == "" {
+				g.report.Add(m, g.CommandDoubt(m, "elsewhere", "the change edits "+folder+", whose program is in "+name+" and was not run",
+					"run the gate in that folder, and name it under exclude_packages here"))
+			} else if chosen {
+				g.report.LeftOut = append(g.report.LeftOut, fmt.Sprintf("the program %s of %s, for which the gate must run in that folder", p.Name, name))
+			}
+		}
+	}
+}
+
+func (g *gateRun) coversFolder(folder string) bool {
+	return slices.ContainsFunc(g.Packages, func(pattern string) bool {
+		covered, isFolder, _ := g.folderPattern(pattern)
+		return isFolder && covers(covered, folder)
+	})
 }
 
 // settingsName returns that of .flowbench.yaml in the repository. If the change has removed the file, that is the old one's.
@@ -76,12 +105,8 @@ func (g *gateRun) choosesProgram(folder, name string) (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("--bench: %w", err)
 	}
-	isCovered := g.allPrograms || slices.ContainsFunc(g.Packages, func(pattern string) bool {
-		covered, isFolder, _ := g.folderPattern(pattern)
-		return isFolder && covers(covered, folder)
-	})
 	isExcluded := slices.ContainsFunc(g.Exclude, func(p samples.Pattern) bool { return p.Matches(benchmark) })
-	return chosen && isCovered && !isExcluded, nil
+	return chosen && (g.allPrograms || g.coversFolder(folder)) && !isExcluded, nil
 }
 
 // commandSuite returns a version's own program or, if it has none of that name, the working tree's on its code.
@@ -103,6 +128,9 @@ func (g *gateRun) commandSuite(v *version, folder string, own *Program, working 
 
 // addCommand runs each side once, and lists the comparison. isNew says that the base's settings lack the program.
 func (g *gateRun) addCommand(ctx context.Context, s suites, isNew bool) error {
+	if err := errors.Join(s.old.version.Freeze(ctx), s.current.version.Freeze(ctx)); err != nil {
+		return err
+	}
 	changes := g.versions[before].changes
 	own := slices.Concat(g.files.Tracked, changes)
 	if g.Setup != "" { // with all that it built
@@ -160,49 +188,6 @@ func (g *gateRun) addCommand(ctx context.Context, s suites, isNew bool) error {
 	if sm.load == "" && slices.Contains(g.comparisons, c) && !c.Identical { // so the first runs were under one load, and are a pair
 		sm.record([sides]gotool.Result{s.old.found.Results[0], result})
 		c.AddPair(verdict.Pair{Old: m.Old, New: m.New})
-	}
-	return nil
-}
-
-var (
-	// These files list the packages that are installed for a program.
-	manifest = regexp.MustCompile(`(^|/)(package(-lock)?\.json|pnpm-lock\.yaml|pyproject\.toml|requirements[^/]*\.txt|environment\.ya?ml|[^/]+\.lock)$`)
-	// These are a program's own code, as it is written or as it is built.
-	codeFile = regexp.MustCompile(`\.([cm]?[jt]sx?|py|rb|php|sh|go|rs|java|kt|cs|c|cc|cpp|jar|class|wasm|so|dll|node)$`)
-)
-
-// sharedCodeDoubt is for a program whose two sides may run the same code, as nothing builds or installs it for each. It
-// would pass whatever the change does. The suite is the new side's, right after its first run, and own has its files.
-func (g *gateRun) sharedCodeDoubt(m verdict.Match, s *suite, own []string) *verdict.Row {
-	const remedy = "give the command that makes it as setup: in .flowbench.yaml, so that each side gets its own"
-	scenario := append(s.scenarioFiles(m.New), g.settingsName())
-	changes := stats.Filter(g.versions[before].changes, func(name string) bool { return !slices.Contains(scenario, name) })
-	if len(changes) == 0 {
-		return nil
-	}
-	wasRead := func(name string) bool {
-		return !slices.Contains(scenario, name) && (!g.buildDir.SeesReads || s.version.WasRead(name))
-	}
-	for _, name := range stats.Filter(s.version.shared, wasRead) {
-		info, err := os.Stat(s.version.Path(name))
-		switch {
-		case err != nil || g.buildDir.IsInstalled(name) || strings.HasSuffix(name, ".pyc"): // Python checks that against its source
-		case codeFile.MatchString(name) || info.Mode()&0o100 != 0:
-			return g.CommandDoubt(m, "shared", "both sides ran the working tree's "+name+", which git ignores", remedy)
-		default:
-			g.notes.add(noteShared, name)
-		}
-	}
-	if at := slices.IndexFunc(changes, manifest.MatchString); at >= 0 && g.Setup == "" {
-		return g.CommandDoubt(m, "shared", "the change edits "+changes[at]+", but both sides ran on the packages that are installed here", remedy)
-	}
-	switch {
-	case !slices.ContainsFunc(changes, codeFile.MatchString) || slices.ContainsFunc(changes, wasRead):
-	case slices.ContainsFunc(own, wasRead):
-		g.notes.add(noteUnread, m.Name)
-	default:
-		return g.CommandDoubt(m, "shared", "the program read no file of the repository, so both sides may have run one installed copy",
-			"run it from the repository, or have setup: in .flowbench.yaml install it there")
 	}
 	return nil
 }

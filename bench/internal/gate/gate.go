@@ -185,7 +185,11 @@ func (g *gateRun) conclude(ctx context.Context) error {
 		if err := g.checkRounding(ctx, c); err != nil {
 			return err
 		}
-		g.report.Add(c.Match, slices.Concat(c.rows, g.controlRows(c))...)
+		state, err := g.stateDoubt(ctx, c)
+		if err != nil {
+			return err
+		}
+		g.report.Add(c.Match, slices.Concat(c.rows, g.controlRows(c), state)...)
 		if !c.redefined {
 			g.report.Add(c.Match, g.CeilingRows(c.Match)...)
 		}

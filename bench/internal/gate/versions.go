@@ -93,6 +93,8 @@ type version struct {
 	lacks []string
 	// shared names the ignored files that both versions were given.
 	shared []string
+	// sources has the files that it had before its set-up, each with whether that read it. It is for commands.
+	sources map[string]bool
 }
 
 func resolve(ctx context.Context, git *checkout.Checkout, ref string) (revision, error) {
@@ -184,10 +186,20 @@ func (g *gateRun) setUp(ctx context.Context, v *version) error {
 	limited, cancel := context.WithTimeout(ctx, g.flags.Timeout)
 	defer cancel()
 	var output string
-	err := v.CopyOnDemand(ctx, func() (err error) {
-		output, _, err = command.CombinedOutput(limited)
-		return err
+	var sources []string
+	if len(g.Programs) > 0 {
+		sources, _ = v.Files() // it has just been copied
+	}
+	_, err := v.Reads(sources, func() error {
+		return v.CopyOnDemand(ctx, func() (err error) {
+			output, _, err = command.CombinedOutput(limited)
+			return err
+		})
 	})
+	v.sources = map[string]bool{}
+	for _, name := range sources {
+		v.sources[name] = v.WasRead(name)
+	}
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return ctx.Err()

@@ -36,8 +36,11 @@ func (r *Record) warnings() []string {
 	}); len(calls) > 0 {
 		warn("%s offered tools, and with no replies the model calls one only if it is forced to; add a rule with a tool_call", doc.Count(len(calls), "call"))
 	}
-	if r.Command == nil && r.Figures().FirstOutput == 0 && slices.ContainsFunc(r.Calls, func(c provider.Call) bool { return c.Streamed }) {
+	switch streams := slices.ContainsFunc(r.Calls, func(c provider.Call) bool { return c.Streamed }); {
+	case streams && r.Command == nil && r.Figures().FirstOutput == 0:
 		warn("the time to the first output is unknown; where a stream's first words are shown, call program.FirstOutput")
+	case streams && r.Command != nil && slices.ContainsFunc(r.Workflows, r.printsBeforeCalling):
+		warn("the first output comes before any call, so it does not show when a stream's words are; print banners and logs to standard error")
 	}
 	if calls := stats.Filter(r.Calls, func(c provider.Call) bool { return r.Without != "" && c.Agent == r.Without && !c.Free }); len(calls) > 0 {
 		warn("%q is off, and still made %s", r.Without, doc.Count(len(calls), "call"))
@@ -49,6 +52,11 @@ func (r *Record) warnings() []string {
 		warn("the file has %s, which only tasks obey; a program sets its own", keys)
 	}
 	return warnings
+}
+
+func (r *Record) printsBeforeCalling(w Workflow) bool {
+	callsFirst := func(c provider.Call) bool { return w.Arrived <= c.Sent && c.Sent < *w.FirstOutput }
+	return w.FirstOutput != nil && !slices.ContainsFunc(r.Calls, callsFirst)
 }
 
 // unusedRules describes them by their number and what they match.

@@ -23,6 +23,7 @@ type Tree struct {
 
 	placeholders map[string]bool // see [Tree.CopyOnDemand]
 	filled       size
+	frozen       *frozen // nil until [Tree.Freeze]
 }
 
 // NewTree returns a tree with no files.
@@ -70,7 +71,7 @@ func (t *Tree) Remove() error {
 		t.buildDir.mounted = nil
 	}
 	for _, path := range t.owned {
-		_ = os.Remove(path) // it may never have been written
+		_ = removeAll(path) // it may never have been written
 	}
 	return removeAll(dir)
 }

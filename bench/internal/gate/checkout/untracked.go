@@ -49,11 +49,15 @@ func isSource(path string) bool { return slices.Contains(sourceExtensions, filep
 // IsInstalled reports whether a file of the checkout is one of the packages that a program in Node or Python depends on.
 func (s *BuildDir) IsInstalled(name string) bool {
 	for ; name != "."; name = filepath.Dir(name) {
-		if filepath.Base(name) == "node_modules" || Exists(filepath.Join(s.Top, name, "pyvenv.cfg")) || Exists(filepath.Join(s.Top, name, "conda-meta")) {
+		if holdsPackages(filepath.Join(s.Top, name)) {
 			return true
 		}
 	}
 	return false
+}
+
+func holdsPackages(folder string) bool {
+	return filepath.Base(folder) == "node_modules" || Exists(filepath.Join(folder, "pyvenv.cfg")) || Exists(filepath.Join(folder, "conda-meta"))
 }
 
 // Untracked measures files and folders of the checkout, and chooses the smallest to be copied at once.
@@ -128,6 +132,9 @@ func (t *Tree) Placeholders() []string { return slices.Sorted(maps.Keys(t.placeh
 // Where the file system does not show reads, all count as tried, and those that are too large are left out.
 func (t *Tree) CopyOnDemand(ctx context.Context, run func() error) error {
 	for {
+		if err := t.restore(ctx); err != nil {
+			return err
+		}
 		for name := range t.placeholders {
 			markUnread(t.Path(name))
 		}
@@ -158,9 +165,9 @@ func (t *Tree) FillPlaceholder(ctx context.Context, name string) error {
 		if err := errors.Join(t.clear(name), t.Copy(ctx, name)); err != nil {
 			return err
 		}
-		return t.detach(name)
+		return errors.Join(t.detach(name), t.keep(ctx, name))
 	case t.buildDir.ReadOnly != nil:
-		return t.link(name, filepath.Join(t.buildDir.Top, name))
+		return errors.Join(t.link(name, filepath.Join(t.buildDir.Top, name)), t.keep(ctx, name))
 	}
 	return fmt.Errorf("a benchmark uses %s, which git does not track, and which %w", name, errTooLarge)
 }
