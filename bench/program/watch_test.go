@@ -53,6 +53,7 @@ func TestALockHeldAcrossACallIsNamedAndRunsInRealTime(t *testing.T) {
 	message := hangOf(t, locking(new(sync.Mutex)))
 	require.Contains(t, message, "waits for a lock")
 	require.Contains(t, message, "program.RealTime()")
+	require.Contains(t, message, "flowbench run SCENARIO -- COMMAND")
 	at.requireIn(t, message)
 
 	const quick = "{arrivals: {times: [0s, 0s, 0s]}, models: {m: {first_token: 10ms}}}"

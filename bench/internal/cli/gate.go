@@ -71,7 +71,8 @@ func (a *app) gate() *cobra.Command {
 		Use:   "gate --base REF [PACKAGES] [-- TEST FLAGS]",
 		Short: "Measure a commit and the working tree now, interleaved, and give a verdict",
 		Long: `gate builds the benchmarks of REF and of the working tree, without touching the
-checkout, and runs them in short pairs in random order. It works in any Go module.
+checkout, and runs them in short pairs in random order. It works in any Go module, and
+judges the programs of .flowbench.yaml too, in any language; see flowbench init.
 PACKAGES defaults to ./..., which includes nested modules. TEST FLAGS are spelled
 as for go test.
 

@@ -26,9 +26,10 @@
 //
 // The hard part is to know that nothing can run, since a jump that comes too early is a wrong number. settle.go does that.
 // virtual.go joins the processes' clock to the goroutines', and stream.go carries bytes between the two.
+// core.go keeps both on one core, for speed.
 //
-// Sleeps of under 0.1 ms take no time until they add up to 0.25 ms. File times, /proc/uptime, CPU time and the processor's cycle counter stay real.
-// A wait for a lock, a file or a named pipe that something outside the tree holds looks like sleep.
+// Sleeps of under 0.1 ms take no time until they add up to 0.25 ms. File times, /proc/uptime, CPU time and the processor's
+// cycle counter stay real. A wait for a lock, a file or a named pipe that something outside the tree holds looks like sleep.
 package clock
 
 import (

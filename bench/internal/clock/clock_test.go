@@ -38,6 +38,14 @@ func TestAJobKeepsItsExitCodeAndOutput(t *testing.T) {
 	}
 }
 
+func TestAJobKeepsItsSignalsAndCores(t *testing.T) {
+	need(t, "nproc")
+	const script = "grep -E '^Sig(Blk|Ign)' /proc/self/status; nproc; ulimit -n"
+	want := runOn(t.Context(), clock.Real, clock.Options{}, "sh", "-c", script).output
+	assert.Contains(t, want, "SigIgn")
+	assert.Equal(t, want, runOn(t.Context(), clock.Virtual, clock.Options{}, "sh", "-c", script).output)
+}
+
 func isAlive(t *testing.T, pid string) bool {
 	t.Helper()
 	_, err := strconv.Atoi(pid)

@@ -13,7 +13,7 @@ import (
 )
 
 // The tracer, the goroutines and the processes take turns, thousands of times a second. To wake a thread on another
-// core takes several times as long as to switch to it on this one. So they all share one core.
+// core takes several times as long as to switch to it on this one. So they all share one core, except during long work.
 
 // A core is the one that a run is kept on.
 type core struct {

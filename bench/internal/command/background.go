@@ -14,18 +14,20 @@ const mostWakeups = 1000
 // That is free unless a timer keeps waking the program. Time then passes in strides, which still fire a timer that is set for later.
 func (r *run) awaitBackground(ctx context.Context, service *clock.Job) {
 	step, longestQuiet, lateCallTime := 10*time.Second, 25*time.Hour, time.Hour
-	shorten := func() { // where the wait would be real
-		if r.tree.Activity().IsPaced {
-			step, longestQuiet, lateCallTime = 100*time.Millisecond, 2*time.Second, 24*time.Second
-		}
-	}
 	work := func() int { // to start a process takes as long as a few dozen wakeups
 		activity := r.tree.Activity()
 		return activity.Wakeups + 20*activity.Changes
 	}
 	calls, lastCall, workByThen := r.calls.Load(), time.Now(), work()
+	mostCalls := 3*calls + 1000 // or a loop that calls without end would take minutes to fill its hour
 	var firstLateCall time.Time
-	for shorten(); r.countProcesses(service) > 0 && time.Since(lastCall) < longestQuiet && !r.background.StillCalling && sleep(ctx, step); shorten() {
+	for r.countProcesses(service) > 0 && !r.background.StillCalling {
+		if r.tree.Activity().IsPaced { // the wait is a real one
+			step, longestQuiet, lateCallTime = 100*time.Millisecond, 2*time.Second, 24*time.Second
+		}
+		if time.Since(lastCall) >= longestQuiet || !sleep(ctx, step) {
+			break
+		}
 		r.milestones.Add(1) // this wait has limits of its own
 		r.events.Add(1)
 		switch quiet := time.Since(lastCall); {
@@ -34,7 +36,7 @@ func (r *run) awaitBackground(ctx context.Context, service *clock.Job) {
 			if firstLateCall.IsZero() {
 				firstLateCall = lastCall
 			}
-			r.background.StillCalling = time.Since(firstLateCall) > lateCallTime
+			r.background.StillCalling = time.Since(firstLateCall) > lateCallTime || calls > mostCalls
 		case work()-workByThen > mostWakeups && !r.RealTime && quiet > 20*r.grain():
 			r.background.FastTicker = true
 			r.coarsen(quiet / 15)

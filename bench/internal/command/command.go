@@ -3,7 +3,8 @@
 //
 // Package clock runs the processes in virtual time. Beside them, on the same clock, run the provider and the
 // goroutines here that start each arrival (run.go). door.go leads the command's calls to the provider, output.go
-// reads what it prints, and watch.go ends a run that would not end by itself. draft.go writes a first scenario.
+// reads what it prints, background.go waits for late calls, and watch.go ends a run that would not end by itself.
+// result.go shows a run, ablate.go compares several, and draft.go writes a first scenario.
 package command
 
 import (
