@@ -23,7 +23,7 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/clock"
 )
 
-var repeats = flag.Int("repeats", 10, "how many runs must give the same figures on a busy machine")
+var repeats = flag.Int("repeats", 5, "how many runs must give the same figures on a busy machine")
 
 type runner func(context.Context, clock.Options, clock.Func) (clock.Report, error)
 

@@ -19,7 +19,9 @@ import (
 type core struct {
 	all, one unix.CPUSet
 	isSpread bool
-	procs    int // GOMAXPROCS before
+	// crowdedTil is until when other programs are taken to be on it too.
+	crowdedTil time.Time
+	procs      int // GOMAXPROCS before
 }
 
 // takeCore moves all of this process to the core that the caller is on. Children inherit that.
@@ -35,6 +37,21 @@ func (t *tracer) takeCore() {
 func (t *tracer) releaseCore() {
 	moveSelf(&t.all)
 	runtime.GOMAXPROCS(t.procs)
+}
+
+// yield lets the processes have the core, and reports whether it did. That is quicker than a sleep, unless
+// other programs want the core too: each yield then gives one of those a whole turn of milliseconds.
+func (t *tracer) yield() bool {
+	const turn, memory = time.Millisecond, 50
+	began, cpu := time.Now(), t.cpu
+	if began.Before(t.crowdedTil) {
+		return false
+	}
+	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+	if took := time.Since(began); took > turn && t.readAllCPU()-cpu < took/2 {
+		t.crowdedTil = began.Add(memory * took)
+	}
+	return true
 }
 
 // longWork is how long the processes run at a stretch before it pays to give them all the cores, as when a program starts.

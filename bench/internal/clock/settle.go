@@ -27,9 +27,7 @@ func (t *tracer) settle() {
 		if turn%64 == 0 {
 			t.watch()
 		}
-		if looks++; looks <= eagerLooks {
-			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
-		} else {
+		if looks++; looks > eagerLooks || !t.yield() {
 			t.spread(time.Since(began) > longWork)
 			pause := unix.NsecToTimespec(int64(min(time.Since(lastStop), longestPause)))
 			_ = unix.Nanosleep(&pause, nil) // the next stop ends it, with SIGCHLD
