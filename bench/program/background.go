@@ -11,13 +11,9 @@ import (
 // So a run goes on after its last workflow, in steps of quietTime.
 const (
 	quietTime = 5 * time.Minute
-	// longestQuiet with no call ends the run. It is long enough for a daily job.
-	longestQuiet = 25 * time.Hour
-	// longestTimer replaces that where the program has no goroutine left, as waiting for a timer is free.
+	// longestTimer replaces [outcome.LongestQuiet] where the program has no goroutine left, as waiting for a timer is free.
 	longestTimer = 366 * 24 * time.Hour
-	// lateCallTime is how long late calls may keep coming, from the first of them.
-	lateCallTime = time.Hour
-	// realTimeShare is by how much those times are cut where they are really waited for.
+	// realTimeShare is by how much a step is cut where it is really waited for.
 	realTimeShare = 150
 )
 
@@ -34,10 +30,9 @@ func (r *run) awaitBackground() {
 
 func (r *run) awaitQuiet() outcome.Background {
 	step := quietTime
-	longest := lateCallTime
+	longest := outcome.LimitsOn(r.realTime).LateCalls
 	if r.realTime {
 		step /= realTimeShare
-		longest /= realTimeShare
 	}
 	var deadline time.Time
 	for !r.over.Load() {
@@ -65,7 +60,7 @@ func (r *run) busyUntil() time.Duration {
 	return until
 }
 
-// sleepUntilACall waits for up to longestQuiet, or longestTimer. That is free unless the program has a fast ticker.
+// sleepUntilACall waits for up to outcome.LongestQuiet, or longestTimer. That is free unless the program has a fast ticker.
 // It then gives up at a tenth of the run's CPU time, which is also a figure, and returns false.
 func (r *run) sleepUntilACall(events int64) bool {
 	const least = 20 * time.Millisecond
@@ -73,15 +68,15 @@ func (r *run) sleepUntilACall(events int64) bool {
 	budget := max(least, (began-r.cpuBefore)/10)
 	step := quietTime
 	for quiet := step; quiet < longestTimer && r.events.Load() == events; quiet += step {
-		if quiet == longestQuiet {
+		if quiet == outcome.LongestQuiet {
 			if bubble.Labelled(runLabel, r.id) > 0 {
 				break
 			}
-			step = longestQuiet
+			step = outcome.LongestQuiet
 			began = cpuTime() // that look is not the program's work
 		}
 		if cpuTime()-began > budget {
-			return quiet >= longestQuiet
+			return quiet >= outcome.LongestQuiet
 		}
 		time.Sleep(step)
 	}

@@ -11,19 +11,11 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/bubble"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 )
 
 // A run is watched from two sides, so that it never hangs. Inside, await sees a wait that has no
 // end. Outside, on the real clock, a watchdog sees virtual time that does not move, or not fast enough.
-
-// The limits on a run, in its own time.
-const (
-	longestVirtualSilence = 24 * time.Hour
-	longestRealSilence    = 5 * time.Minute
-	// These are how long calls may go on while no workflow arrives or ends.
-	longestVirtualStall = 7 * 24 * time.Hour
-	longestRealStall    = 10 * time.Minute
-)
 
 // The limits on the calls that are made while no workflow arrives or ends. They count work and not
 // real time, so that a program is endless on every machine or on none.
@@ -71,12 +63,7 @@ func (a *activity) noteMilestone() {
 
 // await returns what the feeder does, unless the program goes silent or goes on without end.
 func (r *run) await(fed <-chan error) error {
-	longestSilence := longestVirtualSilence
-	longestStall := longestVirtualStall
-	if r.realTime {
-		longestSilence = longestRealSilence
-		longestStall = longestRealStall
-	}
+	limits := outcome.LimitsOn(r.realTime)
 	const tick = 10 * time.Second
 	ticks := time.NewTicker(tick)
 	defer ticks.Stop()
@@ -91,9 +78,9 @@ func (r *run) await(fed <-chan error) error {
 		endlessFor := tick * time.Duration(sinceMilestone.observe(r.milestones.Load()))
 		switch {
 		case r.open.Load() == 0: // it is only a long way to the next arrival
-		case silentFor >= longestSilence:
-			return silentError(longestSilence, bubble.Peers())
-		case endlessFor >= longestStall:
+		case silentFor >= limits.Silence:
+			return silentError(limits.Silence, bubble.Peers())
+		case endlessFor >= limits.Stall:
 			return endlessError(bubble.Peers())
 		}
 	}

@@ -8,10 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -96,23 +93,17 @@ func (a *app) hasCommand(cmd *cobra.Command) (bool, error) {
 	return false, fmt.Errorf("%s is for a command; add one, as in: -- node agent.js", flag)
 }
 
-var notForNames = regexp.MustCompile(`[^\pL\pN_.-]+`)
-
-// nameOf makes a benchmark's name of a file's.
-func nameOf(file string) string {
-	name := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
-	return cmp.Or(notForNames.ReplaceAllString(name, "_"), "program")
-}
-
 func (f *runFlags) runCommand(a *app, cmd *cobra.Command, args []string) error {
 	load, err := f.command.loadFor(a, cmd, args)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case len(f.without) > 1:
+	}
+	if len(f.without) > 1 {
 		return errors.New("a command takes only one --without")
-	case notForNames.MatchString(f.name):
-		return fmt.Errorf("--name is %q; use only letters, digits and _ . -", f.name)
+	}
+	name := cmp.Or(f.name, command.NameOf(load.File))
+	if err := command.CheckName("--name is", name); err != nil {
+		return err
 	}
 	if err := f.kept.checkTarget(); err != nil {
 		return err
@@ -121,7 +112,7 @@ func (f *runFlags) runCommand(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	benchmark := command.BenchmarkName(cmp.Or(f.name, nameOf(load.File)))
+	benchmark := command.BenchmarkName(name)
 	began := time.Now()
 	var record *outcome.Record
 	if len(f.without) == 0 {
@@ -133,6 +124,7 @@ func (f *runFlags) runCommand(a *app, cmd *cobra.Command, args []string) error {
 		return err
 	}
 	result := command.NewResult(record, load, time.Since(began))
+	benchText := result.Bench(benchmark)
 	var unmeasured error
 	if len(f.without) == 0 { // without an agent, earning nothing is a result
 		unmeasured = record.Check()
@@ -140,10 +132,10 @@ func (f *runFlags) runCommand(a *app, cmd *cobra.Command, args []string) error {
 	var saved outcome.Saved
 	if unmeasured == nil {
 		saved, err = record.Save(os.Getenv(outcome.SaveVariable), benchmark)
-		err = errors.Join(err, f.saveSnapshot(cmd.Context(), a, result.Bench(benchmark), source, began))
+		err = errors.Join(err, f.saveSnapshot(cmd.Context(), a, benchText, source, began))
 	}
 	if a.format == formatBench {
-		text := saved.Comments(benchmark) + result.Bench(benchmark)
+		text := saved.Comments(benchmark) + benchText
 		if unmeasured != nil { // so that the line is not taken for a result
 			text += "--- FAIL: " + benchmark + "\n"
 		}

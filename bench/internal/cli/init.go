@@ -92,10 +92,10 @@ func (f *initFlags) runLine(cmd *cobra.Command) string {
 func (f *initFlags) scriptName() string {
 	for _, word := range slices.Backward(strings.Fields(f.shellText())) {
 		if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() {
-			return nameOf(word)
+			return command.NameOf(word)
 		}
 	}
-	return nameOf(f.Args[0])
+	return command.NameOf(f.Args[0])
 }
 
 // shellText returns the command for a shell. A path into this folder is made relative, as the gate runs it in copies.

@@ -2,7 +2,6 @@ package clock
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os/exec"
@@ -19,7 +18,7 @@ import (
 func Real(ctx context.Context, o Options, f Func) (Report, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	tree := &realTree{groups: map[int]*group{}}
+	tree := &realTree{groups: map[int]string{}}
 	returned := make(chan struct{})
 	go func() {
 		defer close(returned)
@@ -50,14 +49,12 @@ type realTree struct {
 	working sync.WaitGroup
 
 	mu      sync.Mutex
-	groups  map[int]*group // by ID, while they have processes
+	groups  map[int]string // their command lines by ID, while they have processes
 	killed  bool
 	cpu     time.Duration
 	members string // at the last look
 	changes int
 }
-
-type group struct{ commandLine string }
 
 func (t *realTree) Listen() (net.Listener, error) { return net.Listen("tcp4", "127.0.0.1:0") }
 
@@ -104,12 +101,14 @@ func (t *realTree) start(c Command, job *Job) error {
 	output.begin(&t.working)
 	if err != nil {
 		output.close()
-		return errors.Join(err, orders.Close(), ignoreExit(guard.Wait()))
+		_ = orders.Close()
+		_ = guard.Wait() // it was given no group
+		return err
 	}
 	id := cmd.Process.Pid
 	fmt.Fprintln(orders, id)
 	t.mu.Lock()
-	t.groups[id] = &group{strings.Join(c.Args, " ")}
+	t.groups[id] = strings.Join(c.Args, " ")
 	t.mu.Unlock()
 	job.processes = func() int {
 		if syscall.Kill(-id, 0) != nil {
@@ -128,13 +127,6 @@ func (t *realTree) start(c Command, job *Job) error {
 		_ = guard.Wait() // it has nothing to report
 	})
 	return nil
-}
-
-func ignoreExit(err error) error {
-	if _, exited := errors.AsType[*exec.ExitError](err); exited {
-		return nil
-	}
-	return err
 }
 
 // awaitGroup forgets a group as soon as it is empty, since its ID may then be given to another.
@@ -160,7 +152,7 @@ func (t *realTree) Activity() Activity {
 	var members string
 	for line := range strings.Lines(string(listing)) {
 		fields := append(strings.Fields(line), "", "", "")
-		if id, _ := strconv.Atoi(fields[0]); t.groups[id] == nil {
+		if id, _ := strconv.Atoi(fields[0]); t.groups[id] == "" {
 			continue
 		}
 		members += " " + fields[1]
@@ -178,8 +170,8 @@ func (t *realTree) Activity() Activity {
 func (t *realTree) describe() (lines []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for id, g := range t.groups {
-		lines = append(lines, describeProcess(g.commandLine, id, "has not ended"))
+	for id, commandLine := range t.groups {
+		lines = append(lines, describeProcess(commandLine, id, "has not ended"))
 	}
 	slices.Sort(lines)
 	return lines[:min(len(lines), mostDescribed)]

@@ -21,24 +21,29 @@ import (
 func (t *tracer) settle() {
 	const eagerLooks, longestPause = 8, time.Millisecond
 	began := time.Now()
-	stops, lastStop := t.stops, began
+	lastStop := began
 	defer t.spread(false)
 	for turn, looks := 1, 0; t.err == nil; turn++ {
 		if turn%64 == 0 {
 			t.watch()
 		}
-		if looks++; looks > eagerLooks || !t.yield() {
+		looks++
+		if looks > eagerLooks || !t.yield() {
 			t.spread(time.Since(began) > longWork)
 			pause := unix.NsecToTimespec(int64(min(time.Since(lastStop), longestPause)))
 			_ = unix.Nanosleep(&pause, nil) // the next stop ends it, with SIGCHLD
 		}
-		// A thread that has just stopped looks asleep too, so wait4 is asked again after the look.
-		if !t.handleNext(unix.WNOHANG) && t.isQuiet() && !t.handleNext(unix.WNOHANG) {
-			t.findSocketWaits()
-			return
+		hasStopped := t.handleNext(unix.WNOHANG)
+		if !hasStopped && t.isQuiet() {
+			hasStopped = t.handleNext(unix.WNOHANG) // a thread that has just stopped looks asleep too
+			if !hasStopped {
+				t.findSocketWaits()
+				return
+			}
 		}
-		if t.stops != stops {
-			stops, lastStop, looks = t.stops, time.Now(), 0
+		if hasStopped {
+			lastStop = time.Now()
+			looks = 0
 		}
 	}
 }

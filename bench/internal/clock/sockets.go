@@ -72,10 +72,9 @@ func (t *tracer) socketTimeout(p *process, fd int32, option int) (timeout time.D
 
 // A socketWait is a call that sleeps on a socket with a timeout.
 type socketWait struct {
-	deadline
+	interruption
 	// runs is the thread's record with the scheduler. While that is the same, so is the call.
-	runs    string
-	expired bool
+	runs string
 }
 
 func (t *tracer) findSocketWaits() {
@@ -96,11 +95,7 @@ func (t *tracer) beginSocketWait(th *thread, runs string) {
 		t.cancel(&th.socketWait.deadline)
 	}
 	w := &socketWait{runs: runs}
-	w.key = th.key
-	w.fire = func() {
-		w.expired = true
-		_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0) // it fails only if the thread was killed
-	}
+	w.aimAt(th)
 	th.socketWait = w
 	number, fd, _ := th.currentCall()
 	if socketCalls[number] == 0 {

@@ -27,9 +27,9 @@ type tracer struct {
 	table     timeTable
 	deadlines map[*deadline]bool
 
-	jobs, stops uint64 // how many there have been
-	processes   map[int]*process
-	threads     map[int]*thread
+	jobs      uint64 // how many there have been
+	processes map[int]*process
+	threads   map[int]*thread
 	// early has the new threads that stopped or ended before their parent had told of them.
 	early map[int]unix.WaitStatus
 	// busy is the thread that was last found running. It is likely to be so again.
@@ -80,7 +80,6 @@ func (t *tracer) handleNext(flags int) bool {
 	// WNOTHREAD leaves alone the children that the rest of this program has started.
 	id, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD|flags, nil)
 	if id > 0 {
-		t.stops++
 		t.handle(id, status)
 	}
 	return id > 0 || errors.Is(err, unix.EINTR)
@@ -116,7 +115,8 @@ func (t *tracer) handleStop(th *thread, status unix.WaitStatus) {
 	var signal unix.Signal // to pass on
 	switch event := int(status) >> 16; {
 	case event == unix.PTRACE_EVENT_SECCOMP:
-		if t.editCall(th, t.handleTrap); th.isHeld {
+		t.editCall(th, t.handleTrap)
+		if th.isHeld {
 			return
 		}
 	case event == unix.PTRACE_EVENT_EXEC:

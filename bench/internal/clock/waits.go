@@ -54,11 +54,24 @@ const (
 	restartBlock unix.Errno = 516
 )
 
+// An interruption is a deadline at which a thread's call returns, as if a signal had come.
+type interruption struct {
+	deadline
+	expired bool
+}
+
+func (i *interruption) aimAt(th *thread) {
+	i.key = th.key
+	i.fire = func() {
+		i.expired = true
+		_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0) // it fails only if the thread was killed
+	}
+}
+
 // A wait is a call whose timeout was taken away.
 type wait struct {
-	deadline
-	asked   registers // the call as the program made it
-	expired bool
+	interruption
+	asked registers // the call as the program made it
 }
 
 // beginWait turns a call with a timeout into one with none, and a deadline on the virtual clock.
@@ -176,11 +189,7 @@ func (f form) unit() time.Duration {
 func (t *tracer) waitUntil(c *call, at time.Duration) {
 	th := c.thread
 	w := &wait{asked: c.registers}
-	w.key = th.key
-	w.fire = func() {
-		w.expired = true
-		_ = ptrace(unix.PTRACE_INTERRUPT, th.id, 0) // the call returns as if a signal had come
-	}
+	w.aimAt(th)
 	t.schedule(&w.deadline, at)
 	th.wait, th.onReturn = w, t.endWait
 	switch kind := waitKinds[*c.number()]; {

@@ -190,7 +190,8 @@ type visitor struct {
 }
 
 func (v *visitor) Read(into []byte) (int, error) {
-	if v.greeted.Do(func() { v.plain, v.err = v.greet() }); v.err != nil {
+	v.greeted.Do(func() { v.plain, v.err = v.greet() })
+	if v.err != nil {
 		return 0, v.err
 	}
 	return v.plain.Read(into)

@@ -72,7 +72,8 @@ func (o *output) firstTime() time.Time {
 func (o *output) value() (value int64, isKnown bool, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.endLine(); o.valueLine == "" {
+	o.endLine()
+	if o.valueLine == "" {
 		return 0, false, nil
 	}
 	// So that the values of all arrivals add up to a number that a benchmark line holds exactly.

@@ -121,9 +121,6 @@ func (r *Result) Write(d *doc.Doc) {
 	d.Lines(notes...)
 }
 
-// BenchmarkName returns that of a program's benchmark.
-func BenchmarkName(name string) string { return "BenchmarkProgram/" + name }
-
 // Bench returns the run in Go's benchmark format, as bench/program prints it.
 func (r *Result) Bench(benchmark string) string {
 	isUnrepeatable := r.Clock == "real" || r.record.Escapes.Allowed.Count > 0

@@ -32,7 +32,7 @@ type run struct {
 	provider   *provider.Provider
 	began      time.Time          // the provider's time 0
 	workflows  []outcome.Workflow // by arrival; each is written by its own goroutine
-	jobs       []*clock.Job       // likewise
+	jobs       []*clock.Job       // of the workflows that have arrived
 	background outcome.Background
 	leftovers  int // processes
 

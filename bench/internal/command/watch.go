@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/clock"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 )
 
 // A watchdog ends a run that has gone on for too long with no event, or with no milestone.
@@ -28,24 +29,21 @@ func (s *stretch) measure(count int64, status clock.Status) (elapsed, effort tim
 	return status.Elapsed - s.elapsed, status.Effort - s.effort
 }
 
-// The limits on the run's own clock are those of bench/program.
-const (
-	longestVirtualSilence, longestVirtualStall = 24 * time.Hour, 7 * 24 * time.Hour
-	longestRealSilence, longestRealStall       = 5 * time.Minute, 10 * time.Minute
-)
-
 const orPatience = " If it only needs longer, raise --patience, or patience in .flowbench.yaml."
 
 func (w *watchdog) look(status clock.Status) error {
 	r := w.run
 	silence, silentEffort := w.silence.measure(r.events.Load(), status)
 	stall, stalledEffort := w.stall.measure(r.milestones.Load(), status)
-	longestSilence, longestStall := longestVirtualSilence, longestVirtualStall
+	limits := outcome.LimitsOn(status.IsPaced)
 	if !status.IsPaced {
 		w.pacedFrom = status.Elapsed
 	} else {
-		silence, stall = min(silence, status.Elapsed-w.pacedFrom), min(stall, status.Elapsed-w.pacedFrom)
-		longestSilence, longestStall = max(longestRealSilence, r.Patience), max(longestRealStall, 2*r.Patience)
+		paced := status.Elapsed - w.pacedFrom
+		silence = min(silence, paced)
+		stall = min(stall, paced)
+		limits.Silence = max(limits.Silence, r.Patience)
+		limits.Stall = max(limits.Stall, 2*r.Patience)
 	}
 	isWaitedFor := r.waitedFor.Load() > 0 // or it is only a long way to the next arrival
 	var cause, fix string
@@ -57,10 +55,10 @@ func (w *watchdog) look(status clock.Status) error {
 	case silentEffort >= r.Patience:
 		cause = fmt.Sprintf("the program has kept waking for %v of its time, and made no call", silence.Round(time.Second))
 		fix = "Look for a deadlock, or for a loop that polls without end." + orPatience
-	case isWaitedFor && silence >= longestSilence:
-		cause = fmt.Sprintf("the program has waited for %v of its time, and made no call", longestSilence)
+	case isWaitedFor && silence >= limits.Silence:
+		cause = fmt.Sprintf("the program has waited for %v of its time, and made no call", limits.Silence)
 		fix = "Look for a deadlock, or for a call with no timeout whose stream has stalled. If it is a server, give it to --start, or to start in .flowbench.yaml."
-	case stalledEffort >= 2*r.Patience, isWaitedFor && stall >= longestStall:
+	case stalledEffort >= 2*r.Patience, isWaitedFor && stall >= limits.Stall:
 		cause = "the program goes on calling, and no workflow ends"
 		fix = "Look for a retry or a tool loop with no limit." + orPatience
 	default:

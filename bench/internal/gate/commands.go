@@ -150,7 +150,7 @@ func (g *gateRun) addCommand(ctx context.Context, s suites, isNew bool) error {
 	scenario := s.current.scenarioFiles(m.New)
 	doubt := g.sharedCodeDoubt(m, s.current, own)
 
-	escaped, err := g.buildDir.Opens(stats.Filter(changes, func(name string) bool { return !slices.Contains(scenario, name) }), func() error {
+	escaped, err := g.buildDir.Opens(g.changesBeside(scenario), func() error {
 		return g.discover(ctx, s.old, "", nil)
 	})
 	if _, failed := errors.AsType[*gotool.FailureError](err); failed {
@@ -171,7 +171,8 @@ func (g *gateRun) addCommand(ctx context.Context, s suites, isNew bool) error {
 	}
 	g.logs[before].Learn(s.old.found.Set)
 	m.Old, m.Units = s.old.found.Results[0].Sample, samples.KnownUnits(s.old.found.Set, s.current.found.Set)
-	if m.Edited = !s.old.program.runsLike(*s.current.program); m.Edited {
+	m.Edited = !s.old.program.runsLike(*s.current.program)
+	if m.Edited {
 		g.notes.add(noteCommand, m.Name)
 	}
 	if !isNew {

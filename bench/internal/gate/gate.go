@@ -12,9 +12,9 @@
 //  5. Profile what regressed (profile.go), and name the functions that grew (causes.go).
 //
 // The benchmark of a user's program takes the same steps, with a seed for each pair and one scenario for both sides (program.go).
-// A command of .flowbench.yaml is such a benchmark, whose test binary is "flowbench run" (commands.go).
 // The gate passes those to the test binary in the environment variables of samples/program.go. [gotool.Binary] runs it,
 // and has package logs read its output.
+// A command of .flowbench.yaml is such a benchmark, whose test binary is "flowbench run" (commands.go).
 package gate
 
 import (

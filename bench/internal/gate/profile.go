@@ -80,7 +80,7 @@ func (c *comparison) profileExplains(row *verdict.Row) bool {
 	if !c.OfProgram() {
 		return row.Layouts > 0
 	}
-	return c.sampler.suites[after].program == nil && !slices.ContainsFunc(c.rows, func(row *verdict.Row) bool {
+	return !c.OfCommand() && !slices.ContainsFunc(c.rows, func(row *verdict.Row) bool {
 		return row.Verdict == verdict.Regressed && c.New.Seeded(row.Unit)
 	})
 }

@@ -51,7 +51,7 @@ func (o *Options) hasEnoughSeeds(c *comparison) bool {
 	switch {
 	case seeds >= mostSeeds:
 		return true
-	case c.sampler != nil && c.sampler.suites[after].program != nil && !hasTime && !o.Strict && seeds >= verdict.FewestGroups && !slices.ContainsFunc(c.rows, needsSeeds):
+	case c.OfCommand() && !hasTime && !o.Strict && seeds >= verdict.FewestGroups && !slices.ContainsFunc(c.rows, needsSeeds):
 		return true
 	case o.Fails(c.rows):
 		// Stop only at a scheduled test, or chance would get more tries at failing the change.
@@ -80,6 +80,11 @@ func (s *suite) scenarioFiles(result *samples.Benchmark) (names []string) {
 	return names
 }
 
+// changesBeside returns the changed files, but for the named ones.
+func (g *gateRun) changesBeside(names []string) []string {
+	return stats.Filter(g.versions[before].changes, func(name string) bool { return !slices.Contains(names, name) })
+}
+
 // onlyScenarioChanged reports whether the two sides are one program. Under one scenario they would be one run.
 func (g *gateRun) onlyScenarioChanged(old, current *suite, m verdict.Match) bool {
 	scenario := current.scenarioFiles(m.New)
@@ -88,7 +93,7 @@ func (g *gateRun) onlyScenarioChanged(old, current *suite, m verdict.Match) bool
 	}
 	if current.program != nil { // a script may read any file in some run, so none other may have changed
 		scenario = append(scenario, filepath.Join(current.folder, filepath.Base(g.Path)))
-		return old.program.runsLike(*current.program) && !slices.ContainsFunc(old.version.changes, func(name string) bool { return !slices.Contains(scenario, name) })
+		return old.program.runsLike(*current.program) && len(g.changesBeside(scenario)) == 0
 	}
 	others := slices.DeleteFunc(slices.Clone(old.version.changes), func(name string) bool {
 		return slices.Contains(scenario, name) || isCode(name) // code that is in the binary is known to be the same

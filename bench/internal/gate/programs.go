@@ -22,10 +22,7 @@ type Program struct {
 	Run             string
 }
 
-var (
-	programKeys = input.NewKeys([]string{"scenario", "run", "start", "allow", "patience", "real_time"})
-	programName = regexp.MustCompile(`^[\pL\pN_.-]+$`)
-)
+var programKeys = input.NewKeys([]string{"scenario", "run", "start", "allow", "patience", "real_time"})
 
 func readPrograms(section input.Field) (programs []Program) {
 	for _, entry := range section.Fields(nil) {
@@ -49,9 +46,9 @@ func readPrograms(section input.Field) (programs []Program) {
 				}
 			}
 		}
-		switch {
-		case !programName.MatchString(p.Name):
-			entry.Errorf("a program is called %q; use only letters, digits and _ . -", p.Name)
+		switch err := command.CheckName("a program is called", p.Name); {
+		case err != nil:
+			entry.Errorf("%v", err)
 		case p.Scenario == "" || p.Run == "":
 			entry.Errorf("the program %s needs a scenario and a run, as in {scenario: flowbench.yaml, run: node agent.js}", p.Name)
 		}
@@ -105,8 +102,8 @@ var programsKey = regexp.MustCompile(`(?m)^(\x{feff}?programs:[ \t]*(?:#.*)?\r?\
 
 // AddProgram returns the text of this folder's settings with one more program. It keeps every line that they have.
 func AddProgram(p Program) ([]byte, error) {
-	if !programName.MatchString(p.Name) {
-		return nil, fmt.Errorf("--name is %q; use only letters, digits and _ . -", p.Name)
+	if err := command.CheckName("--name is", p.Name); err != nil {
+		return nil, err
 	}
 	data, err := os.ReadFile(ConfigName)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

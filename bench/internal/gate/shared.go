@@ -10,7 +10,6 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/gate/verdict"
 	"github.com/flowbench/flowbench/bench/internal/samples"
-	"github.com/flowbench/flowbench/bench/internal/stats"
 )
 
 // The gate builds a Go benchmark itself, and so knows that each side has its own code. A command is only shell text.
@@ -32,7 +31,7 @@ var (
 func (g *gateRun) sharedCodeDoubt(m verdict.Match, s *suite, own []string) *verdict.Row {
 	const remedy = "give the command that makes it as setup: in .flowbench.yaml, so that each side gets its own"
 	scenario := append(s.scenarioFiles(m.New), g.settingsName())
-	changes := stats.Filter(g.versions[before].changes, func(name string) bool { return !slices.Contains(scenario, name) })
+	changes := g.changesBeside(scenario)
 	if len(changes) == 0 {
 		return nil
 	}

@@ -74,7 +74,7 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 			remedy: "edit that in a change of its own", mayHideRegression: true,
 			touches: func(unit string) bool { return unit == samples.Value || unit == samples.CostPerUseful },
 		}
-		if m.ofCommand() {
+		if m.OfCommand() {
 			d.reason, d.remedy = "value rose, but a command reports its own, so the change may only count it otherwise", ""
 		}
 		doubts = append(doubts, d)
@@ -84,10 +84,11 @@ func (m Match) doubts(rows []*Row, threshold float64) []doubt {
 
 // valueMayDiffer reports whether the sides may have worked out their value in different ways.
 func (m Match) valueMayDiffer() bool {
-	return m.OwnBenchmarks || m.ofCommand() || m.Old.Basis != nil && m.New.Basis != nil && m.Old.Basis.Tests != m.New.Basis.Tests
+	return m.OwnBenchmarks || m.OfCommand() || m.Old.Basis != nil && m.New.Basis != nil && m.Old.Basis.Tests != m.New.Basis.Tests
 }
 
-func (m Match) ofCommand() bool { return m.New.Basis != nil && m.New.Basis.Command }
+// OfCommand reports whether the program runs in processes of its own.
+func (m Match) OfCommand() bool { return m.New.Basis != nil && m.New.Basis.Command }
 
 // workloadDoubts are those of a benchmark that is not a program's. It has no basis, only the marks on its workload line.
 func (m Match) workloadDoubts() []doubt {
@@ -164,7 +165,7 @@ func (p Policy) EditDoubt(m Match, edited, reason string) *Row {
 	return p.doubtRow(m, doubt{name: edited, reason: reason, remedy: "edit the " + edited + " in a change of its own"})
 }
 
-// CommandDoubt returns the row for a command whose base did not run as it should.
+// CommandDoubt returns the row for a command that the gate could not run as a fair comparison needs.
 func (p Policy) CommandDoubt(m Match, name, reason, remedy string) *Row {
 	return p.doubtRow(m, doubt{name: name, reason: reason, remedy: remedy})
 }

@@ -57,7 +57,7 @@ func (m Match) judgeMeasured(row *Row, look Look) {
 	row.open = row.Verdict == Inconclusive
 	looksRegressed := row.isCostOrLatency() && row.Worsening() > row.Threshold
 	// A command takes seconds to start, which is too dear to pay again only for the noise in its real time.
-	needsGroups := m.Paired && (row.seeded || !m.ofCommand())
+	needsGroups := m.Paired && (row.seeded || !m.OfCommand())
 	row.TooFewSamples = row.open && (needsGroups && max(row.Layouts, row.Seeds) < EnoughGroups || row.LooksGross() || looksRegressed)
 	row.Risk = riskOf(row, shift.StandardError)
 	if row.open && row.Change != nil {
