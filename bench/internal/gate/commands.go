@@ -186,6 +186,9 @@ func (g *gateRun) addCommand(ctx context.Context, s suites, isNew bool) error {
 	if err := g.addComparison(ctx, c); err != nil {
 		return err
 	}
+	if !c.Identical {
+		g.notes.add(noteOutside, m.Name)
+	}
 	if sm.load == "" && slices.Contains(g.comparisons, c) && !c.Identical { // so the first runs were under one load, and are a pair
 		sm.record([sides]gotool.Result{s.old.found.Results[0], result})
 		c.AddPair(verdict.Pair{Old: m.Old, New: m.New})

@@ -25,6 +25,7 @@ const (
 	noteScenario       = "The change edited %s. Both sides ran under the same arrivals, models, tools and recordings."
 	noteCommand        = "The change edited the command of %s. Each side ran its own."
 	noteUnread         = "%s read none of the files that the change edits. If it should have, check that it runs no installed copy of them."
+	noteOutside        = "Both sides of %s shared all files outside the repository. If a cache there was already warm, the calls that it spared are not seen."
 	noteAblated        = "Of %s, only the run with all its agents is judged."
 	noteDataBackported = "The change edited %s, which the benchmarks use. Both sides had the new version."
 	noteDataOwn        = "The change edited %s, which the benchmarks use. Each side had its own, so their work may differ."

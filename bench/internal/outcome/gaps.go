@@ -327,7 +327,8 @@ func (r *Record) clockGaps() []samples.Gap {
 		gaps = append(gaps, samples.Gap{
 			Kind: samples.Outside, Name: "unwatched",
 			What: "this run was in real time, as " + why + ". Its figures vary, and hold the program's CPU time. " +
-				"Connections that ignore HTTP_PROXY and HTTPS_PROXY were neither stopped nor seen, and the CPU time may leave out child processes",
+				"Connections that ignore HTTP_PROXY and HTTPS_PROXY were neither stopped nor seen. " +
+				"A process that left its process group may still be running, and the CPU time may leave out child processes",
 			Fix: "for virtual time, run it on linux/amd64 where tracing is allowed",
 		})
 	}
