@@ -16,7 +16,9 @@ import (
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/outcome/findings"
 	"github.com/flowbench/flowbench/bench/internal/samples"
+	"github.com/flowbench/flowbench/fixtures/provider"
 )
 
 // measure runs the benchmark, and returns the run that it reported.
@@ -97,7 +99,7 @@ func (s *setup) announce(b *testing.B, res *result, difference string) {
 	fmt.Print(res.Comments(b.Name(), s.Load, details, s.realTime || difference != ""))
 	saved, err := res.Save(os.Getenv(outcome.SaveVariable), b.Name())
 	fmt.Print(saved.Comments(b.Name()))
-	if err != nil {
+	if err := cmp.Or(err, res.WriteStory()); err != nil {
 		b.Fatal(err)
 	}
 }
@@ -121,7 +123,7 @@ func checksumOf(paths ...string) uint32 {
 	return sum.Sum32()
 }
 
-// ablate measures the program whole and without each agent, and prints the comparison.
+// ablate measures the program whole and without each agent, and prints the comparison and the findings.
 func (s *setup) ablate(b *testing.B) {
 	b.Helper()
 	whole := s.measureWithout(b, "", "none")
@@ -135,9 +137,6 @@ func (s *setup) ablate(b *testing.B) {
 	default: // -bench left it out
 		agents = s.mustRun(b).asked
 	}
-	if len(agents) == 0 {
-		b.Fatal("there is no agent to turn off; have the workflow ask program.Off, with the context that it is given")
-	}
 
 	var without []*outcome.Record
 	for _, agent := range agents {
@@ -145,12 +144,48 @@ func (s *setup) ablate(b *testing.B) {
 			without = append(without, res.Record)
 		}
 	}
-	if whole == nil || len(without) == 0 { // -bench chose only some
+	if whole == nil {
 		return
 	}
-	var page doc.Doc
-	page.Title(b.Name() + " with and without each agent, simulated")
-	outcome.AblateProgram(whole.Record, without).Write(&page)
+	if len(without) > 0 {
+		s.print(b.Name()+" with and without each agent, simulated", outcome.AblateProgram(whole.Record, without).Write)
+	}
+	if len(without) == len(agents) && !outcome.UnderGate() { // or -bench chose only some
+		s.print(b.Name()+" is now run with changed replies, to find waste", func(*doc.Doc) {}) // so that this stands above a panic
+		report, err := s.find()
+		if err != nil {
+			b.Fatal(err)
+		}
+		fmt.Println("#")
+		s.print("", report.Write)
+	}
+}
+
+// find experiments on the program.
+func (s *setup) find() (*findings.Ablation, error) {
+	run := func(o provider.Options) (*result, error) {
+		variant := *s
+		variant.experiment = &o
+		return variant.runOnce()
+	}
+	whole, err := run(provider.Options{})
+	if err != nil {
+		return nil, err
+	}
+	report, err := findings.Find(whole.Record, func(o provider.Options) (*outcome.Record, error) {
+		if res, err := run(o); err == nil {
+			return res.Record, nil
+		}
+		return nil, nil
+	})
+	return report.With(outcome.AblateProgram(whole.Record, nil)), err
+}
+
+// print writes comments, which a snapshot keeps. So they quote prompts only if a transcript was asked for.
+func (s *setup) print(title string, write func(*doc.Doc)) {
+	page := doc.Doc{ShowsPrompts: s.Transcribed != nil}
+	page.Title(title)
+	write(&page)
 	for line := range strings.Lines(page.Text()) {
 		fmt.Println(strings.TrimSpace("# " + line))
 	}

@@ -94,7 +94,10 @@ func Replies(reply func(Request) (Reply, bool)) Option {
 }
 
 // Ablate runs the program whole, and then with each of the agents turned [Off], as the
-// sub-benchmarks without=none and without=AGENT. With no agents, it takes all that the program asks about.
+// sub-benchmarks without=none and without=AGENT. With no agents, it takes all that the program asks about, if any.
+//
+// It then splits the bill by part, and runs the program with changed replies to find waste. That needs no call to Off.
+// A workflow must answer a reply that it cannot use with an error, and not by failing the benchmark.
 func Ablate(agents ...string) Option {
 	return func(s *settings) {
 		s.ablates = true

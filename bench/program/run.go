@@ -3,6 +3,7 @@ package program
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"runtime/pprof"
 	"slices"
@@ -106,7 +107,13 @@ func (s *setup) runOnce() (*result, error) {
 func (r *run) drive() error {
 	var err error
 	r.began = time.Now()
-	r.provider, err = provider.New(r.Scenario, provider.Options{Reply: r.reply, Recordings: r.Recordings, Record: true})
+	options := provider.Options{KeepsText: r.KeepsText}
+	if r.experiment != nil {
+		options = *r.experiment
+		options.KeepsText, options.NamesAgents = true, true
+	}
+	options.Reply, options.Recordings, options.Record = r.reply, r.Recordings, true
+	r.provider, err = provider.New(r.Scenario, options)
 	if err != nil {
 		return err
 	}
@@ -174,6 +181,13 @@ func (r *run) serve(ctx context.Context, workflow Workflow, n int) {
 		r.open.Add(-1)
 		r.noteMilestone()
 	}()
+	if r.experiment != nil { // a reply that was changed may be one that the program cannot bear
+		defer func() {
+			if cause := recover(); cause != nil {
+				w.Err = fmt.Errorf("panic: %v", cause)
+			}
+		}()
+	}
 	w.Err = errExited
 	ctx = context.WithValue(provider.WithArrival(ctx, n), firstOutputKey{}, &r.firstOutputs[n])
 	pprof.Do(ctx, pprof.Labels(workflowLabel, r.id), func(ctx context.Context) { w.Value, w.Err = workflow(ctx, n) })

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/fixtures/provider"
 )
 
 // A setup is a program with its scenario: all that is the same in each of its runs.
@@ -15,6 +16,8 @@ type setup struct {
 	*outcome.Load
 	start   func(context.Context, *http.Client) Workflow
 	without string // the agent that is off, if any
+	// experiment is nil unless the run is one that looks for waste.
+	experiment *provider.Options
 
 	pollInterval time.Duration // the watchdog's
 }

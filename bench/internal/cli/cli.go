@@ -40,6 +40,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	format         string
+	showsPrompts   bool                     // in Markdown
 	bar            *progressbar.ProgressBar // nil unless one is showing
 }
 

@@ -14,7 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flowbench/flowbench/bench/internal/command"
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/outcome/findings"
 	"github.com/flowbench/flowbench/bench/internal/rounds"
 	"github.com/flowbench/flowbench/bench/internal/snapshot"
 )
@@ -108,6 +110,10 @@ func (f *runFlags) runCommand(a *app, cmd *cobra.Command, args []string) error {
 	if err := f.kept.checkTarget(); err != nil {
 		return err
 	}
+	if err := f.page.check(a, append(load.Files(), f.command.Args...)...); err != nil {
+		return err
+	}
+	load.KeepsText = load.KeepsText || f.page.path != ""
 	source, err := f.kept.source(cmd.Context(), a, ".")
 	if err != nil {
 		return err
@@ -132,8 +138,9 @@ func (f *runFlags) runCommand(a *app, cmd *cobra.Command, args []string) error {
 	var saved outcome.Saved
 	if unmeasured == nil {
 		saved, err = record.Save(os.Getenv(outcome.SaveVariable), benchmark)
-		err = errors.Join(err, f.saveSnapshot(cmd.Context(), a, benchText, source, began))
+		err = errors.Join(err, f.saveSnapshot(cmd.Context(), a, benchText, source, began), record.WriteStory())
 	}
+	err = errors.Join(err, f.page.write(a, "flowbench run", result.WritePage))
 	if a.format == formatBench {
 		text := saved.Comments(benchmark) + benchText
 		if unmeasured != nil { // so that the line is not taken for a result
@@ -169,13 +176,36 @@ func (f *ablateFlags) ablateCommand(a *app, cmd *cobra.Command, args []string) e
 	if err != nil {
 		return err
 	}
+	if err := f.page.check(a, append(load.Files(), f.command.Args...)...); err != nil {
+		return err
+	}
 	whole, ablation, err := f.command.Ablate(cmd.Context(), load, a.progress("ablating"))
 	if err != nil {
 		return err
 	}
-	a.warnOf(whole.Details(load.File).Warnings)
-	if err := a.print(ablation); err != nil {
+	warnings := whole.Details(load.File).Warnings
+	a.warnOf(warnings)
+	err = errors.Join(a.print(ablation), f.page.write(a, "flowbench ablate", func(d *doc.Doc) {
+		d.Warn(warnings...)
+		ablation.WritePage(d, load.StoryWorkflow())
+	}))
+	if err != nil {
 		return err
 	}
-	return f.judge(a, &ablation.Ablation, "have the workflows print a value that depends on their answers")
+	if slices.ContainsFunc(f.failOn, ablation.Has) {
+		return errVerdict
+	}
+	if err := f.judge(a, &ablation.Ablation, "have the workflows print a value that depends on their answers"); err != nil {
+		return err
+	}
+	// What could not be looked for must not pass.
+	for _, kind := range f.failOn {
+		if isVerdict(kind) && len(ablation.Unfinished) > 0 {
+			return fmt.Errorf("cannot tell whether an agent is %s, as %s has no verdict; use --fail-on unread", kind, doc.List(ablation.Unfinished, ", "))
+		}
+		if at := slices.IndexFunc(ablation.Untested, func(u findings.Untested) bool { return slices.Contains(u.Kinds, kind) }); at >= 0 {
+			return fmt.Errorf("cannot tell whether there is a finding of the kind %s: %s", kind, ablation.Untested[at].Why)
+		}
+	}
+	return nil
 }

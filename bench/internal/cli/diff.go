@@ -66,7 +66,7 @@ func (f *policyFlags) config(cmd *cobra.Command) (gate.Config, error) {
 // The remedy is for too few samples.
 func (f *policyFlags) printVerdict(a *app, config gate.Config, report *verdict.Report, remedy string) error {
 	config.NoteExclusions(report)
-	switch err := a.print(verdict.View{Report: report, All: f.all}); {
+	switch err := a.print(verdict.View{Report: report, All: f.all, Stories: a.format == formatMarkdown}); {
 	case err != nil || report.Passed:
 		return err
 	case report.Undecided:

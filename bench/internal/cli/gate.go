@@ -63,6 +63,7 @@ type gateFlags struct {
 	base      string
 	selfCheck bool
 	raw       string
+	page      pageFlag
 }
 
 func (a *app) gate() *cobra.Command {
@@ -79,7 +80,8 @@ as for go test.
 A timing regresses only if the change is significant, after correcting for the
 number of comparisons, and above the threshold. Exact metrics are compared exactly,
 and a program's figures over several seeds.
-Each regression is profiled, to name the functions that grew. If the two sides differ
+Each regression is profiled, to name the functions that grew. For a program it names the
+part of the bill that grew, and the calls that joined the critical path. If the two sides differ
 in something that the figures cannot show, the verdict is "Cannot tell", which names it.
 
 Settings may be kept in .flowbench.yaml. A commit accepts an intended change with
@@ -94,6 +96,8 @@ the trailer "Flowbench-Accept: BENCHMARK [UNIT]", and a new name with
 	f.add(cmd, 5*time.Minute)
 	f.addVerdictFlags(cmd)
 	a.formatFlag(cmd)
+	f.page.add(cmd)
+	a.promptsFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.base, "base", "", "the commit to compare with, as a git `REF`")
 	flags.BoolVar(&f.selfCheck, "self-check", false, "time the working tree against itself, and report this machine's noise")
@@ -119,6 +123,10 @@ func (f *gateFlags) run(a *app, cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
+	if err := f.page.check(a, f.options.Path); err != nil {
+		return err
+	}
+	f.options.Stories = f.page.path != "" || a.format == formatMarkdown
 
 	result, err := gate.Compare(cmd.Context(), f.base, f.options)
 	if err != nil {
@@ -131,10 +139,11 @@ func (f *gateFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	}
 	remedy := fmt.Sprintf("raise --max-time, which was %v, or choose fewer benchmarks with --bench", f.options.MaxTime)
 	outcome := f.printVerdict(a, f.options.Config, report, remedy)
+	// A failure to write comes first, as errVerdict would hide its message.
+	outcome = cmp.Or(f.page.write(a, "flowbench gate", verdict.View{Report: report, All: f.all, Stories: true}.WritePage), outcome)
 	if f.raw == "" {
 		return outcome
 	}
-	// A failure to write comes first, as errVerdict would hide its message.
 	return cmp.Or(a.writeFile(oldFile, result.OldSamples), a.writeFile(newFile, result.NewSamples), outcome)
 }
 
@@ -146,7 +155,7 @@ func reproduceCommand(cmd *cobra.Command, result *gate.Result, testFlags []strin
 	}
 	words := slices.Concat(
 		[]string{"flowbench", "gate", "--base", result.Base[:12], "--bench", bench},
-		givenFlags(cmd, "base", "bench", "format", "raw", "all", "max-time"),
+		givenFlags(cmd, "base", "bench", "format", "raw", "all", "max-time", "output"),
 		packages,
 	)
 	if len(testFlags) > 0 {

@@ -73,7 +73,7 @@ func (a *app) print(r result) error {
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(r)
 	}
-	var d doc.Doc
+	d := doc.Doc{ShowsPrompts: a.showsPrompts || a.format != formatMarkdown} // Markdown goes into summaries, which many can read
 	r.Write(&d)
 	render := d.Text
 	if a.format == formatMarkdown {

@@ -12,6 +12,7 @@ import (
 type runFlags struct {
 	scenarioFlags
 	command commandFlags
+	page    pageFlag
 	name    string
 	kept    roundFlags // only for --save
 	runner  string
@@ -33,7 +34,8 @@ failures, if the figures show that clearly.
 
 With a COMMAND, it runs that once for each arrival, in virtual time, against the scenario's
 simulated provider. FLOWBENCH_ARRIVAL counts the arrivals from 0. Exit code 0 is a success,
-and a line "flowbench-value: N" gives its value. FLOWBENCH_TRANSCRIPT=0 shows the first one's calls.`,
+and a line "flowbench-value: N" gives its value. FLOWBENCH_TRANSCRIPT=0 shows the first one's calls.
+The bill is split by agent and part. -o writes a page with a workflow's timeline and its transcript.`,
 		Example: `  flowbench run thanks
   flowbench run thanks --without thanks --runner flow-go
   flowbench run stale --by model,context
@@ -44,6 +46,7 @@ and a line "flowbench-value: N" gives its value. FLOWBENCH_TRANSCRIPT=0 shows th
 	f.add(a, cmd, formatBench)
 	f.command.add(cmd)
 	f.kept.addSave(cmd)
+	f.page.add(cmd)
 	cmd.Flags().StringVar(&f.name, "name", "", "call COMMAND's benchmark BenchmarkProgram/`NAME` (default: after the scenario's file)")
 	runnerFlag(cmd, &f.runner, defaultRunner)
 	cmd.Flags().StringArrayVar(&f.without, "without", nil, "leave out `AGENT`, and the tasks that need it; may be repeated")
@@ -66,6 +69,9 @@ func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := f.page.check(a, args...); err != nil {
+		return err
+	}
 	var keys []string
 	if cmd.Flags().Changed("by") {
 		keys, err = explore.CheckKeys(experiment.Scenario, f.by)
@@ -79,5 +85,5 @@ func (f *runFlags) run(a *app, cmd *cobra.Command, args []string) error {
 		return err
 	}
 	a.warnOf(run.Warnings)
-	return errors.Join(err, a.print(run))
+	return errors.Join(err, a.print(run), f.page.write(a, "flowbench run", run.WritePage))
 }

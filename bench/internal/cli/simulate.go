@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,7 +18,7 @@ type simulateFlags struct {
 	limit         int
 	set, vary     []string
 	p95, success  string
-	output        string
+	page          pageFlag
 }
 
 func (a *app) simulate() *cobra.Command {
@@ -55,7 +53,7 @@ SCENARIO is a file, or one of these:
 	flags.StringVar(&f.success, "success", "", "the least `SHARE` of the workflows that must succeed, as in 99%")
 	flags.IntVar(&f.limit, "limit", 0, "the same as --set limit=`N`")
 	flags.IntVar(&f.copies, "copies", 1, "run `N` copies side by side, of a scenario with no arrivals")
-	flags.StringVarP(&f.output, "output", "o", "", "also write an HTML page to `FILE`")
+	f.page.add(cmd)
 	a.formatFlag(cmd, formatBench, formatHTML)
 	return cmd
 }
@@ -81,7 +79,7 @@ func (f *simulateFlags) run(a *app, cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.checkOutput(a, name); err != nil {
+	if err := f.page.check(a, name); err != nil {
 		return err
 	}
 
@@ -121,19 +119,6 @@ func (f *simulateFlags) load(name string) (*fixtures.Scenario, error) {
 	return loadCopies(name, f.copies)
 }
 
-func (f *simulateFlags) checkOutput(a *app, scenarioFile string) error {
-	if f.output == "" {
-		return nil
-	}
-	if err := refuseToOverwrite(f.output, scenarioFile); err != nil {
-		return err
-	}
-	if slices.Contains([]string{".json", ".md", ".txt", ".svg"}, strings.ToLower(filepath.Ext(f.output))) {
-		return fmt.Errorf("-o writes an HTML page, and %s is not named as one; for another format use --format and > FILE", f.output)
-	}
-	return a.checkWritable(f.output)
-}
-
 // write prints before it draws, so that a page that cannot be written does not cost the result.
 func (f *simulateFlags) write(ctx context.Context, a *app, result *explore.Forecast) error {
 	var err error
@@ -144,7 +129,7 @@ func (f *simulateFlags) write(ctx context.Context, a *app, result *explore.Forec
 	default:
 		err = a.print(result)
 	}
-	if err != nil || f.output == "" && a.format != formatHTML {
+	if err != nil || f.page.path == "" && a.format != formatHTML {
 		return err
 	}
 
@@ -152,8 +137,8 @@ func (f *simulateFlags) write(ctx context.Context, a *app, result *explore.Forec
 	if err != nil {
 		return err
 	}
-	if f.output != "" {
-		return a.writeFile(f.output, page)
+	if f.page.path != "" {
+		return a.writeFile(f.page.path, page)
 	}
 	_, err = a.stdout.Write(page)
 	return err

@@ -45,6 +45,8 @@ import (
 type Options struct {
 	// Seed orders the deadlines that fall in one instant.
 	Seed int64
+	// Epoch is the time at which a virtual clock starts. The default is now.
+	Epoch time.Time
 	// Allow lists what the tree may reach outside itself. Each is HOST:PORT, or the path of a Unix socket.
 	Allow []string
 	// Serves says which names lead to a command's Door. No other name is found, unless it is allowed or in /etc/hosts.

@@ -3,6 +3,7 @@
 package clock
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"syscall"
@@ -258,7 +259,7 @@ func newTracer(o Options, interrupted func() error) (*tracer, error) {
 	t := &tracer{
 		options: o, traps: trapTable(), patch: patch, interrupted: interrupted, began: time.Now(), ownCPU: ownCPU(),
 		// On a whole second, a program that counts seconds does the same in every run.
-		epoch:     time.Now().Round(time.Second),
+		epoch:     cmp.Or(o.Epoch, time.Now()).Round(time.Second),
 		deadlines: map[*deadline]bool{}, processes: map[int]*process{}, threads: map[int]*thread{}, early: map[int]unix.WaitStatus{},
 		timerfds: map[string]*timer{},
 	}

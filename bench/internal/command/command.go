@@ -33,6 +33,8 @@ type Program struct {
 	// Patience is how long it may work with no call to the provider. 0 is [DefaultPatience].
 	Patience time.Duration
 	RealTime bool
+
+	epoch time.Time // the virtual clock's first time, if that is not now
 }
 
 // DefaultPatience is enough to load a large framework, and too little to wait for a loop that spins.
@@ -70,6 +72,7 @@ func (p Program) runWith(ctx context.Context, load *outcome.Load, options provid
 	}
 	defer remove()
 	options.Recordings, options.Record, options.NamesAgents, options.DrawsRaces = load.Recordings, true, true, true
+	options.KeepsText = options.KeepsText || load.KeepsText
 	r := &run{Program: p, load: load, options: options, workflows: make([]outcome.Workflow, len(load.Arrivals)), refused: map[string]int{}}
 	if err := r.prepareDoors(folder); err != nil {
 		return nil, err
@@ -81,7 +84,7 @@ func (p Program) runWith(ctx context.Context, load *outcome.Load, options provid
 	}
 	dog := watchdog{run: r}
 	var runErr error
-	report, err := onClock(ctx, clock.Options{Seed: outcome.SeedOf(load.Scenario), Allow: p.Allow, Serves: r.isProvider, Watch: dog.look},
+	report, err := onClock(ctx, clock.Options{Seed: outcome.SeedOf(load.Scenario), Epoch: p.epoch, Allow: p.Allow, Serves: r.isProvider, Watch: dog.look},
 		func(ctx context.Context, tree clock.Tree) { runErr = r.drive(ctx, tree) })
 	for name, count := range report.Refused {
 		r.refused[name] += count

@@ -77,6 +77,7 @@ func makeFolder() (path string, remove func(), err error) {
 var withheld = []string{
 	"HTTP_PROXY", "ALL_PROXY", "FLOWBENCH_ARRIVAL",
 	samples.PairedVariable, samples.ReadLoadVariable, samples.WriteLoadVariable, samples.OwnRecordingsVariable,
+	samples.StoryVariable, samples.StoryWorkflowVariable,
 }
 
 // merge returns each variable once, with its last value.

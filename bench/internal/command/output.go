@@ -3,6 +3,7 @@ package command
 import (
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,12 +19,17 @@ type output struct {
 	first     time.Time
 	line      []byte // the start of the one that is being printed
 	valueLine string // the last
+	// These are kept only if asked for: its start, and a checksum of the rest.
+	keepsText bool
+	start     []byte
+	rest      uint32
 }
 
 const (
 	tailBytes, tailLines = 2000, 20
 	valuePrefix          = "flowbench-value:"
 	longestValueLine     = 100
+	mostKept             = 1 << 20
 )
 
 func (o *output) Write(data []byte) (int, error) {
@@ -40,6 +46,10 @@ func (o standardOutput) Write(data []byte) (int, error) {
 	o.mu.Lock()
 	if o.first.IsZero() && len(data) > 0 {
 		o.first = time.Now()
+	}
+	if o.keepsText {
+		kept := min(len(data), mostKept-len(o.start))
+		o.start, o.rest = append(o.start, data[:kept]...), crc32.Update(o.rest, crc32.IEEETable, data[kept:])
 	}
 	for line := range bytes.Lines(data) {
 		o.line = append(o.line, line[:min(len(line), longestValueLine-len(o.line))]...)
@@ -67,6 +77,12 @@ func (o *output) firstTime() time.Time {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.first
+}
+
+func (o *output) printed() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return fmt.Sprintf("%s\n%x", o.start, o.rest)
 }
 
 func (o *output) value() (value int64, isKnown bool, err error) {

@@ -29,6 +29,7 @@ type Result struct {
 	FirstOutputP95 time.Duration `json:"first_output_p95_ns,omitempty"`
 	CPU            time.Duration `json:"cpu_ns"`
 	Agents         []Agent       `json:"agents"`
+	*samples.Breakdown
 	// Failure is that of the first workflow that failed, with the end of its output.
 	Failure    string   `json:"failure,omitempty"`
 	Warnings   []string `json:"warnings"`
@@ -61,6 +62,7 @@ func NewResult(record *outcome.Record, load *outcome.Load, took time.Duration) *
 		Calls: f.Attempts, RefusedCalls: f.Refused, AbandonedCalls: f.Abandoned, FirstOutputP95: f.FirstOutput,
 		record: record, load: load, details: record.Details(load.File), took: took,
 	}
+	r.Breakdown = r.details.Breakdown
 	r.Warnings = append([]string{}, r.details.Warnings...)
 	if record.Command.RealTime != "" {
 		r.Clock = "real"
@@ -103,6 +105,7 @@ func (r *Result) Write(d *doc.Doc) {
 	workflows := doc.NewTable(doc.Figure.Columns("workflows", "failed", "p50", "p95", "p95 first output", "refused", "abandoned", "CPU time"))
 	workflows.Add(fmt.Sprint(r.Latency.Workflows), fmt.Sprint(r.Failed), p50, p95, firstOutput, fmt.Sprint(r.RefusedCalls), fmt.Sprint(r.AbandonedCalls), doc.Time(r.CPU))
 	d.Table(workflows)
+	outcome.WriteParts(d, r.Breakdown, r.Certainty)
 	if r.Failure != "" && r.record.Check() == nil { // or the error says it
 		lead, output, _ := strings.Cut(r.Failure, "\n")
 		d.Say(lead)
@@ -119,6 +122,17 @@ func (r *Result) Write(d *doc.Doc) {
 		notes = append(notes, outcome.NoValueLine)
 	}
 	d.Lines(notes...)
+}
+
+// WritePage adds a workflow's timeline and transcript. The run must have kept its text.
+func (r *Result) WritePage(d *doc.Doc) {
+	story := r.record.Story(r.load.StoryWorkflow())
+	r.Write(d)
+	d.Warn(r.Warnings...)
+	story.WriteTimeline(d)
+	d.Subtitle("Findings")
+	d.Say("Each finding is tested by more runs, and this is one. flowbench ablate makes them, and takes the same arguments.")
+	story.WriteTranscript(d, "Transcript")
 }
 
 // Bench returns the run in Go's benchmark format, as bench/program prints it.

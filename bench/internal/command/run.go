@@ -158,7 +158,7 @@ func (r *run) feed(ctx context.Context) error {
 		}
 		r.workflows[n].Arrived = first.Add(at).Sub(r.began)
 		r.noteMilestone(n, true)
-		out := &output{}
+		out := &output{keepsText: r.options.KeepsText}
 		job, err := r.start(n, r.Args, out)
 		if err != nil {
 			return err
@@ -180,7 +180,7 @@ func (r *run) feed(ctx context.Context) error {
 
 func (r *run) end(n int, job *clock.Job, out *output) error {
 	w := &r.workflows[n]
-	w.Ended, w.Err, w.Output = time.Since(r.began), job.Err(), out.end()
+	w.Ended, w.Err, w.Output, w.Printed = time.Since(r.began), job.Err(), out.end(), out.printed()
 	r.noteMilestone(n, false)
 	if first := out.firstTime(); !first.IsZero() {
 		w.FirstOutput = new(first.Sub(r.began))

@@ -11,10 +11,15 @@ import (
 )
 
 // A Doc is a list of blocks. The zero value is an empty document.
-type Doc struct{ blocks []block }
+type Doc struct {
+	// ShowsPrompts lets [Doc.Quote] and [Doc.Fold] add the text of a user's prompts, which is private.
+	ShowsPrompts bool
+
+	blocks []block
+}
 
 // A block is a part of a document that stands by itself. It is a heading, a paragraph,
-// a listing, a tableSet or a gallery.
+// a listing, a fold, a tableSet, a gallery or a timeline.
 type block interface {
 	writeText(w *textWriter)
 	writeMarkdown(w *textWriter)
@@ -33,6 +38,12 @@ type paragraph struct {
 }
 
 type listing []string
+
+// A fold is a listing that a page shows only when its summary is opened.
+type fold struct {
+	summary string
+	listing
+}
 
 // A tableSet is tables that are lined up with each other.
 type tableSet []Table
@@ -73,6 +84,20 @@ func (d *Doc) addParagraph(p paragraph) {
 func (d *Doc) Code(lines ...string) {
 	if len(lines) > 0 {
 		d.blocks = append(d.blocks, listing(lines))
+	}
+}
+
+// Quote is [Doc.Code] for lines that have the text of prompts.
+func (d *Doc) Quote(lines ...string) {
+	if d.ShowsPrompts {
+		d.Code(lines...)
+	}
+}
+
+// Fold is [Doc.Quote] for many lines, below one that sums them up.
+func (d *Doc) Fold(summary string, lines ...string) {
+	if d.ShowsPrompts {
+		d.blocks = append(d.blocks, fold{summary, lines})
 	}
 }
 

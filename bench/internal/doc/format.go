@@ -103,6 +103,15 @@ func Count[T int | int64](n T, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
+// Thousands writes a number that is not negative as a whole one, as in "9,400".
+func Thousands[T int64 | float64](n T) string {
+	digits := Decimal(float64(n), 0)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
 // Known returns the figure, or says that there is none to give.
 func Known[T any](known bool, figure T) string {
 	if !known {

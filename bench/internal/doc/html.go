@@ -72,6 +72,12 @@ func (l listing) writeHTML(w *htmlWriter) {
 	w.WriteString("</pre>\n")
 }
 
+func (f fold) writeHTML(w *htmlWriter) {
+	fmt.Fprintf(w, "<details><summary>%s</summary>\n", escapeHTML(f.summary))
+	f.listing.writeHTML(w)
+	w.WriteString("</details>\n")
+}
+
 // cellClasses are the style sheet's classes for the kinds of column.
 var cellClasses = map[Kind]string{Figure: ` class="figure"`, Remark: ` class="remark"`}
 

@@ -40,6 +40,11 @@ func (l listing) writeMarkdown(w *textWriter) {
 	l.writeText(w)
 }
 
+func (f fold) writeMarkdown(w *textWriter) {
+	paragraph{sentences: []string{f.summary}}.writeMarkdown(w)
+	f.listing.writeMarkdown(w)
+}
+
 func (Gallery) writeMarkdown(*textWriter) {}
 
 func (set tableSet) writeMarkdown(w *textWriter) {

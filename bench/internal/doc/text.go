@@ -90,6 +90,11 @@ func (l listing) writeText(w *textWriter) {
 	}
 }
 
+func (f fold) writeText(w *textWriter) {
+	paragraph{sentences: []string{f.summary}}.writeText(w)
+	f.listing.writeText(w)
+}
+
 func (Gallery) writeText(*textWriter) {}
 
 func (set tableSet) writeText(w *textWriter) {

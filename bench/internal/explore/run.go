@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -46,6 +47,8 @@ type taskResult struct {
 	Value    int64          `json:"value"`
 	Cost     ledger.Money   `json:"cost_nanousd"`
 	Critical bool           `json:"critical"`
+
+	span *doc.Span // from its first attempt's start to its last one's end; nil if none started
 }
 
 // add is given the attempts in order, so that the last one's outcome stays.
@@ -57,6 +60,8 @@ func (t *taskResult) add(e *ledger.Entry) {
 	t.Cost += e.Cost
 	if !e.Unstarted {
 		t.Attempts++
+		t.span = cmp.Or(t.span, &doc.Span{Name: e.Task, From: e.Start})
+		t.span.To = max(t.span.To, e.End)
 	}
 }
 
@@ -166,6 +171,22 @@ func (r *Run) Write(d *doc.Doc) {
 	if r.By != nil {
 		r.By.write(d)
 	}
+}
+
+// WritePage adds the tasks' timeline.
+func (r *Run) WritePage(d *doc.Doc) {
+	r.Write(d)
+	d.Warn(r.Warnings...)
+	timeline := doc.Timeline{Title: "The run took " + doc.Time(r.Wall)}
+	for _, task := range r.Tasks {
+		if task.span != nil {
+			task.span.Critical = task.Critical
+			timeline.Spans = append(timeline.Spans, *task.span)
+		}
+	}
+	slices.SortStableFunc(timeline.Spans, func(a, b doc.Span) int { return cmp.Compare(a.From, b.From) })
+	d.Subtitle("Timeline")
+	d.Timelines(timeline)
 }
 
 func (r *Run) latencyTable() doc.Table {

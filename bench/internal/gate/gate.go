@@ -9,7 +9,7 @@
 //  3. Take pairs of samples (sampler.go), most for the benchmarks that look worst, until each is decided (pairs.go).
 //     After every pair, [verdict.Policy.Judge] turns the benchmark's samples into its rows.
 //  4. Put the rows in a [verdict.Report], which concludes "Passed", "Failed" or "Cannot tell" (gate.go).
-//  5. Profile what regressed (profile.go), and name the functions that grew (causes.go).
+//  5. Profile what regressed (profile.go), and name the functions that grew (causes.go). Have a program tell its story (story.go).
 //
 // The benchmark of a user's program takes the same steps, with a seed for each pair and one scenario for both sides (program.go).
 // The gate passes those to the test binary in the environment variables of samples/program.go. [gotool.Binary] runs it,
@@ -45,6 +45,7 @@ type Options struct {
 	Benchtime time.Duration // about how long one sample runs for
 	Timeout   time.Duration // for one process
 	NoProfile bool          // the regressions are not profiled
+	Stories   bool          // each program is run once more, for its timeline and its transcript
 	Progress  func(done, total int)
 	Warn      func(string)
 
@@ -168,7 +169,10 @@ func (g *gateRun) run(ctx context.Context) error {
 	if err := g.takePairs(ctx, g.comparisons, deadline); err != nil {
 		return err
 	}
-	if err := g.conclude(ctx); err != nil || g.NoProfile {
+	if err := g.conclude(ctx); err != nil {
+		return err
+	}
+	if err := g.tellStories(ctx); err != nil || g.NoProfile {
 		return err
 	}
 	return g.explain(ctx)

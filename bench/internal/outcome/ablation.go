@@ -133,7 +133,15 @@ func AblateProgram(whole *Record, without []*Record) *ProgramAblation {
 func (a *ProgramAblation) Write(d *doc.Doc) {
 	d.Table(a.Table(a.Scope, a.Agents))
 	d.Table(a.workflowTable())
-	conclusions := a.Conclusions(a.Scope)
+	judged := a.Ablation
+	judged.Unfinished = nil
+	conclusions := judged.Conclusions(a.Scope)
+	if len(a.Unfinished) > 0 {
+		if len(a.Judged(NoValue))+len(a.Judged(Unvalued)) == 0 {
+			conclusions = nil // it would speak of every agent
+		}
+		conclusions = append(conclusions, "There is no verdict on "+doc.List(a.Unfinished, ", ")+": with its reply made up, the program does not end.")
+	}
 	if !a.Valued {
 		conclusions = append(conclusions, NoValueLine)
 	} else if len(a.Judged(Unvalued)) > 0 {

@@ -23,6 +23,8 @@ type Load struct {
 	Hash       string
 	// Transcribed is the workflow whose transcript is printed, if any.
 	Transcribed *int
+	// KeepsText has a run keep its prompts, replies and output, for a [Story].
+	KeepsText bool
 }
 
 // ReadLoad reads the file. If that need have no arrivals and has none, there is one.
@@ -31,7 +33,7 @@ func ReadLoad(file string, needsArrivals bool) (*Load, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Load{File: file, Scenario: scenario, Arrivals: []time.Duration{0}}
+	l := &Load{File: file, Scenario: scenario, Arrivals: []time.Duration{0}, KeepsText: os.Getenv(samples.StoryVariable) != ""}
 	if l.Recordings, err = recording.Load(scenario); err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
@@ -59,6 +61,20 @@ func ReadLoad(file string, needsArrivals bool) (*Load, error) {
 		l.Transcribed = &n
 	}
 	return l, nil
+}
+
+// StoryWorkflow returns the number of the workflow that a page should tell of, or -1 to leave that open.
+func (l *Load) StoryWorkflow() int { return *cmp.Or(l.Transcribed, new(-1)) }
+
+// Files returns those that the load was read from.
+func (l *Load) Files() []string {
+	files := []string{l.File}
+	if l.Recordings != nil {
+		for _, file := range l.Recordings.Files {
+			files = append(files, file.Path)
+		}
+	}
+	return files
 }
 
 // UnderGate reports whether the gate is running the program.

@@ -46,6 +46,8 @@ type Command struct {
 	Paced time.Duration
 	// Processes counts those that workflows started, and that had not ended when the run did.
 	Processes int
+	// Files has the end of each that an experiment wrote in the current folder, by its name.
+	Files map[string]string
 }
 
 // A Workflow is what became of one arrival.
@@ -57,6 +59,8 @@ type Workflow struct {
 	// These are a command's. Unvalued says that it printed no value, and Output is the end of what it printed.
 	Unvalued bool
 	Output   string
+	// Printed is all of its standard output, if the run keeps text. What is past the first megabyte is there as a checksum.
+	Printed string
 }
 
 // Failure says why a workflow failed, and quotes the end of its output.
@@ -180,7 +184,7 @@ func (r *Record) Summary() string {
 
 // Details returns what the gate and people need to know beside the figures. file is the scenario's.
 func (r *Record) Details(file string) samples.Details {
-	return samples.Details{Callers: r.callers(), Warnings: r.warnings(), Basis: r.basis(file)}
+	return samples.Details{Callers: r.callers(), Warnings: r.warnings(), Basis: r.basis(file), Breakdown: r.Breakdown()}
 }
 
 // Check returns an error for a run that measured nothing.
@@ -210,6 +214,12 @@ func (r *Record) Check() error {
 		return fmt.Errorf("the provider could answer none of the calls; the first: %s", unsupported[0].Problem)
 	}
 	return nil
+}
+
+// workflowAtP95 returns the number of the one whose latency that is, or -1 if none succeeded.
+func (r *Record) workflowAtP95() int {
+	latency := r.Figures().Latency
+	return slices.IndexFunc(r.Workflows, func(w Workflow) bool { return w.Err == nil && w.latency() == latency.P95 })
 }
 
 // FirstFailure returns the first workflow that failed and why, or a nil error.

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
-	"sort"
 	"strconv"
 	"time"
 
@@ -42,7 +40,7 @@ func (r *Record) Scenarios(name string) (scenarios []*fixtures.Scenario, warning
 	}
 	replay := newReplay(r)
 	scenarios = append(scenarios, replay.whole(name))
-	if n := slices.IndexFunc(r.Workflows, func(w Workflow) bool { return w.Err == nil && w.latency() == f.Latency.P95 }); n >= 0 {
+	if n := r.workflowAtP95(); n >= 0 {
 		scenarios = append(scenarios, replay.one(name+".p95", n))
 	}
 	return scenarios, warnings, nil
@@ -61,15 +59,14 @@ const resultName = "result"
 // A replay is a run as the tasks of a scenario: each workflow's calls, and what each waited for.
 type replay struct {
 	*Record
-	steps   [][]*step // by workflow; the last of each is its result
+	steps   [][]*Step // by workflow; the last of each is its result
 	retries int
 	rates   ledger.Rates // the scenario's, and the well-known models' that the run used
 }
 
 // newReplay leaves out the calls of no workflow.
 func newReplay(record *Record) *replay {
-	r := &replay{Record: record, steps: make([][]*step, len(record.Workflows)), retries: leastRetries}
-	byWorkflow := make([][]provider.Call, len(record.Workflows))
+	r := &replay{Record: record, steps: record.Steps(), retries: leastRetries}
 	card := r.Scenario.RateCard()
 	r.rates = ledger.Rates{Models: card.Models, Tiers: card.Tiers, Per1KTokens: card.Per1KTokens}
 	for _, call := range r.Calls {
@@ -77,13 +74,9 @@ func newReplay(record *Record) *replay {
 			known, _ := prices.FindKnown(cmp.Or(r.Scenario.Models[call.Model].Like, call.Model))
 			r.rates.Models[call.Model], r.rates.Tiers[call.Model] = known.Rates, known.Tiers
 		}
-		if call.Arrival >= 0 && !call.Free {
-			byWorkflow[call.Arrival] = append(byWorkflow[call.Arrival], call)
-		}
 	}
-	for n, w := range r.Workflows {
-		r.steps[n] = order(foldRetries(byWorkflow[n]), w)
-		for _, s := range r.steps[n] {
+	for _, steps := range r.steps {
+		for _, s := range steps {
 			r.retries = max(r.retries, s.retries)
 		}
 	}
@@ -107,7 +100,7 @@ func (r *replay) one(name string, n int) *fixtures.Scenario {
 	s.Models = nil
 	s.Tasks = r.tasks(n, "")
 	for i, step := range r.steps[n] {
-		s.Tasks[i].Wait += step.Sent - step.began
+		s.Tasks[i].Wait += step.Sent - step.Began
 		s.Tasks[i].Retries = 0
 		s.Tasks[i].Backoff = 0
 	}
@@ -139,8 +132,8 @@ func (r *replay) tasks(n int, workflow string) []fixtures.Task {
 	names := nameSteps(steps, workflow)
 	var tasks []fixtures.Task
 	for _, s := range steps {
-		task := fixtures.Task{Name: names[s], Agent: s.agent(), Workflow: workflow, Wait: s.wait, Delay: fixtures.Fixed(s.Ended - s.Sent)}
-		for _, earlier := range s.after {
+		task := fixtures.Task{Name: names[s], Agent: s.agent(), Workflow: workflow, Wait: s.Wait, Delay: fixtures.Fixed(s.Ended - s.Sent)}
+		for _, earlier := range s.After {
 			task.After = append(task.After, names[earlier])
 		}
 		if s.Model != "" {
@@ -172,12 +165,12 @@ func (r *replay) setUsage(task *fixtures.Task, call *provider.Call) {
 }
 
 // nameSteps numbers each agent's steps. The number comes last, so no two names are the same.
-func nameSteps(steps []*step, workflow string) map[*step]string {
+func nameSteps(steps []*Step, workflow string) map[*Step]string {
 	prefix := ""
 	if workflow != "" {
 		prefix = workflow + "/"
 	}
-	names := map[*step]string{}
+	names := map[*Step]string{}
 	counts := map[string]int{}
 	for _, s := range steps {
 		name := cmp.Or(s.Tool, s.agent())
@@ -185,86 +178,4 @@ func nameSteps(steps []*step, workflow string) map[*step]string {
 		names[s] = fmt.Sprintf("%s%s-%d", prefix, name, counts[name])
 	}
 	return names
-}
-
-// A step is a call that was answered, with the tries that came before it, or a use of a tool.
-type step struct {
-	provider.Call
-	began   time.Duration // when the first try was sent
-	retries int
-
-	after []*step
-	wait  time.Duration // from the end of the last of those, or from the arrival
-}
-
-func (s *step) agent() string { return cmp.Or(s.Agent, s.Tool, s.Model, resultName) }
-
-// foldRetries makes steps of one workflow's calls. Refusals and errors are not kept, as the
-// scenario has the provider's limits, and a simulation meets them again unless they are changed.
-func foldRetries(calls []provider.Call) []*step {
-	var steps []*step
-	unanswered := map[uint64][]*step{} // by the request's digest
-	for _, call := range calls {
-		s := &step{Call: call, began: call.Sent}
-		waiting := unanswered[call.Digest]
-		if at := slices.IndexFunc(waiting, func(try *step) bool { return try.Ended <= call.Sent }); at >= 0 {
-			s.began = waiting[at].began
-			s.retries = waiting[at].retries + 1
-			unanswered[call.Digest] = slices.Delete(waiting, at, at+1)
-		}
-		switch {
-		case call.Problem != "":
-		case call.Tool != "" || call.Status == http.StatusOK:
-			steps = append(steps, s)
-		default:
-			unanswered[call.Digest] = append(unanswered[call.Digest], s)
-		}
-	}
-	return steps
-}
-
-// order says what each step waited for, and appends the workflow's result.
-//
-// In virtual time a step starts in the very instant at which the one that set it off ends, so it
-// comes after the last to have ended. Those that set nothing off are branches of a join, which
-// is taken to be the next step of another agent.
-func order(steps []*step, w Workflow) []*step {
-	slices.SortStableFunc(steps, func(a, b *step) int { return cmp.Compare(a.began, b.began) })
-	byEnd := slices.SortedStableFunc(slices.Values(steps), func(a, b *step) int { return cmp.Compare(a.Ended, b.Ended) })
-	result := &step{Call: provider.Call{Sent: w.Ended, Ended: w.Ended}, began: w.Ended}
-	steps = append(steps, result)
-
-	followed := map[*step]bool{}
-	for _, s := range steps {
-		s.wait = s.began - w.Arrived
-		ended := sort.Search(len(byEnd), func(i int) bool { return byEnd[i].Ended > s.began })
-		if ended > 0 && byEnd[ended-1] != s {
-			last := byEnd[ended-1]
-			s.after = []*step{last}
-			s.wait = s.began - last.Ended
-			followed[last] = true
-		}
-	}
-	for _, branch := range byEnd {
-		if !followed[branch] {
-			join(branch, steps)
-		}
-	}
-	return steps
-}
-
-// join has the first steps of another agent that began after the branch wait for it too.
-func join(branch *step, steps []*step) {
-	isLater := func(s *step) bool {
-		return s.began >= branch.Ended && s.began > branch.began && s.agent() != branch.agent()
-	}
-	first := slices.IndexFunc(steps, isLater)
-	if first < 0 { // it outlasted its workflow
-		return
-	}
-	for _, s := range steps[first:] {
-		if s.began == steps[first].began && isLater(s) {
-			s.after = append(s.after, branch)
-		}
-	}
 }

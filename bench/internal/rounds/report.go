@@ -170,11 +170,19 @@ func writeProgram(d *doc.Doc, group Group) {
 		_, priced := r.Medians[samples.Cost]
 		for _, c := range r.Raw.Callers {
 			callers.Add(
-				cmp.Or(c.Agent, "(no label)"), c.Model, strconv.FormatInt(c.Answered, 10), strconv.FormatInt(c.Input, 10),
+				outcome.AgentName(c.Agent), c.Model, strconv.FormatInt(c.Answered, 10), strconv.FormatInt(c.Input, 10),
 				doc.Percent(float64(c.Cached)/float64(max(1, c.Input)), 0), strconv.FormatInt(c.Output, 10),
 				doc.Known(priced, outcome.FormatCost(c.Cost, r.Certainty)),
 			)
 		}
 	}
 	d.Table(callers)
+	for _, r := range group.Results {
+		certainty := r.Certainty
+		_, priced := r.Medians[samples.Cost]
+		certainty.Unknown = !priced
+		if !r.Raw.Ablated {
+			outcome.WriteParts(d, r.Raw.Breakdown, certainty)
+		}
+	}
 }

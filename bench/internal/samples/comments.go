@@ -18,6 +18,7 @@ const (
 	skippedPrefix  = "# skipped "  // the reason
 	warningPrefix  = "# warning "  // the warning
 	basisPrefix    = "# basis "    // JSON
+	partsPrefix    = "# parts "    // JSON
 	callerPrefix   = "# calls "    // a callerFormat
 
 	callerFormat = "agent=%q model=%q answered=%d refused=%d input=%d cached=%d output=%d nanousd=%d start-ns=%d took-ns=%d" +
@@ -83,6 +84,10 @@ func (d Details) Comments(benchmark string) string {
 		basis, _ := json.Marshal(d.Basis) // strings and finite numbers always marshal
 		text.WriteString(comment(basisPrefix, benchmark, string(basis)))
 	}
+	if d.Breakdown != nil {
+		breakdown, _ := json.Marshal(d.Breakdown) // as above
+		text.WriteString(comment(partsPrefix, benchmark, string(breakdown)))
+	}
 	for _, warning := range d.Warnings {
 		text.WriteString(comment(warningPrefix, benchmark, doc.Message(warning)))
 	}
@@ -96,9 +101,9 @@ func parseCaller(text string) (c Caller, ok bool) {
 	return c, fields >= leastCallerFields
 }
 
-// parseBasis returns nil for one that is damaged, as for none: nothing is then known of it.
-func parseBasis(text string) *Basis {
-	var b Basis
+// parseJSON returns nil for one that is damaged, as for none: nothing is then known of it.
+func parseJSON[T Basis | Breakdown](text string) *T {
+	var b T
 	if json.Unmarshal([]byte(text), &b) != nil {
 		return nil
 	}
@@ -128,7 +133,9 @@ func (c Comments) Read(line string, set *Set) {
 		set.Skipped[benchmark] = rest
 	case !hasRest || said == nil || !said.Program: // only a program has details
 	case prefix == basisPrefix:
-		said.Basis = parseBasis(rest)
+		said.Basis = parseJSON[Basis](rest)
+	case prefix == partsPrefix:
+		said.Breakdown = parseJSON[Breakdown](rest)
 	case prefix == warningPrefix:
 		said.Warnings = append(said.Warnings, rest)
 	case prefix == callerPrefix:

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowbench/flowbench/fixtures/provider"
 	"github.com/flowbench/flowbench/ledger"
 )
 
@@ -26,6 +27,10 @@ const (
 	ReadLoadVariable  = "FLOWBENCH_READ_LOAD"
 	// OwnRecordingsVariable has a request get the benchmark's own recording in place of that file's, if its text is nearer to that.
 	OwnRecordingsVariable = "FLOWBENCH_OWN_RECORDINGS"
+	// StoryVariable names a file to which the benchmark writes an outcome.Story, which has the text of prompts.
+	// StoryWorkflowVariable is the number of the workflow to tell of. The default is the one at the p95.
+	StoryVariable         = "FLOWBENCH_STORY"
+	StoryWorkflowVariable = "FLOWBENCH_STORY_WORKFLOW"
 )
 
 // DummyKey is what a user's program gets in place of a provider's key.
@@ -73,7 +78,32 @@ func (w Workload) Seeded(unit string) bool {
 type Details struct {
 	Callers  []Caller
 	Warnings []string
-	Basis    *Basis // nil if the benchmark did not give one
+	// Each of these is nil if the benchmark did not give it.
+	Basis     *Basis
+	Breakdown *Breakdown
+}
+
+// A Breakdown says where a run's money and time went. Its figures are sums over the workflows.
+type Breakdown struct {
+	Workflows int `json:"workflows"`
+	// Parts add up to the bill.
+	Parts []Part `json:"parts"`
+	// Path adds up to the latencies of the workflows that succeeded.
+	Path []PathShare `json:"critical_path"`
+}
+
+// A Part is one agent's.
+type Part struct {
+	Agent string `json:"agent"`
+	provider.Part
+}
+
+// A PathShare is what one agent adds to the workflows' critical paths. With no calls, it is the program's own waits.
+type PathShare struct {
+	Agent string        `json:"agent"`
+	Tool  string        `json:"tool,omitempty"`
+	Calls int64         `json:"calls"`
+	Took  time.Duration `json:"took_ns"`
 }
 
 // A Caller is what one agent asked of one model, in one run of a program.

@@ -27,6 +27,16 @@ func withOldNames(old, current *samples.Benchmark) *samples.Benchmark {
 	for i, group := range basis.Calls {
 		basis.Calls[i].Agent = cmp.Or(oldNames[group.Agent], group.Agent)
 	}
+	if current.Breakdown != nil {
+		b := samples.Breakdown{Workflows: current.Breakdown.Workflows, Parts: slices.Clone(current.Breakdown.Parts), Path: slices.Clone(current.Breakdown.Path)}
+		for i, part := range b.Parts {
+			b.Parts[i].Agent = cmp.Or(oldNames[part.Agent], part.Agent)
+		}
+		for i, share := range b.Path {
+			b.Path[i].Agent = cmp.Or(oldNames[share.Agent], share.Agent)
+		}
+		renamed.Breakdown = &b
+	}
 	return &renamed
 }
 

@@ -77,12 +77,7 @@ func (m Match) changedCallers(threshold float64) []*callerChange {
 func (m Match) callers() []*callerChange {
 	var callers []*callerChange
 	find := func(c samples.Caller) *callerChange {
-		at := slices.IndexFunc(callers, func(known *callerChange) bool { return known.Agent == c.Agent && known.Model == c.Model })
-		if at < 0 {
-			at = len(callers)
-			callers = append(callers, &callerChange{Agent: c.Agent, Model: c.Model})
-		}
-		return callers[at]
+		return findOrAdd(&callers, callerChange{Agent: c.Agent, Model: c.Model}, func(known *callerChange) bool { return known.Agent == c.Agent && known.Model == c.Model })
 	}
 	pairs := m.pairsOrWhole()
 	for _, pair := range pairs {
@@ -148,7 +143,7 @@ func (v View) writePrograms(d *doc.Doc) {
 	written := map[string]bool{}
 	for _, row := range v.Failing() {
 		name := v.name(row)
-		if row.Callers == nil || written[name] || !v.All && len(written) == mostRows {
+		if !row.isExplained() || written[name] || !v.All && len(written) == mostRows {
 			continue
 		}
 		written[name] = true
@@ -156,10 +151,18 @@ func (v View) writePrograms(d *doc.Doc) {
 		for _, caller := range row.Callers {
 			lines = append(lines, caller.String())
 		}
-		d.Say(name + ": " + v.describeHeadlines(row) + ". These calls changed:")
+		sentence := name + ": " + v.describeHeadlines(row) + "."
+		if lines != nil {
+			sentence += " These calls changed:"
+		}
+		d.Say(sentence)
 		d.Code(lines...)
+		v.writeReasons(d, row)
 	}
 }
+
+// isExplained reports whether the row is a program's, whose calls say why it has regressed.
+func (row *Row) isExplained() bool { return len(row.Callers)+len(row.Reasons) > 0 }
 
 // describeHeadlines gives the cost and the p95 of the row's program, after the row itself if neither has regressed.
 func (v View) describeHeadlines(worst *Row) string {

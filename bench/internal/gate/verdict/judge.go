@@ -58,6 +58,7 @@ func (p Policy) Judge(m Match, look Look) []*Row {
 		}
 		if row.seeded && row.Verdict == Regressed {
 			row.Callers = m.changedCallers(p.Threshold)
+			row.Reasons = m.reasons(p.Threshold)
 		}
 	}
 	return rows

@@ -32,6 +32,7 @@ type Report struct {
 	Accept    string `json:"accept,omitempty"`
 
 	withNewSide []Match
+	stories     []stories
 }
 
 // Remark adds a sentence that is shown under the rows, unless it is there already.

@@ -15,7 +15,7 @@
 // with the benchmark's result, which package logs reads into a [samples.Benchmark]. The totals, such as calls, cost
 // and latency, are its metrics. Cost and calls are exact for one seed, but the gate gives each pair
 // another seed, so step 2 judges them as measured ([Match.adaptToProgram]). Its Basis feeds step 3, and its Callers
-// say whose calls changed (callers.go).
+// say whose calls changed (callers.go). Its Breakdown says which part of the bill or of the critical path grew (reasons.go).
 //
 // Package cli turns the verdict into the exit code, in printVerdict: 0 for "Passed", 1 for "Failed", 2 for "Cannot tell".
 package verdict
@@ -189,8 +189,9 @@ type Row struct {
 	Remedy  string   `json:"remedy,omitempty"`
 	Ceiling *float64 `json:"ceiling,omitempty"`
 	Causes  []Cause  `json:"causes,omitempty"`
-	// Callers stand in for the causes in a program.
+	// Callers and Reasons stand in for the causes in a program.
 	Callers []*callerChange `json:"callers,omitempty"`
+	Reasons []reason        `json:"reasons,omitempty"`
 
 	Selector  Selector `json:"-"`
 	Threshold float64  `json:"-"` // the smallest change that counts in this row

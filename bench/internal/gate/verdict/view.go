@@ -20,6 +20,8 @@ const mostRows = 10
 type View struct {
 	*Report
 	All bool `json:"-"`
+	// Stories adds each program's timelines and its bill by part.
+	Stories bool `json:"-"`
 }
 
 // Write shows the worst rows, why each fails, what to do about it, and then the outcome.
@@ -40,6 +42,9 @@ func (v View) Write(d *doc.Doc) {
 			d.Say(fmt.Sprintf("%s %s: %s.", v.name(row), row.Unit, joinClauses(row.Reason, row.Remedy)))
 		}
 	}
+	if v.Stories {
+		v.writeStories(d)
+	}
 
 	var remarks []string
 	if slices.ContainsFunc(shown, func(row *Row) bool { return row.simulated }) {
@@ -53,6 +58,13 @@ func (v View) Write(d *doc.Doc) {
 	writeCommand(d, "To measure the worst again:", v.Reproduce)
 	writeCommand(d, "If the change is intended:", v.Accept)
 	d.Say(v.outcome())
+}
+
+// WritePage leads with the outcome, and ends with each program's transcripts.
+func (v View) WritePage(d *doc.Doc) {
+	d.Say(v.outcome())
+	v.Write(d)
+	v.writeTranscripts(d)
 }
 
 // chooseRows shows all of a short report but its unchanged metrics other than the headlines.
@@ -118,7 +130,7 @@ func (v View) writeTable(d *doc.Doc, rows []*Row) {
 // writeFailures says why each row fails. If they are many, it speaks only of the worst for each cause.
 func (v View) writeFailures(d *doc.Doc) {
 	v.writePrograms(d)
-	failing := slices.DeleteFunc(v.Failing(), func(row *Row) bool { return row.Callers != nil })
+	failing := slices.DeleteFunc(v.Failing(), (*Row).isExplained)
 	byCause := map[string][]*Row{}
 	for _, row := range failing {
 		byCause[firstCause(row)] = append(byCause[firstCause(row)], row)
