@@ -15,9 +15,16 @@ import (
 // It looks at the marked run, in which no two replies are alike, as those of a real model are not.
 func (l *lab) findCacheWaste() {
 	const least = 0.05 // of an agent's input
+	var alone []string
 	for _, marked := range stats.GroupBy(answered(l.marked), func(c provider.Call) string { return c.Agent }) {
 		agent := marked[0].Agent
-		if len(marked) < 2 || l.of[agent] == nil || l.isUnread(agent) {
+		if l.of[agent] == nil || l.isUnread(agent) {
+			continue
+		}
+		if first := marked[0]; len(l.steps) == 1 && first.Usage.InputTokens >= first.CacheMinimum {
+			alone = append(alone, agent)
+		}
+		if len(marked) < 2 {
 			continue
 		}
 		layouts := layoutsOf(marked)
@@ -70,6 +77,10 @@ func (l *lab) findCacheWaste() {
 		}
 		l.add(f, mended)
 		l.noteSameQuestion()
+	}
+	if len(alone) > 0 {
+		l.untested("one workflow does not show what the long prompts of "+doc.List(alone, ", ")+
+			" share with another's; give the scenario arrivals, as in {rate: 1/s, count: 5}", CacheBreak, Uncached)
 	}
 }
 

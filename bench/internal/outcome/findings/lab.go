@@ -27,10 +27,12 @@ type lab struct {
 	agents []string                   // in the order of their first calls
 	of     map[string][]provider.Call // by agent
 	steps  [][]*outcome.Step
+	prompts map[provider.Place]uint32
 
 	// control is the whole run once more. A workflow is steady if the two differ in no more than some words.
 	base, control *trace
 	isSteady      map[int]bool
+	isShuffled    bool // some text has its pieces in another order there
 
 	marks
 	others      map[string]*alterations // by agent
@@ -50,6 +52,10 @@ func newLab(whole *outcome.Record, run Runner) *lab {
 	for _, calls := range stats.GroupBy(l.calls, func(c provider.Call) string { return c.Agent }) {
 		l.agents = append(l.agents, calls[0].Agent)
 		l.of[calls[0].Agent] = calls
+	}
+	l.prompts = map[provider.Place]uint32{}
+	for _, c := range l.calls {
+		l.prompts[c.Place()] = c.Prompt
 	}
 	l.base, l.control = traceOf(whole), traceOf(l.runWith())
 	l.findSteady()
@@ -90,6 +96,7 @@ func (l *lab) runWith(mends ...mend) *outcome.Record {
 func (l *lab) runOptions(o provider.Options) (r *outcome.Record) {
 	if l.err == nil {
 		l.report.Experiments++
+		o.Prompts = l.prompts
 		r, l.err = l.run(o)
 	}
 	return r
@@ -212,7 +219,7 @@ func (l *lab) compare(other *trace) *difference {
 			case !l.isSteady[place.Arrival]:
 			case base == nil || now == nil:
 				d.missing[place], d.workflows[place.Arrival], d.steers = true, true, true
-			case t == l.base && !areSame(base, l.control.requests[place], now):
+			case t == l.base && !l.areSame(base, l.control.requests[place], now):
 				d.changed[place], d.workflows[place.Arrival] = true, true
 			}
 		}
@@ -223,7 +230,7 @@ func (l *lab) compare(other *trace) *difference {
 		case n >= len(other.endings) || base.result != other.endings[n].result:
 			d.workflows[n], d.steers = true, true
 			d.failed[n] = n >= len(other.endings) || other.endings[n].result.failed
-		case !areSame(base.texts, l.control.endings[n].texts, other.endings[n].texts):
+		case !l.areSame(base.texts, l.control.endings[n].texts, other.endings[n].texts):
 			d.workflows[n] = true
 		}
 	}
@@ -231,7 +238,7 @@ func (l *lab) compare(other *trace) *difference {
 }
 
 // areSame reports whether other has the words of base, but for those in which control differs from base too.
-func areSame(base, control, other []string) bool {
+func (l *lab) areSame(base, control, other []string) bool {
 	if len(base) != len(other) || len(base) != len(control) {
 		return false
 	}
@@ -243,8 +250,18 @@ func areSame(base, control, other []string) bool {
 		if base[i] == control[i] || len(baseWords) != len(otherWords) || len(baseWords) != len(controlWords) {
 			return false
 		}
+		// Where the order of some pieces is chance, two runs may agree on a place and a third not.
+		own := map[string]bool{}
+		for _, word := range baseWords {
+			own[word] = true
+		}
+		isShuffled := false
+		for w, word := range controlWords {
+			isShuffled = isShuffled || word != baseWords[w] && own[word]
+		}
+		l.isShuffled = l.isShuffled || isShuffled
 		for w, word := range baseWords {
-			if word != otherWords[w] && word == controlWords[w] {
+			if word != otherWords[w] && word == controlWords[w] && !(isShuffled && own[otherWords[w]]) {
 				return false
 			}
 		}

@@ -15,6 +15,7 @@ import (
 func (l *lab) findUnread() {
 	var unread, constant []*claim
 	var acting []string
+	mayBeChance := map[string]bool{}
 	for _, agent := range l.agents {
 		calls := l.of[agent]
 		isRead := slices.ContainsFunc(calls, func(c provider.Call) bool { return l.isRead[c.Place()] })
@@ -32,7 +33,10 @@ func (l *lab) findUnread() {
 		case l.files[agent] != "":
 			l.note(fmt.Sprintf("The reply of %s goes to the file %s, and so counts as read.", agent, l.files[agent]))
 		case !isRead:
-			unread = append(unread, &claim{agent: agent, isRefutedBy: func(d *difference) bool { return len(d.workflows) > 0 }})
+			unread = append(unread, &claim{agent: agent, isRefutedBy: func(d *difference) bool {
+				mayBeChance[agent] = l.isShuffled && !d.steers && len(d.workflows) > 0 && len(d.workflows) <= len(l.steps)/2
+				return len(d.workflows) > 0
+			}})
 		}
 		if l.timesSaid(agent) > 0 {
 			constant = append(constant, &claim{agent: agent, isRefutedBy: func(d *difference) bool { return d.steers }})
@@ -43,6 +47,10 @@ func (l *lab) findUnread() {
 	}
 
 	l.test(unread)
+	if doubted := stats.Filter(l.agents, func(agent string) bool { return mayBeChance[agent] }); len(doubted) > 0 {
+		l.untested("the order of some text is chance, which may be all that changed with the replies of "+doc.List(doubted, ", ")+
+			"; seed the program's random numbers", Unread)
+	}
 	unless := "A reply that goes to a database, a log, a file in another folder or a person would look the same."
 	seen := "later request, output, value or exit code"
 	if l.whole.Command == nil {
