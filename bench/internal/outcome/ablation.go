@@ -133,19 +133,17 @@ func AblateProgram(whole *Record, without []*Record) *ProgramAblation {
 func (a *ProgramAblation) Write(d *doc.Doc) {
 	d.Table(a.Table(a.Scope, a.Agents))
 	d.Table(a.workflowTable())
-	judged := a.Ablation
-	judged.Unfinished = nil
-	conclusions := judged.Conclusions(a.Scope)
-	if len(a.Unfinished) > 0 {
-		if len(a.Judged(NoValue))+len(a.Judged(Unvalued)) == 0 {
-			conclusions = nil // it would speak of every agent
-		}
-		conclusions = append(conclusions, "There is no verdict on "+doc.List(a.Unfinished, ", ")+": with its reply made up, the program does not end.")
+	var conclusions []string
+	switch judged := (Ablation{With: a.With, Agents: a.Agents}); {
+	case !a.Valued:
+		conclusions = []string{NoValueLine}
+	case len(a.Judged(Unvalued)) > 0:
+		conclusions = append(judged.Conclusions(a.Scope), "Every workflow returns the same value; make it depend on what the agents contribute.")
+	case len(a.Judged(NoValue)) > 0 || len(a.Unfinished) == 0: // or it would speak for every agent
+		conclusions = judged.Conclusions(a.Scope)
 	}
-	if !a.Valued {
-		conclusions = append(conclusions, NoValueLine)
-	} else if len(a.Judged(Unvalued)) > 0 {
-		conclusions = append(conclusions, "Every workflow returns the same value; make it depend on what the agents contribute.")
+	if len(a.Unfinished) > 0 {
+		conclusions = append(conclusions, "There is no verdict on "+doc.List(a.Unfinished, ", ")+": with its reply made up, the program does not end.")
 	}
 	d.Say(conclusions...)
 }

@@ -21,7 +21,7 @@ func (l *lab) findCacheWaste() {
 		if l.of[agent] == nil || l.isUnread(agent) {
 			continue
 		}
-		if first := marked[0]; len(l.steps) == 1 && first.Usage.InputTokens >= first.CacheMinimum {
+		if first := marked[0]; len(l.steps) == 1 && totalOf(first.Blocks).Tokens() >= first.CacheMinimum {
 			alone = append(alone, agent)
 		}
 		if len(marked) < 2 {
@@ -242,12 +242,8 @@ func (p *prompt) arrange(l layout, c *provider.Call) {
 	for _, gap := range slices.Backward(gaps[:movable]) {
 		p.moved = append(p.moved, cut(&p.blocks[gap.block], gap.from, gap.to))
 	}
-	var fixed provider.Size
-	for _, b := range p.blocks[:end.block+1] {
-		fixed += b.Size
-	}
 	last := &p.blocks[end.block]
-	p.fixed = max(p.fixed, fixed-sizeOf(last, tail))
+	p.fixed = max(p.fixed, totalOf(p.blocks[:end.block+1])-sizeOf(last, tail))
 	if last.CacheFor <= 0 {
 		last.CacheFor = c.Breakpoint
 	}
@@ -258,6 +254,13 @@ func cut(b *provider.Block, from, to int) provider.Block {
 	part := provider.Block{Role: b.Role, Text: b.Text[from:to], Size: sizeOf(b, to-from)}
 	b.Text, b.Size = b.Text[:from]+b.Text[to:], b.Size-part.Size
 	return part
+}
+
+func totalOf(blocks []provider.Block) (size provider.Size) {
+	for _, b := range blocks {
+		size += b.Size
+	}
+	return size
 }
 
 // sizeOf returns that of so many bytes of a block.

@@ -93,12 +93,13 @@ func (l *lab) isHedge(r repeat, steps []*outcome.Step) bool {
 	return !(winnerIsRead && loserIsRead) && !setsOff(loser) && (winnerIsRead != loserIsRead || setsOff(winner))
 }
 
-// isSample reports whether the two were sent together, and ask for chance in their replies, as for a vote.
+// isSample reports whether the two were sent together, and get or ask for different replies, as for a vote.
 func (r repeat) isSample() bool {
-	return r.again.Began-r.first.Began <= atOnce && slices.ContainsFunc(r.again.Settings, func(s provider.Setting) bool {
+	asksForChance := slices.ContainsFunc(r.again.Settings, func(s provider.Setting) bool {
 		value, _ := strconv.ParseFloat(s.Value, 64)
 		return value > 0 && (s.Key == "temperature" || s.Key == "generationConfig.temperature")
 	})
+	return r.again.Began-r.first.Began <= atOnce && (asksForChance || !r.again.IsInvented && r.again.Answer != r.first.Answer)
 }
 
 // isRetry reports whether the program asks again because of what a reply says: with other replies, it asks more or less often.
