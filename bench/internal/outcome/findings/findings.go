@@ -2,10 +2,10 @@
 //
 // The provider gives every reply, so it can change one and see what follows. [Find] takes these steps:
 //
-//  1. Run the program again as it is. Whatever differs then is noise, such as an ID (lab.go).
+//  1. Run the program again as it is. Whatever differs then is noise, such as an ID (compare.go).
 //  2. Run it with a mark in every reply. Where a mark comes out, that reply is read (marks.go).
 //  3. Suspect what is left, kind by kind (unread.go, duplicate.go, serial.go, cache.go, tools.go). A suspicion
-//     is a claim that something does not depend on an agent's reply. Runs with other replies try to refute it (alter.go).
+//     is a claim that something does not depend on an agent's reply. Runs with other replies try to refute it (claim.go, alter.go).
 //  4. Run the program as if it were mended: the provider makes a call free, answers it sooner, or bills
 //     another prompt. What that run saves is the finding's saving.
 //  5. Run it with all the mends together, since savings overlap.

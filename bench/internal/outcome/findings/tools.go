@@ -31,7 +31,13 @@ func (l *lab) findUnusedTools() {
 			Fix:      "offer a tool only to the calls that may need it.",
 			Unless:   "Other traffic may need it, and a real model may answer otherwise without it.",
 		}
-		l.add(f, l.runWith(f.mend))
+		if l.recordedFor(agent) == nil {
+			f.Unless = "A script has only the calls that its author thought of, so record real traffic before you remove a tool."
+		}
+		// A shorter prompt may cost more, by being too short for the cache.
+		if mended := l.runWith(f.mend); mended == nil || l.savingOf(mended).cost() >= 0 {
+			l.add(f, mended)
+		}
 	}
 	if len(unknown) > 0 {
 		l.untested("the replies of "+doc.List(unknown, ", ")+" are not recorded, and do not show which tools a real model calls; use flowbench record", UnusedTool)

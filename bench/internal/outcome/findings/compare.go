@@ -1,0 +1,173 @@
+package findings
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/fixtures/provider"
+)
+
+// A trace is all that can be seen of what a program does, as texts. Times count only for their order.
+type trace struct {
+	requests map[provider.Place][]string
+	sent     map[provider.Place]time.Duration
+	endings  []ending // by arrival
+}
+
+// An ending is how a workflow ended.
+type ending struct {
+	result result
+	texts  []string
+}
+
+type result struct {
+	value          int64
+	failed, showed bool
+}
+
+// traceOf returns an empty one for nil.
+func traceOf(r *outcome.Record) *trace {
+	t := &trace{requests: map[provider.Place][]string{}, sent: map[provider.Place]time.Duration{}}
+	if r == nil {
+		return t
+	}
+	for _, c := range r.Calls {
+		if c.Dialogue != nil && !c.Refused {
+			t.requests[c.Place()], t.sent[c.Place()] = textsOf(&c), c.Sent
+		}
+	}
+	for _, w := range r.Workflows {
+		t.endings = append(t.endings, ending{result{w.Value, w.Err != nil, w.FirstOutput != nil}, []string{w.Printed, fmt.Sprint(w.Err)}})
+	}
+	return t
+}
+
+// textsOf returns all that a request asks.
+func textsOf(c *provider.Call) []string {
+	texts := []string{fmt.Sprint(c.Model, " ", c.Tool, " ", c.Effort, " ", c.Settings)}
+	for _, b := range c.Blocks {
+		texts = append(texts, b.Text)
+	}
+	return texts
+}
+
+// findSteady leaves no workflow steady if too few are to go by.
+func (l *lab) findSteady() {
+	l.isSteady = map[int]bool{noWorkflow: true}
+	for n := range l.base.endings {
+		l.isSteady[n] = true
+	}
+	d := l.compare(l.control)
+	for n := range d.workflows {
+		delete(l.isSteady, n)
+	}
+	switch unsteady := len(d.workflows); {
+	case unsteady == 0:
+		return
+	case d.workflows[noWorkflow] || 2*unsteady > len(l.base.endings):
+		clear(l.isSteady)
+		l.untested("two runs of one seed differ in their calls, values or output, so a change cannot be laid to a reply; "+
+			"seed the program's random numbers, and print in a fixed order", Unread, Serial)
+	default:
+		l.note(fmt.Sprintf("%s went another way in a second run of one seed, and showed nothing about the replies.", doc.Count(unsteady, "workflow")))
+	}
+	l.note("The savings include that chance.")
+}
+
+// A difference is how the steady workflows of a run differ from those of the whole run.
+type difference struct {
+	altered []string // the agents whose replies were changed
+	// changed has the calls that ask something else, and missing those that only one of the runs has.
+	changed, missing map[provider.Place]bool
+	// detoured has those that now come after a call which the whole run lacks, as when a judge has had a draft revised.
+	detoured map[provider.Place]bool
+	// workflows has those that differ in any way, and failed those of them that now fail.
+	workflows, failed map[int]bool
+	// steers says that the program took another course: other calls, another value or another exit code.
+	steers bool
+}
+
+func (l *lab) compare(other *trace) *difference {
+	d := &difference{changed: map[provider.Place]bool{}, missing: map[provider.Place]bool{}, workflows: map[int]bool{}, failed: map[int]bool{}}
+	d.detoured = l.detoursIn(other)
+	for _, t := range []*trace{l.base, other} {
+		for place := range t.requests {
+			base, now := l.base.requests[place], other.requests[place]
+			switch {
+			case !l.isSteady[place.Arrival]:
+			case base == nil || now == nil:
+				d.missing[place], d.workflows[place.Arrival], d.steers = true, true, true
+			case t == l.base && !l.areSame(base, l.control.requests[place], now):
+				d.changed[place], d.workflows[place.Arrival] = true, true
+			}
+		}
+	}
+	for n, base := range l.base.endings {
+		switch {
+		case !l.isSteady[n]:
+		case n >= len(other.endings) || base.result != other.endings[n].result:
+			d.workflows[n], d.steers = true, true
+			d.failed[n] = n >= len(other.endings) || other.endings[n].result.failed
+		case !l.areSame(base.texts, l.control.endings[n].texts, other.endings[n].texts):
+			d.workflows[n] = true
+		}
+	}
+	return d
+}
+
+func (l *lab) detoursIn(other *trace) map[provider.Place]bool {
+	began := map[int]time.Duration{} // by arrival
+	for place, sent := range other.sent {
+		if first, has := began[place.Arrival]; l.base.requests[place] == nil && (!has || sent < first) {
+			began[place.Arrival] = sent
+		}
+	}
+	detoured := map[provider.Place]bool{}
+	for place, sent := range other.sent {
+		if first, has := began[place.Arrival]; has && sent > first {
+			detoured[place] = true
+		}
+	}
+	return detoured
+}
+
+// areSame reports whether other has the words of base, but for those in which control differs from base too.
+func (l *lab) areSame(base, control, other []string) bool {
+	if len(base) != len(other) || len(base) != len(control) {
+		return false
+	}
+	for i := range base {
+		if base[i] == other[i] {
+			continue
+		}
+		baseWords, controlWords, otherWords := words(base[i]), words(control[i]), words(other[i])
+		if base[i] == control[i] || len(baseWords) != len(otherWords) || len(baseWords) != len(controlWords) {
+			return false
+		}
+		// Where the order of some pieces is chance, two runs may agree on a place and a third not.
+		own := map[string]bool{}
+		for _, word := range baseWords {
+			own[word] = true
+		}
+		isShuffled := false
+		for w, word := range controlWords {
+			isShuffled = isShuffled || word != baseWords[w] && own[word]
+		}
+		l.isShuffled = l.isShuffled || isShuffled
+		for w, word := range baseWords {
+			if word != otherWords[w] && word == controlWords[w] && !(isShuffled && own[otherWords[w]]) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// words splits JSON too, and keeps a time or an ID whole.
+func words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '"' || r == ',' })
+}

@@ -1,0 +1,166 @@
+package findings
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/stats"
+	"github.com/flowbench/flowbench/fixtures/provider"
+)
+
+// What is fixed in some prompts, and how a prompt would be with the rest moved behind that.
+
+// layouts have what is fixed in all of an agent's prompts, and what is fixed in each workflow, such as its history.
+type layouts struct {
+	shared    layout
+	byArrival map[int]layout
+}
+
+func layoutsOf(calls []provider.Call) *layouts {
+	var prompts [][]provider.Block
+	for _, c := range calls {
+		prompts = append(prompts, c.Blocks)
+	}
+	ls := &layouts{shared: layoutOf(prompts, len(prompts)), byArrival: map[int]layout{}}
+	for _, own := range stats.GroupBy(calls, func(c provider.Call) int { return c.Arrival }) {
+		prompts = nil
+		for _, c := range own {
+			p := prompt{blocks: c.Blocks}
+			p.arrange(ls.shared, &c)
+			prompts = append(prompts, p.blocks)
+		}
+		ls.byArrival[own[0].Arrival] = layoutOf(prompts, 2)
+	}
+	return ls
+}
+
+func (ls *layouts) arrange(c *provider.Call, blocks []provider.Block) prompt {
+	p := prompt{blocks: blocks}
+	p.arrange(ls.shared, c)
+	p.arrange(ls.byArrival[c.Arrival], c)
+	return p
+}
+
+// A layout has, for each block of some prompts, the runs of text that all of them have there, in order.
+type layout [][]string
+
+// shortestRun is in bytes. What two texts share that is shorter is taken for chance, unless it is all of both.
+const shortestRun = 200
+
+// layoutOf goes as far as so many of the prompts reach.
+func layoutOf(prompts [][]provider.Block, fewest int) (l layout) {
+	for i := 0; ; i++ {
+		prompts = stats.Filter(prompts, func(blocks []provider.Block) bool { return i < len(blocks) })
+		if len(prompts) < fewest {
+			return l
+		}
+		runs := []string{prompts[0][i].Text}
+		for _, blocks := range prompts[1:] {
+			runs = commonRuns(runs, blocks[i].Text)
+		}
+		for r := range runs {
+			runs[r] = markPattern.ReplaceAllString(runs[r], "")
+		}
+		l = append(l, runs)
+	}
+}
+
+// commonRuns returns the parts of the runs that the text has too.
+func commonRuns(runs []string, text string) (common []string) {
+	const anchor = shortestRun / 2 // so that every run which is long enough has a whole one
+	if len(runs) == 1 && runs[0] == text {
+		return runs
+	}
+	for _, run := range runs {
+		for at := 0; at+anchor <= len(run); at += anchor {
+			found := strings.Index(text, run[at:at+anchor])
+			if found < 0 {
+				continue
+			}
+			length := outcome.CommonPrefix(run[at:], text[found:])
+			for at > 0 && found > 0 && run[at-1] == text[found-1] {
+				at, found, length = at-1, found-1, length+1
+			}
+			if length >= shortestRun {
+				common = append(common, run[at:at+length])
+				text = text[found+length:]
+			}
+			run, at = run[at+length:], -anchor
+		}
+	}
+	return common
+}
+
+// A prompt is one that is being arranged for the cache.
+type prompt struct {
+	blocks []provider.Block
+	moved  []provider.Block // what varies, and now goes last
+	fixed  provider.Size    // of the prefix that repeats
+}
+
+// arrange moves out what varies before the fixed text, as far as that is small beside it, and marks where the fixed text ends.
+func (p *prompt) arrange(l layout, c *provider.Call) {
+	const mostVarying = 0.25 // of the fixed text that follows
+	type span struct{ block, from, to int }
+	var gaps []span
+	var varying, gained, movable int
+	end := span{block: -1} // the last run that is worth it
+	for i := range min(len(l), len(p.blocks)) {
+		text, at := p.blocks[i].Text, 0
+		for _, run := range l[i] {
+			found := strings.Index(text[at:], run)
+			if found < 0 {
+				continue
+			}
+			if found > 0 {
+				gaps, varying = append(gaps, span{i, at, at + found}), varying+found
+			}
+			if at += found + len(run); varying > 0 {
+				gained += len(run)
+			}
+			if float64(varying) <= mostVarying*float64(gained) && (varying == 0 || gained >= shortestRun) {
+				end, movable = span{block: i, to: at}, len(gaps)
+			}
+		}
+		if at < len(text) {
+			gaps, varying = append(gaps, span{i, at, len(text)}), varying+len(text)-at
+		}
+	}
+	if end.block < 0 {
+		return
+	}
+
+	p.blocks = slices.Clone(p.blocks)
+	if last := &p.blocks[end.block]; end.to < len(last.Text) && c.Breakpoint > 0 {
+		p.blocks = slices.Insert(p.blocks, end.block+1, cut(last, end.to, len(last.Text)))
+	}
+	tail := len(p.blocks[end.block].Text) - end.to
+	for _, gap := range slices.Backward(gaps[:movable]) {
+		p.moved = append(p.moved, cut(&p.blocks[gap.block], gap.from, gap.to))
+	}
+	last := &p.blocks[end.block]
+	p.fixed = max(p.fixed, totalOf(p.blocks[:end.block+1])-sizeOf(last, tail))
+	if last.CacheFor <= 0 {
+		last.CacheFor = c.Breakpoint
+	}
+}
+
+// cut takes some text out of a block, and returns it as another.
+func cut(b *provider.Block, from, to int) provider.Block {
+	part := provider.Block{Role: b.Role, Text: b.Text[from:to], Size: sizeOf(b, to-from)}
+	b.Text, b.Size = b.Text[:from]+b.Text[to:], b.Size-part.Size
+	return part
+}
+
+func totalOf(blocks []provider.Block) (size provider.Size) {
+	for _, b := range blocks {
+		size += b.Size
+	}
+	return size
+}
+
+// sizeOf returns that of so many bytes of a block.
+func sizeOf(b *provider.Block, bytes int) provider.Size {
+	return (b.Size - b.Overhead) * provider.Size(bytes) / provider.Size(max(1, len(b.Text)))
+}
