@@ -185,10 +185,7 @@ func (f *ablateFlags) ablateCommand(a *app, cmd *cobra.Command, args []string) e
 	}
 	warnings := whole.Details(load.File).Warnings
 	a.warnOf(warnings)
-	err = errors.Join(a.print(ablation), f.page.write(a, "flowbench ablate", func(d *doc.Doc) {
-		d.Warn(warnings...)
-		ablation.WritePage(d, load.StoryWorkflow())
-	}))
+	err = errors.Join(a.print(ablation), f.page.write(a, "flowbench ablate", func(d *doc.Doc) { ablation.WritePage(d, load.StoryWorkflow(), warnings) }))
 	if err != nil {
 		return err
 	}

@@ -130,7 +130,7 @@ func (r *Result) WritePage(d *doc.Doc) {
 	r.Write(d)
 	d.Warn(r.Warnings...)
 	story.WriteTimeline(d)
-	d.Subtitle("Findings")
+	d.Title("Findings")
 	d.Say("Each finding is tested by more runs, and this is one. flowbench ablate makes them, and takes the same arguments.")
 	story.WriteTranscript(d, "Transcript")
 }

@@ -185,7 +185,7 @@ func (r *Run) WritePage(d *doc.Doc) {
 		}
 	}
 	slices.SortStableFunc(timeline.Spans, func(a, b doc.Span) int { return cmp.Compare(a.From, b.From) })
-	d.Subtitle("Timeline")
+	d.Title("Timeline")
 	d.Timelines(timeline)
 }
 

@@ -131,6 +131,6 @@ func WriteParts(d *doc.Doc, b *samples.Breakdown, c ledger.Certainty) {
 		add("", doc.Count(others, "other part"), rest)
 	}
 	add("all", "", all)
-	d.Subtitle(PartsTitle)
+	d.Title(PartsTitle)
 	d.Table(table)
 }

@@ -78,13 +78,13 @@ func (r *Record) WriteStory() error {
 
 // WriteTimeline writes the workflow's calls, and its critical path.
 func (s *Story) WriteTimeline(d *doc.Doc) {
-	d.Subtitle("Timeline")
+	d.Title("Timeline")
 	d.Timelines(s.Timeline)
 }
 
 // WriteTranscript writes each call below a line that opens it.
 func (s *Story) WriteTranscript(d *doc.Doc, title string) {
-	d.Subtitle(title)
+	d.Title(title)
 	d.Note("It has the text of prompts. Each piece is shown once, where it is first sent.")
 	for _, p := range s.Transcript {
 		d.Fold(p.Head, p.Lines...)

@@ -28,13 +28,14 @@ func (a *Ablation) Write(d *doc.Doc) {
 }
 
 // WritePage leads with the findings, and adds a workflow's timeline and transcript.
-func (a *Ablation) WritePage(d *doc.Doc, workflow int) {
+func (a *Ablation) WritePage(d *doc.Doc, workflow int, warnings []string) {
 	d.Say(a.whole.Summary())
+	d.Warn(warnings...)
 	story := a.whole.Story(workflow)
 	a.Report.Write(d)
 	story.WriteTimeline(d)
 	outcome.WriteParts(d, a.Breakdown, a.Certainty)
-	d.Subtitle("With and without each agent")
+	d.Title("With and without each agent")
 	a.ProgramAblation.Write(d)
 	story.WriteTranscript(d, "Transcript")
 }

@@ -126,7 +126,7 @@ func (r *Report) Has(kind string) bool {
 
 // Write writes the findings for people.
 func (r *Report) Write(d *doc.Doc) {
-	d.Subtitle("Findings, from " + doc.Count(r.Experiments, "experiment"))
+	d.Title("Findings, from " + doc.Count(r.Experiments, "experiment"))
 	if len(r.Findings) == 0 {
 		d.Say("No waste was found.")
 	}
