@@ -1,14 +1,22 @@
 package program
 
 import (
+	"context"
+	"encoding/json"
 	"flag"
+	"fmt"
 	"math"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/flowbench/flowbench/bench/internal/outcome/findings"
+	"github.com/flowbench/flowbench/fixtures/recording"
 )
 
 var programs = flag.Int("programs", 30, "how many random programs get a fault, and how many get none")
@@ -80,4 +88,143 @@ func TestProgramsWithNoWasteGetNoFinding(t *testing.T) {
 	}
 	t.Logf("of %d, %d got a finding or were not tested", *programs, accused)
 	require.LessOrEqual(t, accused, *programs/100)
+}
+
+// plainLoad makes a call take 1 s.
+const plainLoad = `
+arrivals: {rate: 0.1/s, count: 4, gaps: even}
+models: {m: {input: 1, cache_read: 0.1, cache_write: 1.25, output: 4, first_token: 1s}}
+`
+
+func say(ctx context.Context, client *http.Client, agent, text string) string {
+	r, _ := request{agent: agent, model: "m", system: "You are the " + agent + ".", text: text}.send(ctx, client)
+	return r.text
+}
+
+func TestSavingsThatOverlapAreNotAdded(t *testing.T) {
+	rules := prose(newRandom(1), 2000)
+	report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		q := request{agent: "writer", model: "m", system: rules, text: fmt.Sprint("question ", n), isAnthropic: true}
+		first, _ := q.send(ctx, client)
+		again, err := q.send(ctx, client)
+		return int64(len(first.text + again.text)), err
+	})
+	require.Equal(t, []string{"uncached writer", "duplicate writer"}, kindsOf(report))
+	cache, repeat := *report.Findings[0].Cost, *report.Findings[1].Cost
+	require.Greater(t, cache+repeat, report.With.Cost, "together they would save more than all")
+	require.Greater(t, *report.Together.Cost, cache)
+	require.Less(t, *report.Together.Cost, report.With.Cost)
+	require.Equal(t, time.Second, report.Together.P95)
+}
+
+func TestATimeBeforeALongHistoryBreaksTheCache(t *testing.T) {
+	report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		q := request{agent: "talker", model: "m", text: prose(newRandom(uint64(n)), 2000)}
+		for range 4 {
+			q.system = "Be helpful. It is " + time.Now().String()
+			r, _ := q.send(ctx, client)
+			q.history = append(q.history, r.message, object{"role": "user", "content": "Go on."})
+		}
+		return 1, nil
+	})
+	require.Equal(t, []string{"cache-break talker"}, kindsOf(report))
+	require.InDelta(t, 0.75*0.9, float64(*report.Findings[0].Cost)/float64(report.With.Cost), 0.05, "three calls in four would be cached")
+}
+
+func TestAScriptedReplyIsNotTakenForFixedText(t *testing.T) {
+	load := plainLoad + fmt.Sprintf("replies: [{agent: reader, text: %q}]", prose(newRandom(1), 2000))
+	report := find(t, load, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		question := fmt.Sprint("question ", n)
+		return int64(len(say(ctx, client, "writer", question+say(ctx, client, "reader", question)))), nil
+	})
+	require.Empty(t, kindsOf(report))
+}
+
+func TestAProgramThatCannotBearAReplyReadsIt(t *testing.T) {
+	report := find(t, plainLoad+"replies: [{text: 'answer: 7'}]", func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		_ = strings.Split(say(ctx, client, "parser", "Count."), "answer:")[1]
+		return 1, nil
+	})
+	require.Empty(t, kindsOf(report))
+}
+
+func TestAskingAgainForABetterReplyIsNoDuplicate(t *testing.T) {
+	report := find(t, plainLoad+"replies: [{text: PENDING}]", func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		for range 3 {
+			if say(ctx, client, "poller", "Is it ready?") != "PENDING" {
+				break
+			}
+		}
+		return 1, nil
+	})
+	require.Empty(t, kindsOf(report))
+}
+
+func TestNoExperimentChangesWhatAToolIsAskedToDo(t *testing.T) {
+	asked := map[string]bool{}
+	find(t, plainLoad+"replies: [{agent: admin, tool_call: {name: shell, arguments: {cmd: ls, dry: true}}}]", func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		r, err := request{agent: "admin", model: "m", text: "Tidy.", tools: []object{toolOf("shell", "")}}.send(ctx, client)
+		calls, _ := r.message["tool_calls"].([]any)
+		call, _ := calls[0].(object)
+		asked[fmt.Sprint(call["function"])] = true
+		say(ctx, client, "thanks", "Thanks.")
+		return 1, err
+	})
+	require.Equal(t, map[string]bool{`map[arguments:{"cmd":"ls","dry":true} name:shell]`: true}, asked)
+}
+
+// recorded returns a load in which each agent has had a real model's reply to four questions.
+func recorded(t *testing.T, replies map[string]func(n int) string) string {
+	t.Helper()
+	var exchanges []recording.Exchange
+	for agent, reply := range replies {
+		for n := range 4 {
+			question, _ := json.Marshal(object{"model": "m", "messages": []object{{"role": "system", "content": "You are the " + agent + "."}, {"role": "user", "content": topics[n]}}})
+			answer, _ := json.Marshal(object{"choices": []object{{"message": object{"content": reply(n)}}}, "usage": object{"prompt_tokens": 20, "completion_tokens": 10}})
+			exchanges = append(exchanges, recording.Exchange{
+				Method: http.MethodPost, URL: "https://provider.invalid/v1/chat/completions", Status: http.StatusOK, Took: time.Second,
+				Request: recording.Message{Body: question}, Response: recording.Message{Body: answer},
+			})
+		}
+	}
+	har, err := recording.HAR(exchanges, "test")
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "run.har")
+	require.NoError(t, os.WriteFile(path, har, 0o600))
+	return plainLoad + fmt.Sprintf("recordings: %q\n", path)
+}
+
+var topics = []string{"tides", "volcanoes", "glaciers", "deserts"}
+
+func TestARecordedReplyThatNeverVariesIsUnreadUnlessItSteers(t *testing.T) {
+	load := recorded(t, map[string]func(int) string{
+		"greeter": func(int) string { return "Hello there!" },
+		"censor":  func(int) string { return "SAFE" },
+		"writer":  func(n int) string { return "All about " + topics[n] },
+	})
+	report := find(t, load, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		if say(ctx, client, "censor", topics[n]) != "SAFE" {
+			return 0, nil
+		}
+		text := say(ctx, client, "writer", topics[n]+" "+say(ctx, client, "greeter", topics[n]))
+		return int64(count(strings.HasPrefix(text, "All"))), nil
+	})
+	require.Equal(t, []string{"unread greeter"}, kindsOf(report))
+	require.Contains(t, report.Findings[0].Evidence, "never varies: all 4 recorded")
+	require.Equal(t, time.Second, report.Findings[0].P95)
+}
+
+func TestOnlyRealRepliesShowThatAToolIsUnused(t *testing.T) {
+	workflow := func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		q := request{agent: "writer", model: "m", system: "You are the writer.", text: topics[n], tools: []object{toolOf("refund", prose(newRandom(1), 100))}}
+		r, err := q.send(ctx, client)
+		return int64(len(r.text)), err
+	}
+	report := find(t, plainLoad, workflow)
+	require.Empty(t, kindsOf(report))
+	require.Equal(t, []string{findings.UnusedTool}, report.Untested[0].Kinds)
+
+	report = find(t, recorded(t, map[string]func(int) string{"writer": func(n int) string { return "All about " + topics[n] }}), workflow)
+	require.Equal(t, []string{"unused-tool writer"}, kindsOf(report))
+	require.Positive(t, *report.Findings[0].Cost)
 }

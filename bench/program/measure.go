@@ -178,7 +178,7 @@ func (s *setup) find() (*findings.Ablation, error) {
 		}
 		return nil, nil
 	})
-	return report.With(outcome.AblateProgram(whole.Record, nil)), err
+	return report.WithVerdicts(outcome.AblateProgram(whole.Record, nil)), err
 }
 
 // print writes comments, which a snapshot keeps. So they quote prompts only if a transcript was asked for.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/flowbench/flowbench/bench/internal/outcome/findings"
@@ -29,8 +30,9 @@ type generated struct {
 	fault    string // the kind of finding, or ""
 	faulty   *stage
 	isMended bool
-	// isRandom gives the models latencies and lengths that vary, and hasNoise puts an ID in each request that no seed reaches.
+	// isRandom gives the models latencies and lengths that vary, and hasNoise puts an ID in each request that differs from run to run.
 	isRandom, hasNoise bool
+	workflows          atomic.Uint64
 }
 
 type stage struct {
@@ -44,7 +46,7 @@ type stage struct {
 var shapes = []string{"plain", "plain", "long", "fan-out", "judge", "score", "retry", "hedge", "vote", "tools", "sleepers"}
 
 func generate(seed uint64, fault string) *generated {
-	r := rand.New(rand.NewPCG(seed, 29))
+	r := newRandom(seed)
 	g := &generated{seed: seed, fault: fault, isRandom: r.IntN(2) == 0, hasNoise: r.IntN(3) == 0}
 	newStage := func(shape string) *stage {
 		s := &stage{name: fmt.Sprint(shape, len(g.stages)), shape: shape, isAnthropic: r.IntN(2) == 0, width: 2 + r.IntN(3), variant: r.IntN(3)}
@@ -66,6 +68,8 @@ func generate(seed uint64, fault string) *generated {
 	g.stages = append(g.stages, newStage("plain"))
 	return g
 }
+
+func newRandom(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 1)) }
 
 func prose(r *rand.Rand, words int) string {
 	var text strings.Builder
@@ -167,10 +171,11 @@ func (q request) send(ctx context.Context, client *http.Client) (reply, error) {
 
 func (g *generated) workflow(ctx context.Context, client *http.Client, n int) (int64, error) {
 	text := fmt.Sprintf("What about region %d?", n)
+	noise := newRandom(g.workflows.Add(1))
 	for _, s := range g.stages {
 		q := request{agent: s.name, model: "m", system: s.instructions, text: text, isAnthropic: s.isAnthropic, isMarked: true}
 		if g.hasNoise && s.shape != "retry" {
-			q.text += fmt.Sprintf(" (request %016x)", rand.Uint64())
+			q.text += fmt.Sprintf(" (request %016x)", noise.Uint64())
 		}
 		w := walk{client: client, stage: s, request: q, input: text, isMended: g.isMended}
 		var err error
@@ -292,14 +297,15 @@ func (w walk) hedge(ctx context.Context) (string, error) {
 	return <-texts, nil
 }
 
+func toolOf(name, description string) object {
+	return object{"type": "function", "function": object{"name": name, "description": description, "parameters": object{"type": "object"}}}
+}
+
 func (w walk) useTools(ctx context.Context) (string, error) {
-	tool := func(name, description string) object {
-		return object{"type": "function", "function": object{"name": name, "description": description, "parameters": object{"type": "object"}}}
-	}
 	q := w.request
-	q.tools = []object{tool("search", "Finds passages.")}
+	q.tools = []object{toolOf("search", "Finds passages.")}
 	if w.shape == findings.UnusedTool && !w.isMended {
-		q.tools = slices.Insert(q.tools, w.variant%2, tool("refund", strings.Repeat(w.instructions, 1+w.variant)))
+		q.tools = slices.Insert(q.tools, w.variant%2, toolOf("refund", strings.Repeat(w.instructions, 1+w.variant)))
 	}
 	for {
 		r, err := q.send(ctx, w.client)

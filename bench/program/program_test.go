@@ -130,6 +130,9 @@ func TestAnAblationShowsWhoOnlyLooksBusy(t *testing.T) {
 	require.Regexp(t, `# worker +3.25 s +2 s +0 +0\n`, output)
 	require.Contains(t, output, "# thanks adds no value, and $0.00009 to the bill (20% of it), and 1 s to the p95.\n")
 
+	require.Contains(t, output, "unread, thanks: saves $0.0090 for 1,000 workflows (20%), and 1 s of the p95\n")
+	require.Regexp(t, `# all +\$0.045 +100% `, output)
+
 	output, err := benchmark(t, "MisspelledAgent", "-test.benchtime=1x")
 	require.Error(t, err)
 	require.Contains(t, output, `never asked program.Off about "thnaks"`)

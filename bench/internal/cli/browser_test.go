@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -36,7 +37,7 @@ const harness = `<!doctype html><link rel="icon" href="data:,"><pre id="found"><
   return {
     Overflow: page.scrollWidth - page.clientWidth, Scripts: all("script").length, Plots: all("svg").length,
     Clipped: clipped.map(text => text.textContent), Text: doc.body.textContent,
-    SmallestText: Math.min(...all("svg text").map(text => text.getBoundingClientRect().height)),
+    SmallestText: Math.min(99, ...all("svg text").map(text => text.getBoundingClientRect().height)),
   };
 }));</script>`
 
@@ -56,7 +57,7 @@ func browse(t *testing.T, snapshot string) []found {
 func browseOutput(t *testing.T, command ...string) (frames []found) {
 	t.Helper()
 	page := filepath.Join(t.TempDir(), "report.html")
-	require.Zero(t, cli.Main(append(command, "-o", page), nil, io.Discard, os.Stderr))
+	require.Zero(t, cli.Main(slices.Insert(command, 1, "-o", page), nil, io.Discard, os.Stderr))
 	var requested sync.Map
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if requested.Store(r.URL.Path, true); r.URL.Path == "/report" {
@@ -128,4 +129,16 @@ func TestBrowserShowsRoutes(t *testing.T) {
 	narrow := browseOutput(t, "route", root+"/docs/examples/outcomes.csv", "--floor", "95%", "--by", "model,index", "--online", "500")[1]
 	require.Equal(t, 1, narrow.Plots)
 	require.Contains(t, narrow.Text, "Best for a floor of 95%")
+}
+
+func TestBrowserShowsFindings(t *testing.T) {
+	if !canRunCommands() {
+		t.Skip("it needs virtual time and Python")
+	}
+	const example = root + "/docs/examples/agent/"
+	narrow := browseOutput(t, "ablate", example+"load.yaml", "--", "python3", example+"agent.py")[1]
+	require.Equal(t, 5, narrow.Plots, "a bar for each call")
+	for _, want := range []string{"1. unread", "Where the money goes", "Why do customers leave?"} {
+		require.Contains(t, narrow.Text, want)
+	}
 }

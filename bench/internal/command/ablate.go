@@ -81,7 +81,7 @@ func (p Program) Ablate(ctx context.Context, load *outcome.Load, progress func(d
 	}
 	verdicts := outcome.AblateProgram(whole, finished)
 	verdicts.Unfinished = unfinished
-	return whole, report.With(verdicts), nil
+	return whole, report.WithVerdicts(verdicts), nil
 }
 
 // experiments are the runs of an ablation after its first.

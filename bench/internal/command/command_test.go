@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -36,6 +37,33 @@ func BenchmarkStreams(b *testing.B) {
 				virtual += record.Figures().Latency.P95.Seconds()
 			}
 			b.ReportMetric(virtual/b.Elapsed().Seconds(), "x-real-time")
+		})
+	}
+}
+
+// BenchmarkAblate reports how many times as long as one run an ablation of ten agents takes.
+func BenchmarkAblate(b *testing.B) {
+	if why := (Program{}).WhyRealTime(); why != "" {
+		b.Skip(why)
+	}
+	for _, shape := range []string{"chain", "serial", "unread", "mixed"} {
+		b.Run("shape="+shape, func(b *testing.B) {
+			p := Program{Args: []string{"node", "testdata/ten.mjs", shape}}
+			var once, ablating time.Duration
+			for b.Loop() {
+				load, err := outcome.ReadLoad("testdata/ten.yaml", false)
+				require.NoError(b, err)
+				began := time.Now()
+				_, err = p.Run(b.Context(), load)
+				require.NoError(b, err)
+				once += time.Since(began)
+				began = time.Now()
+				_, ablation, err := p.Ablate(b.Context(), load, func(int, int) {})
+				require.NoError(b, err)
+				ablating += time.Since(began)
+				b.ReportMetric(float64(len(ablation.Findings)), "findings")
+			}
+			b.ReportMetric(ablating.Seconds()/once.Seconds(), "x-one-run")
 		})
 	}
 }

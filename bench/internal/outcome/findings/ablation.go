@@ -13,8 +13,8 @@ type Ablation struct {
 	*Report
 }
 
-// With adds the verdicts to the report.
-func (r *Report) With(verdicts *outcome.ProgramAblation) *Ablation {
+// WithVerdicts adds them to the report.
+func (r *Report) WithVerdicts(verdicts *outcome.ProgramAblation) *Ablation {
 	return &Ablation{verdicts, r.whole.Breakdown(), r}
 }
 

@@ -48,7 +48,7 @@ func (l *lab) findCacheWaste() {
 		f.mend = stateless(func(c *provider.Call, e *provider.Edit) {
 			if c.Agent == agent && c.Tool == "" {
 				p := layouts.arrange(c, blocksOf(c, e))
-				e.Blocks = append(p.blocks, p.moved...)
+				e.Blocks = slices.Concat(p.blocks, p.moved)
 			}
 		})
 		mended := l.runWith(f.mend)

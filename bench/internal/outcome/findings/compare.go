@@ -159,7 +159,8 @@ func (l *lab) areSame(base, control, other []string) bool {
 		}
 		l.isShuffled = l.isShuffled || isShuffled
 		for w, word := range baseWords {
-			if word != otherWords[w] && word == controlWords[w] && !(isShuffled && own[otherWords[w]]) {
+			isNoise := word != controlWords[w] || isShuffled && own[otherWords[w]]
+			if word != otherWords[w] && !isNoise {
 				return false
 			}
 		}

@@ -90,7 +90,10 @@ func (l *lab) isHedge(r repeat, steps []*outcome.Step) bool {
 		return slices.ContainsFunc(steps, func(next *outcome.Step) bool { return next.Previous() == s && next.Wait <= atOnce })
 	}
 	winnerIsRead, loserIsRead := l.isRead[winner.Place()], l.isRead[loser.Place()]
-	return !(winnerIsRead && loserIsRead) && !setsOff(loser) && (winnerIsRead != loserIsRead || setsOff(winner))
+	if winnerIsRead && loserIsRead || setsOff(loser) {
+		return false
+	}
+	return winnerIsRead || loserIsRead || setsOff(winner)
 }
 
 // isSample reports whether the two were sent together, and get or ask for different replies, as for a vote.

@@ -34,7 +34,10 @@ func (l *lab) findUnread() {
 			l.note(fmt.Sprintf("The reply of %s goes to the file %s, and so counts as read.", agent, l.files[agent]))
 		case !isRead:
 			unread = append(unread, &claim{agent: agent, isRefutedBy: func(d *difference) bool {
-				mayBeChance[agent] = l.isShuffled && !d.steers && len(d.workflows) > 0 && len(d.workflows) <= len(l.steps)/2
+				if l.isShuffled && !d.steers && len(d.workflows) > 0 && len(d.workflows) <= len(l.steps)/2 {
+					mayBeChance[agent] = true
+					return false
+				}
 				return len(d.workflows) > 0
 			}})
 		}
@@ -47,10 +50,6 @@ func (l *lab) findUnread() {
 	}
 
 	l.test(unread)
-	if doubted := stats.Filter(l.agents, func(agent string) bool { return mayBeChance[agent] }); len(doubted) > 0 {
-		l.untested("the order of some text is chance, which may be all that changed with the replies of "+doc.List(doubted, ", ")+
-			"; seed the program's random numbers", Unread)
-	}
 	unless := "A reply that goes to a database, a log, a file in another folder or a person would look the same."
 	seen := "later request, output, value or exit code"
 	if l.whole.Command == nil {
@@ -58,6 +57,10 @@ func (l *lab) findUnread() {
 		seen = "later request, value or error"
 	}
 	for _, c := range stats.Filter(unread, holds) {
+		if mayBeChance[c.agent] {
+			l.untested("the order of some text is chance, which may be all that changed with the reply of "+c.agent+"; seed the program's random numbers", Unread)
+			continue
+		}
 		l.add(&Finding{
 			Kind: Unread, Agent: c.agent, mend: freeing(c.agent), Fix: "remove the agent.", Unless: unless,
 			Evidence: fmt.Sprintf("With its %s changed in %d ways, no %s changed.", replies(len(l.of[c.agent])), l.alterationsOf(c.agent).rounds(), seen),
