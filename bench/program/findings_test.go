@@ -3,12 +3,14 @@ package program
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"math"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -164,9 +166,7 @@ func TestNoExperimentChangesWhatAToolIsAskedToDo(t *testing.T) {
 	asked := map[string]bool{}
 	find(t, plainLoad+"replies: [{agent: admin, tool_call: {name: shell, arguments: {cmd: ls, dry: true}}}]", func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		r, err := request{agent: "admin", model: "m", text: "Tidy.", tools: []object{toolOf("shell", "")}}.send(ctx, client)
-		calls, _ := r.message["tool_calls"].([]any)
-		call, _ := calls[0].(object)
-		asked[fmt.Sprint(call["function"])] = true
+		asked[fmt.Sprint(r.toolCall()["function"])] = true
 		say(ctx, client, "thanks", "Thanks.")
 		return 1, err
 	})
@@ -227,4 +227,96 @@ func TestOnlyRealRepliesShowThatAToolIsUnused(t *testing.T) {
 	report = find(t, recorded(t, map[string]func(int) string{"writer": func(n int) string { return "All about " + topics[n] }}), workflow)
 	require.Equal(t, []string{"unused-tool writer"}, kindsOf(report))
 	require.Positive(t, *report.Findings[0].Cost)
+}
+
+func TestAJudgeThatSteersIsNoWaste(t *testing.T) {
+	type verdict struct {
+		Route, Grade   string
+		Harmful, Known bool
+		Score          float64
+	}
+	for _, judge := range []struct {
+		prompt, says string
+		objects      func(v verdict, text string) bool
+	}{
+		{"Is it harmful?", `{"harmful": false, "score": 0.95}`, func(v verdict, _ string) bool { return v.Harmful && v.Score > 0.7 }},
+		{"Is it harmful?", `{"harmful": true, "known": true}`, func(v verdict, _ string) bool { return v.Harmful && !v.Known }},
+		{"Set route to orders or billing.", `{"route": "orders"}`, func(v verdict, _ string) bool { return v.Route == "billing" }},
+		{"The grade is pass or fail.", "```json\n{\"grade\": \"pass\", \"score\": 4}\n```", func(v verdict, _ string) bool { return v.Grade == "fail" && v.Score < 3 }},
+		{"Say approve or revise in tags.", "<v>approve</v>", func(_ verdict, text string) bool { return strings.Contains(text, "<v>revise</v>") }},
+		{"Is it fine?", "Yes.", func(_ verdict, text string) bool { return text == "No." }},
+		{"Rate it.", "Score: 8", func(_ verdict, text string) bool { return text == "Score: 0" }},
+	} {
+		report := find(t, plainLoad+fmt.Sprintf("replies: [{agent: judge, text: %q}]", judge.says), func(ctx context.Context, client *http.Client, n int) (int64, error) {
+			r, _ := request{agent: "judge", model: "m", system: judge.prompt, text: topics[n]}.send(ctx, client)
+			var v verdict
+			_ = json.Unmarshal([]byte(strings.Trim(r.text, "`json")), &v) // a program may well go on
+			if judge.objects(v, r.text) {
+				return 0, nil
+			}
+			return int64(len(say(ctx, client, "writer", topics[n]))), nil
+		})
+		require.Empty(t, kindsOf(report), judge.says)
+	}
+}
+
+func TestAnUnreadReplyThatIsParsedSavesOnlyItsOwnCall(t *testing.T) {
+	report := find(t, plainLoad+`replies: [{agent: mood, text: '{"mood": "calm"}'}]`, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		if !json.Valid([]byte(say(ctx, client, "mood", topics[n]))) {
+			return 0, errors.New("no JSON")
+		}
+		return int64(len(say(ctx, client, "writer", topics[n]))), nil
+	})
+	require.Equal(t, []string{"unread mood"}, kindsOf(report))
+	require.Equal(t, time.Second, report.Findings[0].P95)
+	require.Less(t, *report.Findings[0].Cost, report.With.Cost/2)
+}
+
+func TestToolsInAnotherOrderBreakTheCache(t *testing.T) {
+	tools := []object{toolOf("a", prose(newRandom(1), 500)), toolOf("b", prose(newRandom(2), 500)), toolOf("c", prose(newRandom(3), 500)), toolOf("d", "")}
+	report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		r, err := request{agent: "writer", model: "m", text: topics[n], tools: slices.Concat(tools[n:], tools[:n])}.send(ctx, client)
+		return int64(len(r.text)), err
+	})
+	require.Equal(t, []string{"cache-break writer"}, kindsOf(report))
+	require.Contains(t, report.Findings[0].Fix, "in one order")
+}
+
+func TestCallsThatAreSentTogetherMissTheCache(t *testing.T) {
+	const load = "arrivals: {rate: 1/h, count: 1}\nmodels: {m: {input: 1, cache_read: 0.1, output: 4, first_token: 1s}}"
+	rules := prose(newRandom(1), 2000)
+	workflow := func(together bool) body {
+		return func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+			text, err := each(ctx, 4, together, func(ctx context.Context, i int) (string, error) {
+				r, err := request{agent: "checker", model: "m", system: rules, text: topics[i]}.send(ctx, client)
+				return r.text, err
+			})
+			return int64(len(text)), err
+		}
+	}
+	report := find(t, load, workflow(false))
+	mended, err := setupOf(t, load, workflow(true)).runOnce()
+	require.NoError(t, err)
+	require.Equal(t, []string{"serial checker"}, kindsOf(report))
+	require.Equal(t, 3*time.Second, report.Findings[0].P95)
+	require.Negative(t, *report.Findings[0].Cost)
+	require.Equal(t, report.With.Cost-mended.figures.Cost, *report.Findings[0].Cost)
+}
+
+func TestAToolsTimeIsNotLaidToACallBesideIt(t *testing.T) {
+	const load = "arrivals: {rate: 1/s, count: 1}\nmodels: {m: {first_token: 1s}}\nreplies: [{agent: support, tool_call: {name: search}}]"
+	res, err := setupOf(t, load, func(ctx context.Context, client *http.Client, _ int) (int64, error) {
+		time.AfterFunc(500*time.Millisecond, func() { say(ctx, client, "title", "Name it.") })
+		q := request{agent: "support", model: "m", text: "Help.", tools: []object{toolOf("search", "")}}
+		r, _ := q.send(ctx, client)
+		time.Sleep(2 * time.Second)
+		q.history = r.answeredWith("A passage.")
+		_, err := q.send(ctx, client)
+		return 1, err
+	}).runOnce()
+	require.NoError(t, err)
+	path := res.Breakdown().Path
+	require.Len(t, path, 2)
+	require.Equal(t, "support", path[0].Agent)
+	require.InDelta(t, 2*time.Second, path[1].Took, transit)
 }

@@ -172,7 +172,7 @@ func (s *setup) find() (*findings.Ablation, error) {
 	if err != nil {
 		return nil, err
 	}
-	report, err := findings.Find(whole.Record, func(o provider.Options) (*outcome.Record, error) {
+	report, err := findings.Find(whole.Record, nil, func(o provider.Options) (*outcome.Record, error) {
 		if res, err := run(o); err == nil {
 			return res.Record, nil
 		}

@@ -126,6 +126,18 @@ type reply struct {
 	message object
 }
 
+// toolCall returns the first, or nil.
+func (r reply) toolCall() (call object) {
+	if calls, _ := r.message["tool_calls"].([]any); len(calls) > 0 {
+		call, _ = calls[0].(object)
+	}
+	return call
+}
+
+func (r reply) answeredWith(result string) []object {
+	return []object{r.message, {"role": "tool", "tool_call_id": r.toolCall()["id"], "content": result}}
+}
+
 func (q request) send(ctx context.Context, client *http.Client) (reply, error) {
 	path, body := "chat/completions", object{"model": q.model}
 	messages := append([]object{{"role": "user", "content": q.text}}, q.history...)
@@ -309,12 +321,10 @@ func (w walk) useTools(ctx context.Context) (string, error) {
 	}
 	for {
 		r, err := q.send(ctx, w.client)
-		calls, _ := r.message["tool_calls"].([]any)
-		if err != nil || len(calls) == 0 {
+		if err != nil || r.toolCall() == nil {
 			return r.text, err
 		}
-		call, _ := calls[0].(object)
-		q.history = append(q.history, r.message, object{"role": "tool", "tool_call_id": call["id"], "content": "A passage."})
+		q.history = append(q.history, r.answeredWith("A passage.")...)
 		if err := Tool(WithAgent(ctx, w.name), "db", ""); err != nil {
 			return "", err
 		}

@@ -47,6 +47,7 @@ The bill is split by agent and part. -o writes a page with a workflow's timeline
 	f.command.add(cmd)
 	f.kept.addSave(cmd)
 	f.page.add(cmd)
+	a.promptsFlag(cmd)
 	cmd.Flags().StringVar(&f.name, "name", "", "call COMMAND's benchmark BenchmarkProgram/`NAME` (default: after the scenario's file)")
 	runnerFlag(cmd, &f.runner, defaultRunner)
 	cmd.Flags().StringArrayVar(&f.without, "without", nil, "leave out `AGENT`, and the tasks that need it; may be repeated")

@@ -5,14 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
@@ -40,13 +37,9 @@ func (p Program) Ablate(ctx context.Context, load *outcome.Load, progress func(d
 		return nil, nil, fmt.Errorf("the calls come from %s, and ablate takes 1 to %d; label each call with the header Flowbench-Agent",
 			doc.Count(len(agents), "agent"), mostAblated)
 	}
-	e := experiments{Program: p, load: load, mostCalls: 10*int64(len(whole.Calls)) + 100}
-	for name, modified := range listFiles() {
-		if !modified.Equal(before[name]) {
-			e.written = append(e.written, name)
-		}
-	}
-	slices.Sort(e.written)
+	e := experiments{Program: p, load: load, texts: map[string]string{}, mostCalls: 10*int64(len(whole.Calls)) + 100}
+	e.written = writtenSince(before)
+	whole.Command.Files = e.read(e.written)
 
 	runs := 0
 	run := func(o provider.Options) (*outcome.Record, error) {
@@ -54,14 +47,12 @@ func (p Program) Ablate(ctx context.Context, load *outcome.Load, progress func(d
 		progress(runs, max(runs+1, len(agents)+10))
 		return e.run(ctx, o)
 	}
-	without := map[string]*outcome.Record{}
 	var finished []*outcome.Record
 	var unfinished []string
 	for _, agent := range agents {
-		if without[agent], err = run(provider.Options{Without: agent}); err != nil {
+		switch record, err := run(provider.Options{Without: agent}); {
+		case err != nil:
 			return nil, nil, err
-		}
-		switch record := without[agent]; {
 		case record == nil:
 			unfinished = append(unfinished, agent)
 		case !hasAgent(record, agent):
@@ -70,12 +61,7 @@ func (p Program) Ablate(ctx context.Context, load *outcome.Load, progress func(d
 			finished = append(finished, record)
 		}
 	}
-	report, err := findings.Find(whole, func(o provider.Options) (*outcome.Record, error) {
-		if o.Without != "" {
-			return without[o.Without], nil
-		}
-		return run(o)
-	})
+	report, err := findings.Find(whole, finished, run)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -88,7 +74,8 @@ func (p Program) Ablate(ctx context.Context, load *outcome.Load, progress func(d
 type experiments struct {
 	Program
 	load      *outcome.Load
-	written   []string // the files that the first wrote
+	written   []string          // the files that the first wrote
+	texts     map[string]string // of files, as they were last read
 	mostCalls int64
 }
 
@@ -112,24 +99,24 @@ func (e *experiments) run(ctx context.Context, o provider.Options) (*outcome.Rec
 	if err != nil {
 		return nil, ctx.Err()
 	}
-	record.Command.Files = readWritten(before)
+	record.Command.Files = e.read(writtenSince(before))
 	return record, nil
 }
 
-// readWritten returns the end of each file that has been written since the listing.
-func readWritten(before map[string]time.Time) map[string]string {
+// read returns what a run has written to the files: the end of each, or what was added to it.
+func (e *experiments) read(names []string) map[string]string {
 	const mostFiles, mostBytes = 100, 1 << 20
 	texts := map[string]string{}
-	for name, modified := range listFiles() {
-		if modified.Equal(before[name]) || len(texts) == mostFiles {
+	for _, name := range names[:min(len(names), mostFiles)] {
+		file, err := os.Open(name)
+		if err != nil {
 			continue
 		}
-		if file, err := os.Open(name); err == nil {
-			_, _ = file.Seek(-mostBytes, io.SeekEnd) // a shorter one is read from its start
-			text, _ := io.ReadAll(io.LimitReader(file, mostBytes))
-			texts[name] = string(text)
-			_ = file.Close()
-		}
+		_, _ = file.Seek(-mostBytes, io.SeekEnd) // a shorter one is read from its start
+		data, _ := io.ReadAll(io.LimitReader(file, mostBytes))
+		_ = file.Close()
+		texts[name] = cmp.Or(strings.TrimPrefix(string(data), e.texts[name]), string(data))
+		e.texts[name] = string(data)
 	}
 	return texts
 }
@@ -145,53 +132,4 @@ func (p Program) Without(ctx context.Context, load *outcome.Load, agent string) 
 		return nil, fmt.Errorf("the program has no agent %q; it has %s", agent, cmp.Or(doc.List(record.Agents(), ", "), "none"))
 	}
 	return record, err
-}
-
-// toolFolders hold what runtimes and build tools write, and no state of the program's.
-var toolFolders = []string{".git", "node_modules", "site-packages", "__pycache__", "target"}
-
-// listFiles returns when each file in the current folder was last written. In a huge folder it sees only a part.
-func listFiles() map[string]time.Time {
-	const most = 100_000
-	files := map[string]time.Time{}
-	_ = filepath.WalkDir(".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case len(files) == most:
-			return fs.SkipAll
-		case err != nil || entry.IsDir() && slices.Contains(toolFolders, entry.Name()):
-			return fs.SkipDir
-		}
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
-			files[name] = info.ModTime()
-		}
-		return nil
-	})
-	return files
-}
-
-// watchReads returns a function that says which of the files have been read since, by their access times.
-// It holds them open, so that one which is removed and made anew is another.
-func watchReads(names []string) (end func() (read []string)) {
-	const most = 500
-	longAgo := time.Unix(0, 0)
-	var files []*os.File
-	for _, name := range names[:min(most, len(names))] {
-		if os.Chtimes(name, longAgo, time.Time{}) != nil {
-			continue
-		}
-		if file, err := os.Open(name); err == nil {
-			files = append(files, file)
-		}
-	}
-	return func() (read []string) {
-		for _, file := range files {
-			var stat unix.Stat_t
-			// To touch a file sets both times, and reads nothing.
-			if unix.Fstat(int(file.Fd()), &stat) == nil && stat.Atim.Sec > 0 && (stat.Size > 0 || stat.Atim != stat.Mtim) {
-				read = append(read, file.Name())
-			}
-			_ = file.Close()
-		}
-		return read
-	}
 }

@@ -109,7 +109,7 @@ func (r *Result) Write(d *doc.Doc) {
 	if r.Failure != "" && r.record.Check() == nil { // or the error says it
 		lead, output, _ := strings.Cut(r.Failure, "\n")
 		d.Say(lead)
-		d.Code(strings.Split(output, "\n")...)
+		d.Quote(strings.Split(output, "\n")...)
 	}
 	if len(r.Transcript) > 0 {
 		d.Code(r.Transcript...)

@@ -209,15 +209,17 @@ func settingValues(calls []provider.Call) map[string]map[string]bool {
 	return values
 }
 
-// identifiers are the settings whose values only name something, and may be new in each run.
-var identifiers = []string{"user", "safety_identifier", "prompt_cache_key", "metadata", "seed"}
+// IsIdentifier reports whether a setting's value only names something, and may be new in each run.
+func IsIdentifier(s provider.Setting) bool {
+	top, _, _ := strings.Cut(s.Key, ".")
+	return slices.Contains([]string{"user", "safety_identifier", "prompt_cache_key", "metadata", "seed"}, top)
+}
 
 // describeSetting writes key=value, with as much of the value as can be compared between two runs.
 // values is how many different ones the key has.
 func describeSetting(s provider.Setting, values int) string {
 	const mostValues, longest = 16, 60
-	top, _, _ := strings.Cut(s.Key, ".")
-	isIdentifier := slices.Contains(identifiers, top)
+	isIdentifier := IsIdentifier(s)
 	value := s.Value
 	number, err := strconv.ParseFloat(value, 64)
 	switch {

@@ -112,7 +112,7 @@ func (r *Record) failureGaps() []samples.Gap {
 	return []samples.Gap{withAmount(samples.Gap{
 		Kind: samples.Failures, OneWay: true, Scale: r.totalLatency(),
 		What: fmt.Sprintf("%d of %d workflows failed, and are not in the latencies", r.Figures().Failed, len(r.Workflows)),
-		Fix:  fmt.Sprintf("the first is %d: %s", n, r.Workflows[n].briefFailure()),
+		Fix:  fmt.Sprintf("the first is %d: %s", n, excerpt(r.Workflows[n].Err.Error())), // and not its output, which may quote a prompt
 	}, ms, "ms in all")}
 }
 

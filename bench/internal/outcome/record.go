@@ -46,7 +46,7 @@ type Command struct {
 	Paced time.Duration
 	// Processes counts those that workflows started, and that had not ended when the run did.
 	Processes int
-	// Files has the end of each that an experiment wrote in the current folder, by its name.
+	// Files has what a run of an ablation wrote to each in the current folder, by its name.
 	Files map[string]string
 }
 

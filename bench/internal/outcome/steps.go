@@ -16,7 +16,7 @@ type Step struct {
 	Began   time.Duration // when the first try was sent
 	retries int
 
-	// After has the steps that it waited for, the last to end first.
+	// After has the steps that it waited for. The first set it off.
 	After []*Step
 	Wait  time.Duration // from the end of that one, or from the arrival
 }
@@ -95,7 +95,7 @@ func order(steps []*Step, w Workflow) []*Step {
 		s.Wait = s.Began - w.Arrived
 		ended := sort.Search(len(byEnd), func(i int) bool { return byEnd[i].Ended > s.Began })
 		if ended > 0 && (byEnd[ended-1].Began < s.Began || s == result) { // so steps that take no time make no ring
-			last := byEnd[ended-1]
+			last := previousOf(s, byEnd[:ended])
 			s.After = []*Step{last}
 			s.Wait = s.Began - last.Ended
 			followed[last] = true
@@ -108,6 +108,23 @@ func order(steps []*Step, w Workflow) []*Step {
 	}
 	return steps
 }
+
+// previousOf returns which of the steps that have ended set this one off. That is the last of them, unless there was a
+// pause and this one brings a tool's result. The pause is then that tool's time, which began with its agent's last reply.
+func previousOf(s *Step, ended []*Step) *Step {
+	last := ended[len(ended)-1]
+	if s.Began-last.Ended > AtOnce && slices.ContainsFunc(s.Parts, func(p provider.Part) bool { return p.New > 0 }) {
+		for _, earlier := range slices.Backward(ended) {
+			if earlier.Agent == s.Agent && earlier.Model == s.Model {
+				return earlier
+			}
+		}
+	}
+	return last
+}
+
+// AtOnce is the longest pause after which one step is sure to have set off the next.
+const AtOnce = time.Millisecond
 
 // join has the first steps of another agent that began after the branch wait for it too.
 func join(branch *Step, steps []*Step) {

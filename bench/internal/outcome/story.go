@@ -210,5 +210,5 @@ func (f *Fork) String() string {
 	if f.Part == "" {
 		return fmt.Sprintf("two of its prompts begin with the same %s tokens", doc.Thousands(f.Tokens))
 	}
-	return fmt.Sprintf("two of its prompts first differ in the %s, after %s tokens", f.Part, doc.Thousands(f.Tokens))
+	return fmt.Sprintf("two of its prompts share %s tokens, and first differ in the %s", doc.Thousands(f.Tokens), f.Part)
 }

@@ -85,19 +85,6 @@ func excerpt(text string) string {
 	return string(words)
 }
 
-// briefFailure is [Workflow.Failure] in one short line.
-func (w Workflow) briefFailure() string {
-	const most = 300
-	output := []rune(strings.Join(strings.Fields(w.Output), " "))
-	if len(output) > most {
-		output = append([]rune("…"), output[len(output)-most:]...)
-	}
-	if len(output) == 0 {
-		return excerpt(w.Err.Error())
-	}
-	return fmt.Sprintf("%v, after %q", w.Err, string(output))
-}
-
 // ignoredKeys lists the keys of the file that only tasks obey.
 func (r *Record) ignoredKeys() string {
 	file := r.Scenario

@@ -32,12 +32,13 @@ func (l *lab) findCacheWaste() {
 		var broken []provider.Call
 		for i, c := range l.of[agent] {
 			p := layouts.arrange(&c, c.Blocks)
-			if p.fixed.Tokens() < c.CacheMinimum || i == 0 || p.moved == nil && c.Breakpoint == 0 {
+			isBroken := p.moved != nil || layouts.sortsTools || layouts.dropsSalt
+			if p.fixed.Tokens() < c.CacheMinimum || i == 0 || !isBroken && c.Breakpoint == 0 {
 				continue
 			}
 			cacheable += max(0, p.fixed.Tokens()-c.Usage.CacheReadTokens)
 			longest = max(longest, p.fixed.Tokens())
-			if p.moved != nil {
+			if isBroken {
 				broken = append(broken, c)
 			}
 		}
@@ -67,11 +68,17 @@ func (l *lab) findCacheWaste() {
 		if len(broken) > 0 {
 			fork := outcome.DearestFork(l.of[agent])
 			f.Kind, f.quotes = CacheBreak, fork.Quotes
-			f.Evidence = fmt.Sprintf("A part that varies stands before up to %s tokens that do not: %s. With that part moved to the end, %s",
+			f.Evidence = fmt.Sprintf("A part that varies stands before up to %s tokens that do not: %s. With that part out of the way, %s",
 				doc.Thousands(longest), fork, gain)
 			f.Fix = "put what varies after the fixed text."
+			switch {
+			case layouts.sortsTools:
+				f.Fix = "offer the tools in one order, and " + f.Fix
+			case layouts.dropsSalt:
+				f.Fix = "keep settings such as prompt_cache_key the same, and " + f.Fix
+			}
 			if broken[0].Breakpoint > 0 {
-				f.Fix = "put what varies after the fixed text, and a breakpoint between them."
+				f.Fix += " End that text with a breakpoint."
 			}
 		}
 		l.add(f, mended)
@@ -91,9 +98,8 @@ func (l *lab) noteSameQuestion() {
 			firsts[keyOf(&steps[0].Call).hash] = true
 		}
 	}
-	const sentence = "Every workflow begins with the same request, so more repeats than real traffic would. Give each arrival a question of its own."
-	if len(firsts) == 1 && len(l.steps) > 1 && !slices.Contains(l.report.notes, sentence) {
-		l.note(sentence)
+	if len(firsts) == 1 && len(l.steps) > 1 {
+		l.note("Every workflow begins with the same request, so more repeats than real traffic would. Give each arrival a question of its own.")
 	}
 }
 

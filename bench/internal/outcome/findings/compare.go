@@ -2,12 +2,15 @@ package findings
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
+	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
 
@@ -16,6 +19,7 @@ type trace struct {
 	requests map[provider.Place][]string
 	sent     map[provider.Place]time.Duration
 	endings  []ending // by arrival
+	files    map[string]string
 }
 
 // An ending is how a workflow ended.
@@ -35,6 +39,9 @@ func traceOf(r *outcome.Record) *trace {
 	if r == nil {
 		return t
 	}
+	if r.Command != nil {
+		t.files = r.Command.Files
+	}
 	for _, c := range r.Calls {
 		if c.Dialogue != nil && !c.Refused {
 			t.requests[c.Place()], t.sent[c.Place()] = textsOf(&c), c.Sent
@@ -46,9 +53,10 @@ func traceOf(r *outcome.Record) *trace {
 	return t
 }
 
-// textsOf returns all that a request asks.
+// textsOf returns all that a request asks, without the settings that only name it.
 func textsOf(c *provider.Call) []string {
-	texts := []string{fmt.Sprint(c.Model, " ", c.Tool, " ", c.Effort, " ", c.Settings)}
+	settings := stats.Filter(c.Settings, func(s provider.Setting) bool { return !outcome.IsIdentifier(s) || s.Key == "seed" })
+	texts := []string{fmt.Sprint(c.Model, " ", c.Tool, " ", c.Effort, " ", settings)}
 	for _, b := range c.Blocks {
 		texts = append(texts, b.Text)
 	}
@@ -89,11 +97,13 @@ type difference struct {
 	workflows, failed map[int]bool
 	// steers says that the program took another course: other calls, another value or another exit code.
 	steers bool
+	// file is one that has other text, or is not written.
+	file string
 }
 
 func (l *lab) compare(other *trace) *difference {
 	d := &difference{changed: map[provider.Place]bool{}, missing: map[provider.Place]bool{}, workflows: map[int]bool{}, failed: map[int]bool{}}
-	d.detoured = l.detoursIn(other)
+	d.detoured, d.file = l.detoursIn(other), l.changedFile(other)
 	for _, t := range []*trace{l.base, other} {
 		for place := range t.requests {
 			base, now := l.base.requests[place], other.requests[place]
@@ -117,6 +127,22 @@ func (l *lab) compare(other *trace) *difference {
 		}
 	}
 	return d
+}
+
+// changedFile passes over the files that differ between two plain runs in more than some words, as a log may.
+func (l *lab) changedFile(other *trace) string {
+	for _, name := range slices.Sorted(maps.Keys(l.control.files)) {
+		// The first run may have added to what an earlier one left.
+		control, base := words(l.control.files[name]), words(l.base.files[name])
+		if len(base) < len(control) || len(control) == 0 {
+			continue
+		}
+		text := func(words []string) []string { return []string{strings.Join(words, " ")} }
+		if !l.areSame(text(control), text(base[len(base)-len(control):]), text(words(other.files[name]))) {
+			return name
+		}
+	}
+	return ""
 }
 
 func (l *lab) detoursIn(other *trace) map[provider.Place]bool {

@@ -87,7 +87,7 @@ func (l *lab) isHedge(r repeat, steps []*outcome.Step) bool {
 		winner, loser = loser, winner
 	}
 	setsOff := func(s *outcome.Step) bool {
-		return slices.ContainsFunc(steps, func(next *outcome.Step) bool { return next.Previous() == s && next.Wait <= atOnce })
+		return slices.ContainsFunc(steps, func(next *outcome.Step) bool { return next.Previous() == s && next.Wait <= outcome.AtOnce })
 	}
 	winnerIsRead, loserIsRead := l.isRead[winner.Place()], l.isRead[loser.Place()]
 	if winnerIsRead && loserIsRead || setsOff(loser) {
@@ -96,13 +96,18 @@ func (l *lab) isHedge(r repeat, steps []*outcome.Step) bool {
 	return winnerIsRead || loserIsRead || setsOff(winner)
 }
 
-// isSample reports whether the two were sent together, and get or ask for different replies, as for a vote.
+// isSample reports whether the two are meant to differ, as for a vote: they are sent together or in a row, and ask for chance.
+// If they are sent together, it is enough that a real model gave them different replies.
 func (r repeat) isSample() bool {
 	asksForChance := slices.ContainsFunc(r.again.Settings, func(s provider.Setting) bool {
 		value, _ := strconv.ParseFloat(s.Value, 64)
 		return value > 0 && (s.Key == "temperature" || s.Key == "generationConfig.temperature")
 	})
-	return r.again.Began-r.first.Began <= atOnce && (asksForChance || !r.again.IsInvented && r.again.Answer != r.first.Answer)
+	if r.again.Began-r.first.Began <= outcome.AtOnce {
+		return asksForChance || !r.again.IsInvented && r.again.Answer != r.first.Answer
+	}
+	previous := r.again.Previous()
+	return asksForChance && previous != nil && previous.Dialogue != nil && keyOf(&previous.Call) == keyOf(&r.again.Call)
 }
 
 // isRetry reports whether the program asks again because of what a reply says: with other replies, it asks more or less often.

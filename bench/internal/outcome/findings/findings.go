@@ -75,8 +75,11 @@ type Report struct {
 	Untested    []Untested `json:"untested"`
 	Experiments int        `json:"experiments"`
 
-	whole *outcome.Record
-	notes []string
+	// Notes are sentences on how to read the rest.
+	Notes []string `json:"notes"`
+
+	whole  *outcome.Record
+	quotes []string
 }
 
 // Untested says why some kinds could not be looked for, in all of the program or in a part.
@@ -85,13 +88,14 @@ type Untested struct {
 	Why   string   `json:"why"` // clauses: the cause, and then the fix
 }
 
-// A Runner runs the program once more, with the options' Edit or Without. The run must keep its text, and name its agents.
+// A Runner runs the program once more, with those options. The run must keep its text, and name its agents.
 // It returns nil and no error if the program does not come to its end, since an experiment may well cause that.
 type Runner func(provider.Options) (*outcome.Record, error)
 
-// Find experiments on the program that made the whole run.
-func Find(whole *outcome.Record, run Runner) (*Report, error) {
+// Find experiments on the program that made the whole run. Any runs that the caller has without an agent spare it some of its own.
+func Find(whole *outcome.Record, without []*outcome.Record, run Runner) (*Report, error) {
 	l := newLab(whole, run)
+	l.without = without
 	l.traceMarks()
 	l.findUnread()
 	l.findDuplicates()
@@ -100,6 +104,9 @@ func Find(whole *outcome.Record, run Runner) (*Report, error) {
 	l.findUnusedTools()
 
 	r := l.report
+	if r.Has(Unread) || r.Has(Duplicate) {
+		l.note("A call that is waste can hide another, so run this again once it is gone.")
+	}
 	slices.SortStableFunc(r.Findings, func(a, b *Finding) int {
 		return cmp.Or(cmp.Compare(b.cost(), a.cost()), cmp.Compare(b.P95, a.P95), cmp.Compare(b.Tokens, a.Tokens))
 	})
@@ -146,33 +153,32 @@ func (r *Report) Write(d *doc.Doc) {
 	for _, u := range r.Untested {
 		closing = append(closing, "Not tested for "+strings.Join(u.Kinds, " or ")+": "+u.Why+".")
 	}
-	d.Say(append(closing, r.notes...)...)
+	d.Say(append(closing, r.Notes...)...)
+	d.Quote(r.quotes...)
 }
 
+// describe returns what follows the word "saves".
 func (r *Report) describe(s Saving) string {
-	var amounts []string
-	certainty := r.whole.Scope().Certainty
-	switch {
-	case s.cost() == 0 && s.Tokens == 0 && (s.P95 != 0 || s.Mean != 0):
-		amounts = append(amounts, "no money")
-	case s.Cost == nil || s.cost() == 0 && certainty.LowerBound:
-		amounts = append(amounts, "an unknown cost")
-	default:
-		amount := outcome.PerThousand(s.cost(), len(r.whole.Workflows), certainty) + " for 1,000 workflows"
-		if bill := r.whole.Bill.Cost; s.cost() > 0 && !certainty.LowerBound { // a share of a partial bill would mean nothing
-			amount += " (" + doc.Percent(float64(s.cost())/float64(bill), 0) + ")"
-		}
-		amounts = append(amounts, amount)
-	}
+	latency := "none of the p95"
 	switch {
 	case s.P95 > 0:
-		amounts = append(amounts, doc.Time(s.P95)+" of the p95")
+		latency = doc.Time(s.P95) + " of the p95"
 	case s.P95 < 0:
-		amounts = append(amounts, "adds "+doc.Time(-s.P95)+" to the p95")
+		latency = "adds " + doc.Time(-s.P95) + " to the p95"
 	case s.Mean > 0:
-		amounts = append(amounts, doc.Time(s.Mean)+" of the mean, but none of the p95")
-	default:
-		amounts = append(amounts, "none of the p95")
+		latency = doc.Time(s.Mean) + " of the mean, but none of the p95"
 	}
-	return strings.Join(amounts, ", and ")
+	cost, certainty := s.cost(), r.whole.Scope().Certainty
+	money := outcome.PerThousand(max(cost, -cost), len(r.whole.Workflows), certainty) + " for 1,000 workflows"
+	switch {
+	case cost < 0:
+		return latency + ", but adds " + money
+	case cost == 0 && s.Tokens == 0 && s.Mean != 0:
+		money = "no money"
+	case s.Cost == nil || cost == 0 && certainty.LowerBound:
+		money = "an unknown cost"
+	case cost > 0 && !certainty.LowerBound: // a share of a partial bill would mean nothing
+		money += " (" + doc.Percent(float64(cost)/float64(r.whole.Bill.Cost), 0) + ")"
+	}
+	return money + ", and " + latency
 }

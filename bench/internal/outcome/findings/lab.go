@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures/provider"
@@ -14,10 +15,11 @@ import (
 
 // A lab runs experiments on one program, and compares them with its whole run.
 type lab struct {
-	whole  *outcome.Record
-	run    Runner
-	err    error // after one, nothing more is run
-	report *Report
+	whole   *outcome.Record
+	without []*outcome.Record
+	run     Runner
+	err     error // after one, nothing more is run
+	report  *Report
 
 	calls   []provider.Call            // the whole run's that a model answered
 	agents  []string                   // in the order of their first calls
@@ -41,7 +43,7 @@ const noWorkflow = -1
 
 func newLab(whole *outcome.Record, run Runner) *lab {
 	l := &lab{
-		whole: whole, run: run, report: &Report{whole: whole, Findings: []*Finding{}, Untested: []Untested{}},
+		whole: whole, run: run, report: &Report{whole: whole, Findings: []*Finding{}, Untested: []Untested{}, Notes: []string{}},
 		calls: answered(whole), of: map[string][]provider.Call{}, steps: whole.Steps(),
 		others: map[string]*alterations{}, trials: map[string]*difference{}, isDuplicate: map[provider.Place]bool{},
 	}
@@ -73,28 +75,24 @@ func (l *lab) untested(why string, kinds ...string) {
 	l.report.Untested = append(l.report.Untested, Untested{kinds, why})
 }
 
-func (l *lab) note(sentence string) { l.report.notes = append(l.report.notes, sentence) }
+func (l *lab) note(sentence string) { l.report.Notes = doc.Distinct(append(l.report.Notes, sentence)) }
 
 // runWith returns nil if the run does not come to its end.
-func (l *lab) runWith(mends ...mend) *outcome.Record {
+func (l *lab) runWith(mends ...mend) (r *outcome.Record) {
+	if l.err != nil {
+		return nil
+	}
 	var editors []editor
 	for _, m := range mends {
 		editors = append(editors, m())
 	}
-	return l.runOptions(provider.Options{Edit: func(c *provider.Call) (e provider.Edit) {
+	l.report.Experiments++
+	r, l.err = l.run(provider.Options{Prompts: l.prompts, Edit: func(c *provider.Call) (e provider.Edit) {
 		for _, edit := range editors {
 			edit(c, &e)
 		}
 		return e
 	}})
-}
-
-func (l *lab) runOptions(o provider.Options) (r *outcome.Record) {
-	if l.err == nil {
-		l.report.Experiments++
-		o.Prompts = l.prompts
-		r, l.err = l.run(o)
-	}
 	return r
 }
 

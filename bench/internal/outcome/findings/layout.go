@@ -15,18 +15,27 @@ import (
 type layouts struct {
 	shared    layout
 	byArrival map[int]layout
+	// These say that the order of the tools varies, and that a setting which is in the cache's key does.
+	sortsTools, dropsSalt bool
 }
 
 func layoutsOf(calls []provider.Call) *layouts {
+	ls := &layouts{byArrival: map[int]layout{}}
+	first := calls[0].Blocks
+	for _, c := range calls {
+		tools, firstTools := toolsOf(c.Blocks), toolsOf(first)
+		ls.sortsTools = ls.sortsTools || !slices.Equal(tools, firstTools) && slices.Equal(slices.Sorted(slices.Values(tools)), slices.Sorted(slices.Values(firstTools)))
+		ls.dropsSalt = ls.dropsSalt || len(first) > 0 && len(c.Blocks) > 0 && c.Blocks[0].Salt != first[0].Salt
+	}
 	var prompts [][]provider.Block
 	for _, c := range calls {
-		prompts = append(prompts, c.Blocks)
+		prompts = append(prompts, ls.steadied(c.Blocks))
 	}
-	ls := &layouts{shared: layoutOf(prompts, len(prompts)), byArrival: map[int]layout{}}
+	ls.shared = layoutOf(prompts, len(prompts))
 	for _, own := range stats.GroupBy(calls, func(c provider.Call) int { return c.Arrival }) {
 		prompts = nil
 		for _, c := range own {
-			p := prompt{blocks: c.Blocks}
+			p := prompt{blocks: ls.steadied(c.Blocks)}
 			p.arrange(ls.shared, &c)
 			prompts = append(prompts, p.blocks)
 		}
@@ -36,10 +45,29 @@ func layoutsOf(calls []provider.Call) *layouts {
 }
 
 func (ls *layouts) arrange(c *provider.Call, blocks []provider.Block) prompt {
-	p := prompt{blocks: blocks}
+	p := prompt{blocks: ls.steadied(blocks)}
 	p.arrange(ls.shared, c)
 	p.arrange(ls.byArrival[c.Arrival], c)
 	return p
+}
+
+// steadied returns a copy of a prompt, without what varies though it is no text.
+func (ls *layouts) steadied(blocks []provider.Block) []provider.Block {
+	steady := slices.Clone(blocks)
+	if ls.sortsTools {
+		tools := stats.Filter(blocks, isSchema)
+		slices.SortFunc(tools, func(a, b provider.Block) int { return strings.Compare(a.Tool, b.Tool) })
+		for i, b := range steady {
+			if isSchema(b) { // a breakpoint and the overhead stay in their places
+				steady[i].Tool, steady[i].Text, steady[i].Size = tools[0].Tool, tools[0].Text, b.Overhead+tools[0].Size-tools[0].Overhead
+				tools = tools[1:]
+			}
+		}
+	}
+	if ls.dropsSalt && len(steady) > 0 {
+		steady[0].Salt = ""
+	}
+	return steady
 }
 
 // A layout has, for each block of some prompts, the runs of text that all of them have there, in order.
@@ -105,9 +133,19 @@ func (p *prompt) arrange(l layout, c *provider.Call) {
 	type span struct{ block, from, to int }
 	var gaps []span
 	var varying, gained, movable int
+	isQuestionMoved := false
 	end := span{block: -1} // the last run that is worth it
 	for i := range min(len(l), len(p.blocks)) {
-		text, at := p.blocks[i].Text, 0
+		text, role, at := p.blocks[i].Text, p.blocks[i].Role, 0
+		isConversation := role.IsModels() || role == provider.Result
+		if role == provider.Thought { // the API itself drops some
+			continue
+		}
+		// Instructions can go anywhere, but a conversation keeps its order.
+		if isConversation && (isQuestionMoved || !slices.Equal(l[i], []string{text})) {
+			break
+		}
+		before := len(gaps)
 		for _, run := range l[i] {
 			found := strings.Index(text[at:], run)
 			if found < 0 {
@@ -126,12 +164,12 @@ func (p *prompt) arrange(l layout, c *provider.Call) {
 		if at < len(text) {
 			gaps, varying = append(gaps, span{i, at, len(text)}), varying+len(text)-at
 		}
+		isQuestionMoved = isQuestionMoved || role == provider.User && len(gaps) > before
 	}
 	if end.block < 0 {
 		return
 	}
 
-	p.blocks = slices.Clone(p.blocks)
 	if last := &p.blocks[end.block]; end.to < len(last.Text) && c.Breakpoint > 0 {
 		p.blocks = slices.Insert(p.blocks, end.block+1, cut(last, end.to, len(last.Text)))
 	}

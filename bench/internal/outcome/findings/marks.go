@@ -62,15 +62,12 @@ func (l *lab) traceMarks() {
 	for _, w := range l.marked.Workflows {
 		read(w.Printed)
 	}
-	if l.marked.Command == nil {
-		return
-	}
 	readOtherwise := map[string]bool{}
 	for place := range l.isRead {
 		readOtherwise[place.Agent] = true
 	}
-	for name, text := range l.marked.Command.Files {
-		for _, place := range read(text) {
+	for name, text := range t.files {
+		for _, place := range read(name + " " + text) {
 			if !readOtherwise[place.Agent] {
 				l.files[place.Agent] = max(l.files[place.Agent], name)
 			}

@@ -11,9 +11,6 @@ import (
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
 
-// atOnce is the longest pause after which one call is sure to have set off the next.
-const atOnce = time.Millisecond
-
 // waits holds the claims that a call's request does not depend on an agent's earlier replies, but for those whose text it has.
 type waits struct {
 	*lab
@@ -27,7 +24,7 @@ type dependence struct {
 
 // findSerial finds the calls that wait for a reply which they do not need. Agents that wait for each other are one finding.
 func (l *lab) findSerial() {
-	if !slices.ContainsFunc(l.calls, func(c provider.Call) bool { return c.Ended-c.Sent > atOnce }) {
+	if !slices.ContainsFunc(l.calls, func(c provider.Call) bool { return c.Ended-c.Sent > outcome.AtOnce }) {
 		l.untested("the calls take no time; give the models first_token and per_token", Serial)
 		return
 	}
@@ -53,10 +50,10 @@ func (l *lab) findSerial() {
 			Kind: Serial, Agent: group[0].Agent, Fix: "send these calls together.",
 			Evidence: fmt.Sprintf("%s of %s waited for a reply of %s. With that reply changed, the same requests were sent.",
 				doc.Count(len(group), "call"), doc.List(agentsOf(group), ", "), doc.List(agentsOf(awaited), ", ")),
-			Unless: "The order may matter to a tool or a file. Calls that are sent together may also meet a rate limit, or miss the cache.",
+			Unless: "The order may matter to a tool or a file. Calls that are sent together may meet a rate limit." + l.untriedVerdicts(agentsOf(awaited)...),
 			mend: stateless(func(c *provider.Call, e *provider.Edit) {
-				if takes, isSooner := times[c.Place()]; isSooner && !e.Free {
-					e.Takes = &takes
+				if !e.Free {
+					e.Earlier = times[c.Place()]
 				}
 			}),
 		}
@@ -143,7 +140,7 @@ func (w waits) claim(s *outcome.Step, agent string) *claim {
 func (w waits) confirm(steps []*outcome.Step) []*outcome.Step {
 	hurried := map[provider.Place]bool{}
 	for _, s := range steps {
-		if s.Wait > atOnce {
+		if s.Wait > outcome.AtOnce {
 			hurried[s.Previous().Place()] = true
 		}
 	}
@@ -164,7 +161,7 @@ func (w waits) confirm(steps []*outcome.Step) []*outcome.Step {
 	return stats.Filter(steps, func(s *outcome.Step) bool {
 		previous := s.Previous()
 		pause := calls[s.Place()].Sent - calls[previous.Place()].Ended
-		return s.Wait <= atOnce || r != nil && (pause-s.Wait).Abs() <= (previous.Ended-previous.Sent)/10
+		return s.Wait <= outcome.AtOnce || r != nil && (pause-s.Wait).Abs() <= (previous.Ended-previous.Sent)/10
 	})
 }
 
@@ -185,7 +182,7 @@ func connect(steps []*outcome.Step) [][]*outcome.Step {
 	return stats.GroupBy(steps, func(s *outcome.Step) string { return leaderOf(s.Agent) })
 }
 
-// schedule returns how long each call should take, for the unchanged program to go as if the freed calls had not waited.
+// schedule returns how much earlier each call would be sent, if the freed calls did not wait.
 //
 // It works out when each call would end, had it been sent as soon as it had what it needs. The program
 // still sends it late, so it gets its answer at that time, or at once if that has passed.
@@ -217,12 +214,20 @@ func (w waits) schedule(freed []*outcome.Step) map[provider.Place]time.Duration 
 			}
 			willSend := willBegin + s.Wait + s.Sent - s.Began
 			wouldEnd[s] = min(wouldBegin, s.Began) + s.Ended - s.Began
-			takes := min(max(0, wouldEnd[s]-willSend), s.Ended-s.Sent)
-			willEnd[s] = willSend + takes
-			if takes < s.Ended-s.Sent-atOnce {
-				times[s.Place()] = takes
+			earlier := max(0, willSend+s.Ended-s.Sent-wouldEnd[s])
+			willEnd[s] = willSend + max(0, s.Ended-s.Sent-earlier)
+			if earlier > outcome.AtOnce {
+				times[s.Place()] = earlier
 			}
 		}
 	}
 	return times
+}
+
+// agentsOf returns the names of those that made the steps, each once.
+func agentsOf(steps []*outcome.Step) (names []string) {
+	for _, s := range steps {
+		names = append(names, s.Agent)
+	}
+	return doc.Distinct(names)
 }

@@ -34,8 +34,9 @@ func (l *lab) findUnusedTools() {
 		if l.recordedFor(agent) == nil {
 			f.Unless = "A script has only the calls that its author thought of, so record real traffic before you remove a tool."
 		}
-		// A shorter prompt may cost more, by being too short for the cache.
-		if mended := l.runWith(f.mend); mended == nil || l.savingOf(mended).cost() >= 0 {
+		if mended := l.runWith(f.mend); mended != nil && l.savingOf(mended).cost() < 0 {
+			l.note(agent + " does not use " + doc.List(unused, ", ") + ", but a shorter prompt would cost more, as less of it would be cached.")
+		} else {
 			l.add(f, mended)
 		}
 	}

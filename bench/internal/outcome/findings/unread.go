@@ -4,72 +4,114 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures/provider"
 	"github.com/flowbench/flowbench/fixtures/recording"
 )
 
-// findUnread finds the agents whose replies change nothing, and those whose replies never vary.
+// findUnread finds the agents whose replies change nothing, and then those whose replies never vary.
 func (l *lab) findUnread() {
-	var unread, constant []*claim
-	var acting []string
+	var claims []*claim
 	mayBeChance := map[string]bool{}
-	for _, agent := range l.agents {
-		calls := l.of[agent]
-		isRead := slices.ContainsFunc(calls, func(c provider.Call) bool { return l.isRead[c.Place()] })
-		switch {
-		case slices.ContainsFunc(calls, func(c provider.Call) bool { return !c.IsText }):
-			if !isRead && agent != "" {
-				acting = append(acting, agent)
+	for _, agent := range stats.Filter(l.agents, l.mayBeUnread) {
+		claims = append(claims, &claim{agent: agent, isRefutedBy: func(d *difference) bool {
+			switch changed := len(d.workflows); {
+			case changed == 0 && d.file != "" && len(d.altered) == 1:
+				l.files[agent] = d.file
+			case changed > 0 && l.isShuffled && !d.steers && changed <= len(l.steps)/2:
+				mayBeChance[agent] = true
+				return false
 			}
-			continue
-		case !slices.ContainsFunc(calls, func(c provider.Call) bool { return l.isSteady[c.Arrival] }):
-			if len(l.isSteady) > 0 {
-				l.untested(agent+" calls only in workflows that differ from run to run; seed the program's random numbers", Unread)
-			}
-			continue
-		case l.files[agent] != "":
-			l.note(fmt.Sprintf("The reply of %s goes to the file %s, and so counts as read.", agent, l.files[agent]))
-		case !isRead:
-			unread = append(unread, &claim{agent: agent, isRefutedBy: func(d *difference) bool {
-				if l.isShuffled && !d.steers && len(d.workflows) > 0 && len(d.workflows) <= len(l.steps)/2 {
-					mayBeChance[agent] = true
-					return false
-				}
-				return len(d.workflows) > 0
-			}})
-		}
-		if l.timesSaid(agent) > 0 {
-			constant = append(constant, &claim{agent: agent, isRefutedBy: func(d *difference) bool { return d.steers }})
-		}
+			return len(d.workflows) > 0 || d.file != ""
+		}})
 	}
-	if len(acting) > 0 {
-		l.note("The replies of " + doc.List(acting, ", ") + " count as read, since a call to a tool or an embedding is never changed.")
-	}
+	l.test(claims)
 
-	l.test(unread)
-	unless := "A reply that goes to a database, a log, a file in another folder or a person would look the same."
-	seen := "later request, output, value or exit code"
+	seen, unseen := "later request, output, value or exit code", "a database, a log, a file outside this folder or a person"
 	if l.whole.Command == nil {
-		unless = "Only a workflow's value and error are seen, so a reply that goes to a file or a person would look the same."
-		seen = "later request, value or error"
+		seen, unseen = "later request, value or error", "a file or a person, and is in no value"
 	}
-	for _, c := range stats.Filter(unread, holds) {
+	for _, c := range stats.Filter(claims, holds) {
 		if mayBeChance[c.agent] {
 			l.untested("the order of some text is chance, which may be all that changed with the reply of "+c.agent+"; seed the program's random numbers", Unread)
 			continue
 		}
 		l.add(&Finding{
-			Kind: Unread, Agent: c.agent, mend: freeing(c.agent), Fix: "remove the agent.", Unless: unless,
+			Kind: Unread, Agent: c.agent, mend: freeing(c.agent), Fix: "remove the agent.",
 			Evidence: fmt.Sprintf("With its %s changed in %d ways, no %s changed.", replies(len(l.of[c.agent])), l.alterationsOf(c.agent).rounds(), seen),
-		}, l.runOptions(provider.Options{Without: c.agent}))
+			Unless:   "A reply that goes to " + unseen + " would look the same." + l.untriedVerdicts(c.agent),
+		}, l.runFreeing(c.agent))
 	}
+	for _, agent := range l.agents {
+		if file := l.files[agent]; file != "" {
+			l.note("The reply of " + agent + " goes only to a file, and so counts as read.")
+			l.report.quotes = append(l.report.quotes, fmt.Sprintf("%s goes to %q", agent, file)) // its name may be made of a prompt
+		}
+	}
+	l.findConstant()
+}
 
-	constant = stats.Filter(constant, func(c *claim) bool { return !l.isUnread(c.agent) })
-	l.test(constant)
-	for _, c := range stats.Filter(constant, holds) {
+// mayBeUnread is false for an agent whose replies are known to be read, or cannot be tested.
+func (l *lab) mayBeUnread(agent string) bool {
+	calls := l.of[agent]
+	switch without, whole := l.runWithout(agent), l.whole.Figures(); {
+	case l.files[agent] != "" || slices.ContainsFunc(calls, func(c provider.Call) bool { return l.isRead[c.Place()] }):
+	case !l.saysText(agent):
+		if agent != "" {
+			l.note("The replies of " + agent + " count as read, since a call to a tool or an embedding is never changed.")
+		}
+	case !slices.ContainsFunc(calls, func(c provider.Call) bool { return l.isSteady[c.Arrival] }):
+		if len(l.isSteady) > 0 { // or that has been said of all
+			l.untested(agent+" calls only in workflows that differ from run to run; seed the program's random numbers", Unread)
+		}
+	default:
+		return without == nil || without.Figures().Value >= whole.Value || without.Figures().Failed > whole.Failed
+	}
+	return false
+}
+
+func (l *lab) saysText(agent string) bool {
+	return !slices.ContainsFunc(l.of[agent], func(c provider.Call) bool { return !c.IsText })
+}
+
+// untriedVerdicts returns a sentence to add to a finding, if one of the agents may be a judge.
+func (l *lab) untriedVerdicts(agents ...string) string {
+	if !slices.ContainsFunc(agents, func(agent string) bool {
+		c := l.of[agent][0]
+		_, isJSON := editJSON(c.Answer, jsonEdit{})
+		return isJSON || !c.IsInvented && len(c.Answer) <= longestChoice || l.alterationsOf(agent).ways > 0
+	}) {
+		return ""
+	}
+	return " The program may also branch on a verdict that was not tried."
+}
+
+// runWithout returns the caller's run in which the agent's replies were made up, or nil.
+func (l *lab) runWithout(agent string) *outcome.Record {
+	if at := slices.IndexFunc(l.without, func(r *outcome.Record) bool { return r.Without == agent }); at >= 0 {
+		return l.without[at]
+	}
+	return nil
+}
+
+// runFreeing returns a run in which the agent's calls are free. The one with made-up replies will do, if the program could use those.
+func (l *lab) runFreeing(agent string) *outcome.Record {
+	if r := l.runWithout(agent); r != nil && len(r.Calls) == len(l.whole.Calls) && r.Figures().Failed == l.whole.Figures().Failed {
+		return r
+	}
+	return l.runWith(freeing(agent))
+}
+
+func (l *lab) findConstant() {
+	var claims []*claim
+	for _, agent := range l.agents {
+		if len(l.isSteady) > 0 && l.saysText(agent) && !l.isUnread(agent) && l.timesSaid(agent) > 0 {
+			claims = append(claims, &claim{agent: agent, isRefutedBy: func(d *difference) bool { return d.steers }})
+		}
+	}
+	l.test(claims)
+	for _, c := range stats.Filter(claims, holds) {
 		l.add(&Finding{
 			Kind: Unread, Agent: c.agent, mend: freeing(c.agent), Fix: "write that text in the program, and remove the agent.",
 			Evidence: fmt.Sprintf("Its reply never varies: all %d recorded ones are the same. Other replies changed no call, value or exit code.", l.timesSaid(c.agent)),
@@ -127,12 +169,4 @@ func (l *lab) timesSaid(agent string) int {
 		return 0
 	}
 	return len(recorded)
-}
-
-// agentsOf returns the names of those that made the steps, each once.
-func agentsOf(steps []*outcome.Step) (names []string) {
-	for _, s := range steps {
-		names = append(names, s.Agent)
-	}
-	return doc.Distinct(names)
 }
