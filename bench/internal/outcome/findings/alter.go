@@ -87,12 +87,12 @@ func newAlterations(calls []provider.Call, rules []fixtures.Reply) *alterations 
 	a := &alterations{step: 1}
 	a.everything = strings.Join(slices.Concat([]string{usual, strings.ToUpper(usual), told}, scripted[:min(len(scripted), mostScripted)]), "\n")
 
-	_, isJSON := editJSON(first.Answer, jsonEdit{
+	_, inJSON := editJSON(first.Answer, jsonEdit{
 		flips:  func(nth int) bool { a.flags = nth; return false },
 		number: func(old string) string { a.step = 2; return old },
 	})
 	// What the scenario has it say is likelier than what its prompt names.
-	a.choices = stats.Filter(doc.Distinct(slices.Concat(scripted[:min(len(scripted), mostChoices)], namedChoices(first, told, isJSON))), func(choice string) bool {
+	a.choices = stats.Filter(doc.Distinct(slices.Concat(scripted[:min(len(scripted), mostChoices)], namedChoices(first, told, inJSON))), func(choice string) bool {
 		return choice != "" && slices.ContainsFunc(calls, func(c provider.Call) bool { return c.Answer != choice })
 	})
 	a.ways = len(a.choices)
@@ -120,23 +120,23 @@ func toldIn(blocks []provider.Block) string {
 
 // namedChoices returns the verdicts that a prompt seems to offer, the likeliest first. If a short reply has one among
 // other text, as between tags, then each of the others stands in its place.
-func namedChoices(c provider.Call, told string, isJSON bool) []string {
+func namedChoices(c provider.Call, told string, inJSON bool) []string {
 	var named, said, scores []string
 	for _, match := range offered.FindAllStringSubmatch(told, -1) {
 		named = append(named, stats.Filter(match[1:], func(w string) bool { return w != "" && w != "JSON" })...)
 	}
-	if len(c.Answer) <= longestChoice && !c.IsInvented || isJSON {
+	if len(c.Answer) <= longestChoice && !c.IsInvented || inJSON {
 		said = word.FindAllString(c.Answer, -1)
 	}
-	if len(said) > 0 && !isJSON && digits.MatchString(c.Answer) {
+	if len(said) > 0 && !inJSON && digits.MatchString(c.Answer) {
 		scores = []string{digits.ReplaceAllString(c.Answer, "0"), digits.ReplaceAllString(c.Answer, "100")}
 	}
-	at := slices.IndexFunc(said, func(w string) bool { return slices.Contains(named, w) || isVerdict(w) && !isJSON })
+	at := slices.IndexFunc(said, func(w string) bool { return slices.Contains(named, w) || isVerdict(w) && !inJSON })
 	if at >= 0 && isVerdict(said[at]) {
 		named = append(named, opposite(said[at]))
 	}
 	named = stats.Filter(doc.Distinct(slices.Concat(stats.Filter(named, isVerdict), named)), func(w string) bool { return !slices.Contains(said, w) })
-	if at >= 0 && !isJSON {
+	if at >= 0 && !inJSON {
 		own := regexp.MustCompile(`\b` + said[at] + `\b`) // a word has nothing to escape
 		for i, choice := range named {
 			named[i] = own.ReplaceAllLiteralString(c.Answer, choice)
@@ -157,11 +157,11 @@ func (a *alterations) reply(c *provider.Call, round int) string {
 	case len(a.choices) > 0:
 		text = a.choices[way%len(a.choices)]
 	}
-	if _, isWhole := editJSON(text, jsonEdit{}); isWhole && round >= 2 {
+	if round >= 2 && isJSON(text) { // another of its own replies
 		return text
 	}
 	enums := enumsOf(c.Schema)
-	edited, isJSON := editJSON(c.Answer, jsonEdit{
+	edited, inJSON := editJSON(c.Answer, jsonEdit{
 		text: func(old string) string {
 			for _, enum := range enums {
 				if at := slices.Index(enum, old); at >= 0 {
@@ -181,7 +181,7 @@ func (a *alterations) reply(c *provider.Call, round int) string {
 		empty:  round == 0,
 		filled: round == 1,
 	})
-	if isJSON {
+	if inJSON {
 		return edited
 	}
 	return text

@@ -90,10 +90,13 @@ func (l *lab) isHedge(r repeat, steps []*outcome.Step) bool {
 		return slices.ContainsFunc(steps, func(next *outcome.Step) bool { return next.Previous() == s && next.Wait <= outcome.AtOnce })
 	}
 	winnerIsRead, loserIsRead := l.isRead[winner.Place()], l.isRead[loser.Place()]
-	if winnerIsRead && loserIsRead || setsOff(loser) {
+	switch {
+	case winnerIsRead && loserIsRead:
 		return false
+	case setsOff(winner):
+		return winnerIsRead || !setsOff(loser) // a timer may fire just as the loser ends
 	}
-	return winnerIsRead || loserIsRead || setsOff(winner)
+	return (winnerIsRead || loserIsRead) && !setsOff(loser)
 }
 
 // isSample reports whether the two are meant to differ, as for a vote: they are sent together or in a row, and ask for chance.

@@ -4,7 +4,7 @@
 //
 //  1. Run the program again as it is. Whatever differs then is noise, such as an ID (compare.go).
 //  2. Run it with a mark in every reply. Where a mark comes out, that reply is read (marks.go).
-//  3. Suspect what is left, kind by kind (unread.go, duplicate.go, serial.go, cache.go, tools.go). A suspicion
+//  3. Suspect what is left, kind by kind (unread.go, constant.go, duplicate.go, serial.go, cache.go, tools.go). A suspicion
 //     is a claim that something does not depend on an agent's reply. Runs with other replies try to refute it (claim.go, alter.go).
 //  4. Run the program as if it were mended: the provider makes a call free, answers it sooner, or bills
 //     another prompt. What that run saves is the finding's saving.
@@ -173,10 +173,10 @@ func (r *Report) describe(s Saving) string {
 	switch {
 	case cost < 0:
 		return latency + ", but adds " + money
-	case cost == 0 && s.Tokens == 0 && s.Mean != 0:
-		money = "no money"
 	case s.Cost == nil || cost == 0 && certainty.LowerBound:
 		money = "an unknown cost"
+	case cost == 0:
+		money = "no money"
 	case cost > 0 && !certainty.LowerBound: // a share of a partial bill would mean nothing
 		money += " (" + doc.Percent(float64(cost)/float64(r.whole.Bill.Cost), 0) + ")"
 	}

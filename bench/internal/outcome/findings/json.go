@@ -42,6 +42,11 @@ var (
 	jsonToken  = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|true|false|null|-?\d[\d.eE+-]*|\[\s*\]`)
 )
 
+func isJSON(reply string) bool {
+	_, is := editJSON(reply, jsonEdit{})
+	return is
+}
+
 // editJSON reports false unless the reply is mostly an object or a list, as one in a code fence is.
 func editJSON(reply string, e jsonEdit) (string, bool) {
 	from, to := strings.IndexAny(reply, "{["), strings.LastIndexAny(reply, "}]")+1

@@ -44,19 +44,21 @@ const noWorkflow = -1
 func newLab(whole *outcome.Record, run Runner) *lab {
 	l := &lab{
 		whole: whole, run: run, report: &Report{whole: whole, Findings: []*Finding{}, Untested: []Untested{}, Notes: []string{}},
-		calls: answered(whole), of: map[string][]provider.Call{}, steps: whole.Steps(),
+		calls: answered(whole), of: map[string][]provider.Call{}, steps: whole.Steps(), prompts: map[provider.Place]uint32{},
 		others: map[string]*alterations{}, trials: map[string]*difference{}, isDuplicate: map[provider.Place]bool{},
 	}
 	for _, calls := range stats.GroupBy(l.calls, func(c provider.Call) string { return c.Agent }) {
 		l.agents = append(l.agents, calls[0].Agent)
 		l.of[calls[0].Agent] = calls
 	}
-	l.prompts = map[provider.Place]uint32{}
 	for _, c := range l.calls {
 		l.prompts[c.Place()] = c.Prompt
 	}
 	l.base, l.control = traceOf(whole), traceOf(l.runWith())
 	l.findSteady()
+	if whole.Command != nil && whole.Command.RealTime != "" {
+		l.note("In real time the savings vary, and a time in a prompt or in the output can make a reply look read.")
+	}
 	if loose := stats.Filter(l.calls, func(c provider.Call) bool { return c.Arrival == noWorkflow }); len(loose) > 0 {
 		fix := "pass the workflow's context on to them"
 		if whole.Command != nil {
@@ -106,6 +108,9 @@ func (l *lab) add(f *Finding, mended *outcome.Record) {
 		return
 	}
 	f.Saving = l.savingOf(mended)
+	if more := mended.Figures().Failed - l.whole.Figures().Failed; more > 0 {
+		f.Evidence += fmt.Sprintf(" But %d more of the workflows failed in the mended run, which may be a part of the saving.", more)
+	}
 	if first := l.of[f.Agent][0]; first.Sketch != "" || first.RecordedAgent == f.Agent { // its name may say nothing
 		if text := recording.Instructions(first.Blocks); text != "" {
 			f.quotes = slices.Insert(f.quotes, 0, fmt.Sprintf("its instructions begin %.70q", text))

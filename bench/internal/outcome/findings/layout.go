@@ -88,7 +88,7 @@ func layoutOf(prompts [][]provider.Block, fewest int) (l layout) {
 			runs = commonRuns(runs, blocks[i].Text)
 		}
 		for r := range runs {
-			runs[r] = markPattern.ReplaceAllString(runs[r], "")
+			runs[r] = markPattern.ReplaceAllLiteralString(runs[r], "")
 		}
 		l = append(l, runs)
 	}
@@ -96,26 +96,37 @@ func layoutOf(prompts [][]provider.Block, fewest int) (l layout) {
 
 // commonRuns returns the parts of the runs that the text has too.
 func commonRuns(runs []string, text string) (common []string) {
-	const anchor = shortestRun / 2 // so that every run which is long enough has a whole one
 	if len(runs) == 1 && runs[0] == text {
 		return runs
 	}
 	for _, run := range runs {
-		for at := 0; at+anchor <= len(run); at += anchor {
-			found := strings.Index(text, run[at:at+anchor])
-			if found < 0 {
+		if found := strings.Index(text, run); found >= 0 && len(run) >= shortestRun {
+			common, text = append(common, run), text[found+len(run):]
+			continue
+		}
+		// As rsync does: index the text in pieces, and slide along the run. Any part that is long enough has a whole piece.
+		const piece = shortestRun / 2
+		places := map[string][]int{}
+		for at := 0; at+piece <= len(text); at += piece {
+			places[text[at:at+piece]] = append(places[text[at:at+piece]], at)
+		}
+		var runUsed, textUsed int
+		for at := 0; at+piece <= len(run); at++ {
+			candidates := places[run[at:at+piece]]
+			next, _ := slices.BinarySearch(candidates, textUsed)
+			if next == len(candidates) {
 				continue
 			}
-			length := outcome.CommonPrefix(run[at:], text[found:])
-			for at > 0 && found > 0 && run[at-1] == text[found-1] {
-				at, found, length = at-1, found-1, length+1
+			from, found := at, candidates[next]
+			for from > runUsed && found > textUsed && run[from-1] == text[found-1] {
+				from, found = from-1, found-1
 			}
-			if length >= shortestRun {
-				common = append(common, run[at:at+length])
-				text = text[found+length:]
+			if length := outcome.CommonPrefix(run[from:], text[found:]); length >= shortestRun {
+				common = append(common, run[from:from+length])
+				runUsed, textUsed, at = from+length, found+length, from+length-1
 			}
-			run, at = run[at+length:], -anchor
 		}
+		text = text[textUsed:]
 	}
 	return common
 }

@@ -22,7 +22,7 @@ type marks struct {
 }
 
 // A mark has digits, so that it counts for nothing where an agent is named, or a recording is matched.
-var markPattern = regexp.MustCompile(`(?i) ?zq(\d+)qz`)
+var markPattern = regexp.MustCompile(` zq\d+qz`)
 
 func (l *lab) traceMarks() {
 	l.marks = marks{isRead: map[provider.Place]bool{}, sources: map[provider.Place][]provider.Place{}, files: map[string]string{}}
@@ -40,12 +40,12 @@ func (l *lab) traceMarks() {
 	known := map[string][]provider.Place{} // most texts are in many requests
 	read := func(text string) []provider.Place {
 		found, isKnown := known[text]
-		if isKnown || !strings.Contains(strings.ToLower(text), "zq") {
-			known[text] = found
+		if isKnown {
 			return found
 		}
-		for _, match := range markPattern.FindAllStringSubmatch(text, -1) {
-			if n, err := strconv.Atoi(match[1]); err == nil && n < len(places) && !slices.Contains(found, places[n]) {
+		for _, after := range strings.Split(strings.ToLower(text), "zq")[1:] { // a program may have changed its case, or the space before it
+			number, _, isMark := strings.Cut(after, "qz")
+			if n, err := strconv.ParseUint(number, 10, 31); isMark && err == nil && int(n) < len(places) && (found == nil || found[len(found)-1] != places[n]) {
 				found = append(found, places[n])
 				l.isRead[places[n]] = true
 			}
@@ -105,7 +105,7 @@ func withMarks(c *provider.Call, mark string) string {
 		}
 		return marked.String()
 	}
-	if marked, isJSON := editJSON(c.Answer, jsonEdit{text: markText}); isJSON {
+	if marked, inJSON := editJSON(c.Answer, jsonEdit{text: markText}); inJSON {
 		return marked
 	}
 	return markText(c.Answer)

@@ -7,7 +7,6 @@ import (
 	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures/provider"
-	"github.com/flowbench/flowbench/fixtures/recording"
 )
 
 // findUnread finds the agents whose replies change nothing, and then those whose replies never vary.
@@ -55,7 +54,7 @@ func (l *lab) findUnread() {
 // mayBeUnread is false for an agent whose replies are known to be read, or cannot be tested.
 func (l *lab) mayBeUnread(agent string) bool {
 	calls := l.of[agent]
-	switch without, whole := l.runWithout(agent), l.whole.Figures(); {
+	switch {
 	case l.files[agent] != "" || slices.ContainsFunc(calls, func(c provider.Call) bool { return l.isRead[c.Place()] }):
 	case !l.saysText(agent):
 		if agent != "" {
@@ -66,9 +65,23 @@ func (l *lab) mayBeUnread(agent string) bool {
 			l.untested(agent+" calls only in workflows that differ from run to run; seed the program's random numbers", Unread)
 		}
 	default:
-		return without == nil || without.Figures().Value >= whole.Value || without.Figures().Failed > whole.Failed
+		return !l.isMissed(agent)
 	}
 	return false
+}
+
+// isMissed reports whether the program does worse with the agent's replies made up.
+// A failure shows nothing of a reply in JSON, which the program may only have parsed.
+func (l *lab) isMissed(agent string) bool {
+	r := l.runWithout(agent)
+	if r == nil {
+		return false
+	}
+	with, without := l.whole.Figures(), r.Figures()
+	if without.Failed > with.Failed {
+		return !isJSON(l.of[agent][0].Answer)
+	}
+	return without.Value < with.Value
 }
 
 func (l *lab) saysText(agent string) bool {
@@ -79,8 +92,7 @@ func (l *lab) saysText(agent string) bool {
 func (l *lab) untriedVerdicts(agents ...string) string {
 	if !slices.ContainsFunc(agents, func(agent string) bool {
 		c := l.of[agent][0]
-		_, isJSON := editJSON(c.Answer, jsonEdit{})
-		return isJSON || !c.IsInvented && len(c.Answer) <= longestChoice || l.alterationsOf(agent).ways > 0
+		return isJSON(c.Answer) || !c.IsInvented && len(c.Answer) <= longestChoice || l.alterationsOf(agent).ways > 0
 	}) {
 		return ""
 	}
@@ -103,24 +115,6 @@ func (l *lab) runFreeing(agent string) *outcome.Record {
 	return l.runWith(freeing(agent))
 }
 
-func (l *lab) findConstant() {
-	var claims []*claim
-	for _, agent := range l.agents {
-		if len(l.isSteady) > 0 && l.saysText(agent) && !l.isUnread(agent) && l.timesSaid(agent) > 0 {
-			claims = append(claims, &claim{agent: agent, isRefutedBy: func(d *difference) bool { return d.steers }})
-		}
-	}
-	l.test(claims)
-	for _, c := range stats.Filter(claims, holds) {
-		l.add(&Finding{
-			Kind: Unread, Agent: c.agent, mend: freeing(c.agent), Fix: "write that text in the program, and remove the agent.",
-			Evidence: fmt.Sprintf("Its reply never varies: all %d recorded ones are the same. Other replies changed no call, value or exit code.", l.timesSaid(c.agent)),
-			Unless:   "Traffic that was not recorded may get other replies.",
-			quotes:   []string{fmt.Sprintf("it says %.70q", l.of[c.agent][0].Answer)},
-		}, l.runWith(freeing(c.agent)))
-	}
-}
-
 func holds(c *claim) bool { return !c.isRefuted }
 
 func replies(n int) string {
@@ -136,37 +130,4 @@ func (l *lab) isUnread(agent string) bool {
 
 func freeing(agent string) mend {
 	return stateless(func(c *provider.Call, e *provider.Edit) { e.Free = e.Free || c.Agent == agent && c.Tool == "" })
-}
-
-// recordedFor returns all the recorded calls of the agents whose replies this one got. It is nil unless all its replies were recorded.
-func (l *lab) recordedFor(agent string) []*recording.Call {
-	names := map[string]bool{}
-	for _, c := range l.of[agent] {
-		if !c.IsReplayed() {
-			return nil
-		}
-		names[c.RecordedAgent] = true
-	}
-	return stats.Filter(l.whole.Recordings.Calls, func(c *recording.Call) bool { return names[c.Agent] })
-}
-
-// timesSaid returns how often a real model gave the agent's one reply, or 0 if it has others, or if that shows nothing.
-// A scripted reply never varies either, but only since it is scripted.
-func (l *lab) timesSaid(agent string) int {
-	const fewest = 3
-	distinct := func(calls []*recording.Call) int {
-		return len(stats.GroupBy(calls, func(c *recording.Call) string { return fmt.Sprint(c.Reply.Text, c.Reply.Calls) }))
-	}
-	recorded := l.recordedFor(agent)
-	if len(recorded) < fewest || distinct(recorded) > 1 {
-		return 0
-	}
-	// One workflow that was recorded again and again may well get the same replies.
-	isVaried := len(stats.GroupBy(recorded, (*recording.Call).Digest)) >= fewest ||
-		slices.ContainsFunc(stats.GroupBy(l.whole.Recordings.Calls, func(c *recording.Call) string { return c.Agent }),
-			func(calls []*recording.Call) bool { return len(calls) <= len(recorded) && distinct(calls) >= fewest })
-	if !isVaried {
-		return 0
-	}
-	return len(recorded)
 }
