@@ -34,7 +34,9 @@ func (g *gateRun) tellStories(ctx context.Context) error {
 			}
 			stories[s], workflow = story, story.Workflow
 		}
-		g.report.AddStories(c.Match, stories[before], stories[after])
+		if stories[before] != nil || stories[after] != nil {
+			g.report.AddStories(c.Match, stories[before], stories[after])
+		}
 	}
 	return nil
 }
