@@ -61,11 +61,15 @@ func (l *lab) trial(agents []string, round int) *difference {
 		for _, agent := range agents {
 			others[agent] = l.alterationsOf(agent)
 		}
-		l.trials[key] = l.compare(traceOf(l.runWith(stateless(func(c *provider.Call, e *provider.Edit) {
+		r := l.runWith(stateless(func(c *provider.Call, e *provider.Edit) {
 			if others[c.Agent] != nil && l.mayAlter(c) {
 				e.Answer = others[c.Agent].reply(c, round)
 			}
-		}))))
+		}))
+		if r == nil && len(agents) == 1 {
+			l.note("With the reply of " + agents[0] + " changed, the program did not come to its end. That counts as reading it.")
+		}
+		l.trials[key] = l.compare(traceOf(r))
 		l.trials[key].altered = agents
 	}
 	return l.trials[key]
