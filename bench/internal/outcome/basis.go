@@ -35,11 +35,7 @@ func (r *Record) basis(file string) *samples.Basis {
 	if sketches := r.sketches(); len(sketches) <= mostAgents {
 		b.Sketches = sketches
 	}
-	if r.Recordings != nil {
-		for _, file := range r.Recordings.Files {
-			b.Recordings = append(b.Recordings, file.Path)
-		}
-	}
+	b.Recordings = pathsOf(r.Recordings)
 	seen := map[uint32]bool{}
 	for _, c := range answered {
 		if !seen[c.Prompt] {

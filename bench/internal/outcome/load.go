@@ -67,14 +67,15 @@ func ReadLoad(file string, needsArrivals bool) (*Load, error) {
 func (l *Load) StoryWorkflow() int { return *cmp.Or(l.Transcribed, new(-1)) }
 
 // Files returns those that the load was read from.
-func (l *Load) Files() []string {
-	files := []string{l.File}
-	if l.Recordings != nil {
-		for _, file := range l.Recordings.Files {
-			files = append(files, file.Path)
+func (l *Load) Files() []string { return append([]string{l.File}, pathsOf(l.Recordings)...) }
+
+func pathsOf(recordings *recording.Set) (paths []string) {
+	if recordings != nil {
+		for _, file := range recordings.Files {
+			paths = append(paths, file.Path)
 		}
 	}
-	return files
+	return paths
 }
 
 // UnderGate reports whether the gate is running the program.

@@ -111,10 +111,10 @@ func inputOf(calls []provider.Call) (input, cached int64) {
 	return input, cached
 }
 
-// blocksOf returns a copy of a call's prompt, with the edits so far.
+// blocksOf returns a call's prompt, with the edits so far.
 func blocksOf(c *provider.Call, e *provider.Edit) []provider.Block {
 	if e.Blocks != nil {
-		return slices.Clone(e.Blocks)
+		return e.Blocks
 	}
-	return slices.Clone(c.Blocks)
+	return c.Blocks
 }

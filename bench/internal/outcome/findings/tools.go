@@ -72,7 +72,7 @@ func (l *lab) toolsUsedBy(agent string) (used map[string]bool, source string) {
 	return used, source
 }
 
-func isSchema(b provider.Block) bool { return b.Role == provider.Definition && b.Tool != "" }
+func isSchema(b provider.Block) bool { return provider.KindOf(&b) == provider.Schemas }
 
 // toolsOf leaves out the vendor's own, whose uses a reply does not show as calls.
 func toolsOf(blocks []provider.Block) (names []string) {
@@ -90,7 +90,7 @@ func withoutTools(agent string, tools []string) mend {
 		if c.Agent != agent || c.Tool != "" {
 			return
 		}
-		e.Blocks = blocksOf(c, e)
+		e.Blocks = slices.Clone(blocksOf(c, e))
 		isGone := func(b provider.Block) bool { return isSchema(b) && slices.Contains(tools, b.Tool) }
 		hasOthers := slices.ContainsFunc(c.Blocks, func(b provider.Block) bool { return isSchema(b) && !isGone(b) })
 		for i, b := range e.Blocks {
