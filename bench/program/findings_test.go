@@ -320,3 +320,30 @@ func TestAToolsTimeIsNotLaidToACallBesideIt(t *testing.T) {
 	require.Equal(t, "support", path[0].Agent)
 	require.InDelta(t, 2*time.Second, path[1].Took, transit)
 }
+
+func TestAnAgentWhoseLastReplyIsDroppedGetsANote(t *testing.T) {
+	report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		draft, critique := "", topics[n]
+		for range 2 {
+			draft = say(ctx, client, "writer", critique)
+			critique = say(ctx, client, "critic", draft)
+		}
+		return int64(len(draft)), nil
+	})
+	require.Empty(t, kindsOf(report))
+	require.Len(t, report.Notes, 1)
+	require.Contains(t, report.Notes[0], "4 of the 8 replies of critic comes out nowhere")
+}
+
+func TestADuplicateClaimsNoTestThatWasNotMade(t *testing.T) {
+	for _, varies := range []bool{false, true} {
+		var workflows int64
+		report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+			workflows += int64(count(varies))
+			return workflows + int64(len(say(ctx, client, "writer", say(ctx, client, "reader", topics[n])+say(ctx, client, "reader", topics[n])))), nil
+		})
+		require.Equal(t, []string{"duplicate reader"}, kindsOf(report))
+		require.Equal(t, !varies, strings.Contains(report.Findings[0].Evidence, "earned no less"))
+		require.Equal(t, varies, strings.Contains(report.Findings[0].Unless, "not tested"))
+	}
+}

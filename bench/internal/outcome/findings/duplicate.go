@@ -56,15 +56,20 @@ func (l *lab) findDuplicates() {
 		}
 		f := &Finding{
 			Kind: Duplicate, Agent: agent, mend: reusing(repeats), Fix: "keep the first reply, and use it again.",
-			Evidence: fmt.Sprintf("%d of its %s ask what their workflow has paid for already. With the first reply in their place, "+
-				"the program made the same calls, and earned no less.", len(repeats), doc.Count(len(l.of[agent]), "call")),
-			Unless: "Samples that are meant to differ would look the same, if the scenario's replies do not.",
+			Evidence: fmt.Sprintf("%d of its %s ask what their workflow has paid for already.", len(repeats), doc.Count(len(l.of[agent]), "call")),
+			Unless:   "Samples that are meant to differ would look the same, if the scenario's replies do not.",
 		}
 		if repeats[0].first.MadeUp {
 			f.Unless += " So would the retries of a made-up reply that the program cannot use."
 		}
 		mended := l.runWith(f.mend)
-		if mended != nil && !l.goesAsWell(mended) {
+		switch {
+		case mended == nil:
+		case len(l.isSteady) == 0:
+			f.Unless += " As the program's runs differ, it was not tested whether the first reply would do."
+		case l.goesAsWell(mended):
+			f.Evidence += " With the first reply in their place, the program made no more calls, and earned no less."
+		default:
 			continue
 		}
 		l.add(f, mended)
@@ -128,10 +133,10 @@ func (l *lab) isRetry(repeats []repeat) bool {
 	return c.isRefuted
 }
 
-// goesAsWell reports whether a run made the whole run's calls, and was worth as much.
+// goesAsWell reports whether a run made no more calls than the whole run, and was worth as much.
 func (l *lab) goesAsWell(r *outcome.Record) bool {
 	before, after := l.whole.Figures(), r.Figures()
-	return len(l.isSteady) == 0 || after.Value >= before.Value && after.Failed <= before.Failed && len(answered(r)) <= len(l.calls)
+	return after.Value >= before.Value && after.Failed <= before.Failed && len(answered(r)) <= len(l.calls)
 }
 
 // reusing gives the repeats their first reply, for nothing, as soon as that has come.

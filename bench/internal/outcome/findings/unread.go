@@ -43,12 +43,23 @@ func (l *lab) findUnread() {
 		}, l.runFreeing(c.agent))
 	}
 	for _, agent := range l.agents {
+		l.notePartlyRead(agent)
 		if file := l.files[agent]; file != "" {
 			l.note("The reply of " + agent + " goes only to a file, and so counts as read.")
 			l.report.quotes = append(l.report.quotes, fmt.Sprintf("%s goes to %q", agent, file)) // its name may be made of a prompt
 		}
 	}
 	l.findConstant()
+}
+
+// notePartlyRead is for an agent that counts as read, though only some of its replies come out, as when a loop drops its last.
+func (l *lab) notePartlyRead(agent string) {
+	texts := stats.Filter(l.of[agent], func(c provider.Call) bool { return c.IsText && !c.Abandoned })
+	unseen := stats.Filter(texts, func(c provider.Call) bool { return !l.isRead[c.Place()] })
+	if 0 < len(unseen) && len(unseen) < len(texts) {
+		l.note(fmt.Sprintf("The text of %d of the %d replies of %s comes out nowhere. They may steer the program or be waste: "+
+			"replies are not tested one by one.", len(unseen), len(texts), agent))
+	}
 }
 
 // mayBeUnread is false for an agent whose replies are known to be read, or cannot be tested.
