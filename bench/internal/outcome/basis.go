@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flowbench/flowbench/bench/internal/doc"
 	"github.com/flowbench/flowbench/bench/internal/samples"
 	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures"
@@ -189,46 +188,6 @@ func varyingReplyGaps(calls []provider.Call, replies map[*fixtures.Reply]string)
 		Kind: samples.Unscripted, Measure: "tokens a reply", Amount: tokens / count, Inverse: true,
 		What: "the reply function's answers are shorter", Fix: "change that function in a commit of its own",
 	}}
-}
-
-// settingValues returns the different values of each key.
-func settingValues(calls []provider.Call) map[string]map[string]bool {
-	values := map[string]map[string]bool{}
-	for _, c := range calls {
-		for _, setting := range c.Settings {
-			if values[setting.Key] == nil {
-				values[setting.Key] = map[string]bool{}
-			}
-			values[setting.Key][setting.Value] = true
-		}
-	}
-	return values
-}
-
-// IsIdentifier reports whether a setting's value only names something, and may be new in each run.
-func IsIdentifier(s provider.Setting) bool {
-	top, _, _ := strings.Cut(s.Key, ".")
-	return slices.Contains([]string{"user", "safety_identifier", "prompt_cache_key", "metadata", "seed"}, top)
-}
-
-// describeSetting writes key=value, with as much of the value as can be compared between two runs.
-// values is how many different ones the key has.
-func describeSetting(s provider.Setting, values int) string {
-	const mostValues, longest = 16, 60
-	isIdentifier := IsIdentifier(s)
-	value := s.Value
-	number, err := strconv.ParseFloat(value, 64)
-	switch {
-	case isIdentifier && values == 1:
-		value = "(one value)"
-	case isIdentifier || values > mostValues && err != nil:
-		value = "(many values)"
-	case values > mostValues:
-		value = "about " + samples.Format(doc.Significant(number, 1), "")
-	case len(value) > longest:
-		value = fmt.Sprintf("%.*s… (%08x)", longest, value, crc32.ChecksumIEEE([]byte(value)))
-	}
-	return s.Key + "=" + value
 }
 
 // mostAgents bounds the lines that a benchmark prints. With more agents, their names are left out.
