@@ -21,6 +21,8 @@ type reason struct {
 	Text        string            `json:"text"`
 
 	growth float64
+	// isPlain says that the part is as it was in each call. It costs more only since there are more calls, or dearer ones.
+	isPlain bool
 }
 
 // BreaksCache reports whether the row has regressed, and less is read from the cache.
@@ -122,7 +124,11 @@ func (m Match) reasons(threshold float64) []reason {
 			ofPath = append(ofPath, reason{Agent: p.Agent, Text: p.describe(), growth: p.took.growth() / max(1, latency[0])})
 		}
 	}
-	return append(largest(ofBill, threshold), largest(ofPath, threshold)...)
+	// The agents' own lines say all that plain reasons do. These stand only beside others, which would be taken for the whole cause.
+	if ofBill = largest(ofBill, threshold); !slices.ContainsFunc(ofBill, func(r reason) bool { return !r.isPlain }) {
+		ofBill = nil
+	}
+	return append(ofBill, largest(ofPath, threshold)...)
 }
 
 func largest(reasons []reason, threshold float64) []reason {
@@ -132,7 +138,7 @@ func largest(reasons []reason, threshold float64) []reason {
 	return reasons[:min(most, len(reasons))]
 }
 
-// reason has no Part if the part is as it was in each call. It then costs more only since there are more calls, or dearer ones.
+// reason has no Part if the agent is new.
 func (p *partChange) reason(calls change, threshold float64) reason {
 	r := reason{Agent: p.Agent}
 	name := outcome.PartName(p.Kind, p.Tool)
@@ -170,11 +176,16 @@ func (p *partChange) reason(calls change, threshold float64) reason {
 		r.BreaksCache = true
 		clauses = append(clauses, is+" "+doc.Percent(share[1], 0)+" cached, down from "+doc.Percent(share[0], 0))
 	}
-	if clauses != nil {
-		r.Part, r.Text = p.Kind, name+" "+strings.Join(clauses, ", and ")
-		if p.Agent != "" {
-			r.Text = "In " + p.Agent + ", " + r.Text
-		}
+	r.isPlain = clauses == nil
+	switch {
+	case r.isPlain && grew(calls):
+		clauses = append(clauses, is+" paid for in "+meanCalls(calls[1])+" a workflow, and not "+meanCount(calls[0]))
+	case r.isPlain:
+		clauses = append(clauses, is+" dearer")
+	}
+	r.Part, r.Text = p.Kind, name+" "+strings.Join(clauses, ", and ")
+	if p.Agent != "" {
+		r.Text = "In " + p.Agent + ", " + r.Text
 	}
 	return r
 }
