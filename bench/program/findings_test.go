@@ -1,6 +1,7 @@
 package program
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,7 +11,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -345,5 +348,135 @@ func TestADuplicateClaimsNoTestThatWasNotMade(t *testing.T) {
 		require.Equal(t, []string{"duplicate reader"}, kindsOf(report))
 		require.Equal(t, !varies, strings.Contains(report.Findings[0].Evidence, "earned no less"))
 		require.Equal(t, varies, strings.Contains(report.Findings[0].Unless, "not tested"))
+	}
+}
+
+func TestVotersAreReadThoughNoneDecidesAlone(t *testing.T) {
+	voters := []string{"facts", "tone", "law"}
+	report := find(t, plainLoad+"replies: [{contains: Vote, text: PASS}]", func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		say(ctx, client, "thanks", "Thanks.")
+		votes, _ := each(ctx, len(voters), true, func(ctx context.Context, i int) (string, error) {
+			return say(ctx, client, voters[i], "Vote PASS or FAIL on "+topics[n]), nil
+		})
+		if strings.Count(votes, "FAIL") >= 2 && len(votes) < 100 {
+			return 0, nil
+		}
+		return int64(len(say(ctx, client, "writer", topics[n]))), nil
+	})
+	require.Equal(t, []string{"unread thanks"}, kindsOf(report), "nor can the writer do without waiting for the vote")
+	require.Contains(t, strings.Join(report.Notes, " "), "matter only together")
+}
+
+func TestAJudgeWhoseScoreIsMadeUpStillSteers(t *testing.T) {
+	for _, objects := range []func(score int) bool{func(score int) bool { return score < 6 }, func(score int) bool { return score > 6 }} {
+		report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+			number := regexp.MustCompile(`\b\d+\b`).FindString(say(ctx, client, "judge", "Rate "+topics[n]))
+			score, _ := strconv.Atoi(number)
+			return int64(count(number == "" || !objects(score))), nil
+		})
+		require.Empty(t, kindsOf(report))
+	}
+}
+
+func embed(ctx context.Context, client *http.Client, text string) []float64 {
+	question, _ := json.Marshal(object{"model": "text-embedding-3-small", "input": text, "dimensions": 64})
+	call, _ := http.NewRequestWithContext(ctx, http.MethodPost, "https://provider.invalid/v1/embeddings", bytes.NewReader(question))
+	response, err := client.Do(call)
+	if err != nil {
+		return nil
+	}
+	defer response.Body.Close()
+	var answer struct {
+		Data []struct{ Embedding []float64 }
+	}
+	_ = json.NewDecoder(response.Body).Decode(&answer) // with no data, the next line fails the test
+	return answer.Data[0].Embedding
+}
+
+func TestEmbeddingsAreTestedAsRepliesAre(t *testing.T) {
+	load := strings.Replace(plainLoad, "models: {", "models: {text-embedding-3-small: {first_token: 1s}, ", 1)
+	search := func(together, usesResult bool) body {
+		return func(ctx context.Context, client *http.Client, n int) (int64, error) {
+			texts := append(slices.Clone(topics), "all about "+topics[n])
+			vectors := make([][]float64, len(texts))
+			_, _ = each(ctx, len(texts), together, func(ctx context.Context, i int) (string, error) {
+				vectors[i] = embed(ctx, client, texts[i])
+				return "", nil
+			})
+			best, likeness := 0, make([]float64, len(topics))
+			for i := range topics {
+				for d, value := range vectors[len(topics)] {
+					likeness[i] += value * vectors[i][d]
+				}
+				if usesResult && likeness[i] > likeness[best] {
+					best = i
+				}
+			}
+			return int64(len(say(ctx, client, "writer", topics[best]))), nil
+		}
+	}
+	require.Empty(t, kindsOf(find(t, load, search(true, true))))
+	require.Equal(t, []string{"unread embeddings"}, kindsOf(find(t, load, search(true, false))))
+	report := find(t, load, search(false, true))
+	require.Equal(t, []string{"serial embeddings"}, kindsOf(report))
+	require.Equal(t, 4*time.Second, report.Findings[0].P95)
+}
+
+func TestChanceThatASecondRunHidesIsNotTakenForReading(t *testing.T) {
+	runs := 0
+	report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		runs += count(n == 0)
+		answer := say(ctx, client, "writer", topics[count(runs > 2)])
+		say(ctx, client, "thanks", answer)
+		return 1, nil
+	})
+	require.Empty(t, kindsOf(report))
+	require.Len(t, report.Untested, 1)
+	require.Equal(t, []string{findings.Unread, findings.Serial}, report.Untested[0].Kinds)
+}
+
+func TestTheCacheEndsWhereAWorkflowsOwnPromptsDiffer(t *testing.T) {
+	report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
+		q := request{agent: "tutor", model: "m", text: prose(newRandom(uint64(n)), 2000)}
+		for turn := range 4 {
+			q.system = fmt.Sprint("Teach. This is turn ", turn)
+			r, _ := q.send(ctx, client)
+			q.history = append(q.history, r.message, object{"role": "user", "content": "Go on."})
+		}
+		return 1, nil
+	})
+	require.Equal(t, []string{"cache-break tutor"}, kindsOf(report))
+	require.Contains(t, report.Findings[0].Evidence, "first differ in the instructions")
+}
+
+func TestACacheBreakSavesWhatItsMendDoes(t *testing.T) {
+	sections := []string{prose(newRandom(1), 600), prose(newRandom(2), 600), prose(newRandom(3), 600), prose(newRandom(4), 600)}
+	handbook := strings.Join(sections, "")
+	for name, prompts := range map[string]func(n int) (broken, mended request){
+		"sections in another order": func(n int) (_, _ request) {
+			return request{agent: "a", system: strings.Join(slices.Concat(sections[n:], sections[:n]), ""), text: topics[n]},
+				request{agent: "a", system: handbook, text: topics[n]}
+		},
+		"agents that share a text": func(n int) (_, _ request) {
+			return request{agent: topics[n], system: "Find the " + topics[n], text: handbook},
+				request{agent: topics[n], system: handbook, text: "Find the " + topics[n]}
+		},
+	} {
+		workflow := func(isMended bool) body {
+			return func(ctx context.Context, client *http.Client, n int) (int64, error) {
+				q, mended := prompts(n)
+				if isMended {
+					q = mended
+				}
+				q.model = "m"
+				r, err := q.send(ctx, client)
+				return int64(len(r.text)), err
+			}
+		}
+		report, mended := find(t, plainLoad, workflow(false)), find(t, plainLoad, workflow(true))
+		require.Empty(t, kindsOf(mended), name)
+		require.Len(t, report.Findings, 1, name)
+		require.Equal(t, findings.CacheBreak, report.Findings[0].Kind, name)
+		require.InEpsilon(t, float64(report.With.Cost-mended.With.Cost), float64(*report.Findings[0].Cost), 0.02, name)
 	}
 }

@@ -23,7 +23,9 @@ const mostAblated = 40
 // Ablate runs the program whole, then once without each agent, and then in the experiments that find its waste.
 // Without an agent, its calls get a made-up answer, at once and for nothing.
 func (p Program) Ablate(ctx context.Context, load *outcome.Load, progress func(done, total int)) (whole *outcome.Record, a *findings.Ablation, err error) {
-	p.epoch = time.Now() // or a time in a prompt would differ from run to run, as if a reply had changed it
+	// All runs start at one time, or a time in a prompt would differ as if a reply had changed it.
+	// That is a full minute, so that the findings do not depend on the second at which the user asks.
+	p.epoch = time.Now().Truncate(time.Minute)
 	load.KeepsText = true
 	before := listFiles()
 	if whole, err = p.Run(ctx, load); err != nil {
@@ -55,6 +57,9 @@ func (p Program) Ablate(ctx context.Context, load *outcome.Load, progress func(d
 			return nil, nil, err
 		case record == nil:
 			unfinished = append(unfinished, agent)
+		case !hasAgent(record, agent) && len(record.Calls) >= len(whole.Calls):
+			return nil, nil, fmt.Errorf("%s has other instructions in each run, and so cannot be found again; "+
+				"seed the program's random numbers, or label its calls with the header Flowbench-Agent", agent)
 		case !hasAgent(record, agent):
 			return nil, nil, fmt.Errorf("%s made no call in a later run; if the program keeps a cache or a memory from run to run, have the command remove that first", agent)
 		default:

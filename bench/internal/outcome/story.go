@@ -151,6 +151,7 @@ type Fork struct {
 }
 
 // DearestFork takes the call that has the most input outside the cache, beside the most alike of the few before it.
+// That is the one with the most text in common, and not the longest prefix: what lies behind the fork is what the cache has lost.
 // It returns nil if there are not two calls with their text.
 func DearestFork(calls []provider.Call) (fork *Fork) {
 	const lookBack = 50
@@ -167,12 +168,26 @@ func DearestFork(calls []provider.Call) (fork *Fork) {
 	if ended := stats.Filter(earlier, func(c provider.Call) bool { return c.Ended <= calls[dearest].Sent }); len(ended) > 0 {
 		earlier = ended
 	}
+	most := 0
 	for _, c := range earlier[max(0, len(earlier)-lookBack):] {
-		if f := forkOf(c.Blocks, calls[dearest].Blocks); fork == nil || f.Tokens >= fork.Tokens {
-			fork = f
+		if shared := sharedBytes(c.Blocks, calls[dearest].Blocks); shared >= most {
+			most, fork = shared, forkOf(c.Blocks, calls[dearest].Blocks)
 		}
 	}
 	return fork
+}
+
+// sharedBytes counts those that two prompts have in common at the start and at the end of each block.
+func sharedBytes(one, other []provider.Block) (shared int) {
+	for i := range min(len(one), len(other)) {
+		a, b := one[i].Text, other[i].Text
+		same := CommonPrefix(a, b)
+		for end := 1; same < min(len(a), len(b)) && a[len(a)-end] == b[len(b)-end]; end++ {
+			same++
+		}
+		shared += same
+	}
+	return shared
 }
 
 func forkOf(one, other []provider.Block) *Fork {

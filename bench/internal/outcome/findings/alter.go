@@ -2,6 +2,7 @@ package findings
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,7 +30,8 @@ type alterations struct {
 	flags      int // in its JSON
 }
 
-const nothing = "Otherwise unrelated wording stands here"
+// nothing ends in a low number, and everything has a high one, for a program that takes the first as a score.
+const nothing = "Otherwise unrelated wording stands here 0"
 
 // verdicts are in pairs of opposites.
 var verdicts = strings.Fields(`yes no true false pass fail passed failed approve reject approved rejected accept revise safe unsafe
@@ -66,8 +68,26 @@ func (l *lab) alterationsOf(agent string) *alterations {
 	return l.others[agent]
 }
 
-// newAlterations takes an agent's calls that got a text, of which there must be one.
+// otherText returns what is embedded in place of an input: one text for all, and in the next round some words by chance.
+// So the inputs tie, and then rank in a new order.
+func otherText(round int) func(string) string {
+	return func(text string) string {
+		if round%2 == 0 {
+			return nothing
+		}
+		var words []string
+		for _, draw := range sha256.Sum224([]byte(text)) {
+			words = append(words, verdicts[int(draw)%len(verdicts)])
+		}
+		return strings.Join(words, " ")
+	}
+}
+
+// newAlterations takes an agent's calls that got a text.
 func newAlterations(calls []provider.Call, rules []fixtures.Reply) *alterations {
+	if len(calls) == 0 { // it only embeds
+		return &alterations{step: 1}
+	}
 	const mostChoices, mostScripted = 4, 20
 	first := calls[0]
 	told := toldIn(first.Blocks)
@@ -83,7 +103,7 @@ func newAlterations(calls []provider.Call, rules []fixtures.Reply) *alterations 
 		}
 	}
 	scripted = doc.Distinct(scripted)
-	usual := strings.Join(verdicts, " ")
+	usual := strings.Join(verdicts, " ") + " 100"
 	a := &alterations{step: 1}
 	a.everything = strings.Join(slices.Concat([]string{usual, strings.ToUpper(usual), told}, scripted[:min(len(scripted), mostScripted)]), "\n")
 

@@ -2,9 +2,13 @@ package findings
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
+	"time"
 
+	"github.com/flowbench/flowbench/bench/internal/doc"
+	"github.com/flowbench/flowbench/bench/internal/outcome"
 	"github.com/flowbench/flowbench/bench/internal/stats"
 	"github.com/flowbench/flowbench/fixtures/provider"
 )
@@ -21,36 +25,74 @@ type claim struct {
 // test tries to refute the claims, with each of their agents' other replies in turn.
 // It changes all the agents in one run, and one at a time only if that refutes a claim.
 func (l *lab) test(claims []*claim) {
-	var open map[string]bool
-	findOpen := func() {
-		open = map[string]bool{}
-		for _, c := range claims {
-			open[c.agent] = open[c.agent] || !c.isRefuted && !c.isMinor
+	open := func() []string {
+		return stats.Filter(l.agents, func(agent string) bool {
+			return slices.ContainsFunc(claims, func(c *claim) bool { return c.agent == agent && !c.isRefuted && !c.isMinor })
+		})
+	}
+	for round := 0; ; round++ {
+		groupOf := func() []string {
+			return stats.Filter(open(), func(agent string) bool { return round < l.alterationsOf(agent).rounds() })
+		}
+		if len(groupOf()) == 0 {
+			break
+		}
+		// An agent that is read hides what the rest do together, so they are tried again without it.
+		for tried, group := []string(nil), groupOf(); len(group) > 0 && len(group) != len(tried); tried, group = group, groupOf() {
+			l.testGroup(claims, group, round)
 		}
 	}
+	remaining := open()
+	for _, c := range claims {
+		c.isRefuted = c.isRefuted || !slices.Contains(remaining, c.agent)
+	}
+}
+
+func (l *lab) testGroup(claims []*claim, group []string, round int) {
 	refutedBy := func(d *difference) []*claim {
 		return stats.Filter(claims, func(c *claim) bool { return !c.isRefuted && slices.Contains(d.altered, c.agent) && c.isRefutedBy(d) })
 	}
-	for round := 0; ; round++ {
-		findOpen()
-		group := stats.Filter(l.agents, func(agent string) bool { return open[agent] && round < l.alterationsOf(agent).rounds() })
-		if len(group) == 0 {
-			break
+	refuted := refutedBy(l.trial(group, round))
+	if slices.ContainsFunc(refuted, isMajor) {
+		refuted = nil
+		var alone []*difference
+		for _, agent := range group {
+			alone = append(alone, l.trial([]string{agent}, round))
+			refuted = append(refuted, refutedBy(alone[len(alone)-1])...)
 		}
-		refuted := refutedBy(l.trial(group, round))
-		if slices.ContainsFunc(refuted, func(c *claim) bool { return !c.isMinor }) {
-			refuted = nil
-			for _, agent := range group {
-				refuted = append(refuted, refutedBy(l.trial([]string{agent}, round))...)
-			}
-		}
-		for _, c := range refuted {
-			c.isRefuted = true
+		jointly := func(agents []string) []*claim { return refutedBy(l.trial(agents, round).beyond(alone)) }
+		if voters := votersIn(group, func(agents []string) bool { return slices.ContainsFunc(jointly(agents), isMajor) }); voters != nil {
+			refuted = append(refuted, stats.Filter(jointly(group), func(c *claim) bool { return slices.Contains(voters, c.agent) })...)
+			l.note("The replies of " + doc.List(voters, ", ") + " matter only together, as in a vote. Each counts as read.")
 		}
 	}
-	for _, c := range claims {
-		c.isRefuted = c.isRefuted || !open[c.agent]
+	for _, c := range refuted {
+		c.isRefuted = true
 	}
+}
+
+func isMajor(c *claim) bool { return !c.isMinor }
+
+// votersIn returns those of a group that tip the scales, if the group matters and no member does alone.
+// It adds one agent at a time to a set that does not matter yet. Then it asks which of that set the tipping needs.
+func votersIn(group []string, matters func(agents []string) bool) (voters []string) {
+	if !matters(group) {
+		return nil
+	}
+	var minority []string
+	for _, agent := range group {
+		if more := append(slices.Clone(minority), agent); matters(more) {
+			voters = append(voters, agent)
+		} else {
+			minority = more
+		}
+	}
+	for _, agent := range minority {
+		if !matters(append(stats.Filter(minority, func(other string) bool { return other != agent }), voters[0])) {
+			voters = append(voters, agent)
+		}
+	}
+	return stats.Filter(group, func(agent string) bool { return slices.Contains(voters, agent) })
 }
 
 // trial runs the program with the agents' replies changed, unless it has done so.
@@ -62,7 +104,11 @@ func (l *lab) trial(agents []string, round int) *difference {
 			others[agent] = l.alterationsOf(agent)
 		}
 		r := l.runWith(stateless(func(c *provider.Call, e *provider.Edit) {
-			if others[c.Agent] != nil && l.mayAlter(c) {
+			switch {
+			case others[c.Agent] == nil || !l.mayAlter(c):
+			case c.IsEmbedding:
+				e.Embedded = otherText(round)
+			default:
 				e.Answer = others[c.Agent].reply(c, round)
 			}
 		}))
@@ -71,10 +117,34 @@ func (l *lab) trial(agents []string, round int) *difference {
 		}
 		l.trials[key] = l.compare(traceOf(r))
 		l.trials[key].altered = agents
+		l.checkCause(r, l.trials[key])
 	}
 	return l.trials[key]
 }
 
+// checkCause says so if a request has changed before any reply was. That is chance which the control run did not show,
+// and it would have any reply look read. A request that quotes replies is left out, as those may only have come in another order.
+func (l *lab) checkCause(r *outcome.Record, d *difference) {
+	if r == nil {
+		return
+	}
+	first := time.Duration(math.MaxInt64)
+	for _, c := range r.Calls {
+		if slices.Contains(d.altered, c.Agent) {
+			first = min(first, c.Sent)
+		}
+	}
+	if slices.ContainsFunc(r.Calls, func(c provider.Call) bool {
+		return c.Sent <= first && d.changed[c.Place()] && len(l.sources[c.Place()]) == 0
+	}) {
+		l.untested("a prompt differs from run to run by chance, so a change cannot be laid to a reply; seed the program's random numbers", Unread, Serial)
+	}
+}
+
 // mayAlter is false for a call to a tool, which the program would run, whatever its arguments had become.
 // It is also false for a call that the whole run lacks, so that a program which asks again gets its answer.
-func (l *lab) mayAlter(c *provider.Call) bool { return c.IsText && l.base.requests[c.Place()] != nil }
+func (l *lab) mayAlter(c *provider.Call) bool {
+	return isAlterable(c) && l.base.requests[c.Place()] != nil
+}
+
+func isAlterable(c *provider.Call) bool { return c.IsText || c.IsEmbedding }

@@ -129,6 +129,23 @@ func (l *lab) compare(other *trace) *difference {
 	return d
 }
 
+// beyond returns the part of a difference that none of the others has.
+func (d *difference) beyond(others []*difference) *difference {
+	rest := *d
+	rest.changed, rest.missing, rest.detoured, rest.workflows = maps.Clone(d.changed), maps.Clone(d.missing), maps.Clone(d.detoured), maps.Clone(d.workflows)
+	for _, o := range others {
+		for _, places := range []map[provider.Place]bool{rest.changed, rest.missing, rest.detoured} {
+			maps.DeleteFunc(places, func(p provider.Place, _ bool) bool { return o.changed[p] || o.missing[p] || o.detoured[p] })
+		}
+		maps.DeleteFunc(rest.workflows, func(n int, _ bool) bool { return o.workflows[n] })
+		rest.steers = rest.steers && !o.steers
+		if o.file != "" {
+			rest.file = ""
+		}
+	}
+	return &rest
+}
+
 // changedFile passes over the files that differ between two plain runs in more than some words, as a log may.
 func (l *lab) changedFile(other *trace) string {
 	for _, name := range slices.Sorted(maps.Keys(l.control.files)) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/flowbench/flowbench/bench/internal/stats"
+	"github.com/flowbench/flowbench/fixtures/provider"
 	"github.com/flowbench/flowbench/fixtures/recording"
 )
 
@@ -25,6 +26,10 @@ func (l *lab) findConstant() {
 			quotes:   []string{fmt.Sprintf("it says %.70q", l.of[c.agent][0].Answer)},
 		}, l.runWith(freeing(c.agent)))
 	}
+}
+
+func (l *lab) saysText(agent string) bool {
+	return !slices.ContainsFunc(l.of[agent], func(c provider.Call) bool { return !c.IsText })
 }
 
 // recordedFor returns all the recorded calls of the agents whose replies this one got. It is nil unless all its replies were recorded.

@@ -74,7 +74,9 @@ func answered(r *outcome.Record) []provider.Call {
 }
 
 func (l *lab) untested(why string, kinds ...string) {
-	l.report.Untested = append(l.report.Untested, Untested{kinds, why})
+	if !slices.ContainsFunc(l.report.Untested, func(u Untested) bool { return u.Why == why && slices.Equal(u.Kinds, kinds) }) {
+		l.report.Untested = append(l.report.Untested, Untested{kinds, why})
+	}
 }
 
 func (l *lab) note(sentence string) { l.report.Notes = doc.Distinct(append(l.report.Notes, sentence)) }

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,15 +18,22 @@ type layouts struct {
 	byArrival map[int]layout
 	// These say that the order of the tools varies, and that a setting which is in the cache's key does.
 	sortsTools, dropsSalt bool
+	// ordered has one text for each block that holds the same words in every prompt, but not in one order.
+	ordered map[int]string
 }
 
 func layoutsOf(calls []provider.Call) *layouts {
-	ls := &layouts{byArrival: map[int]layout{}}
+	ls := &layouts{byArrival: map[int]layout{}, ordered: map[int]string{}}
 	first := calls[0].Blocks
 	for _, c := range calls {
 		tools, firstTools := toolsOf(c.Blocks), toolsOf(first)
 		ls.sortsTools = ls.sortsTools || !slices.Equal(tools, firstTools) && slices.Equal(slices.Sorted(slices.Values(tools)), slices.Sorted(slices.Values(firstTools)))
 		ls.dropsSalt = ls.dropsSalt || len(first) > 0 && len(c.Blocks) > 0 && c.Blocks[0].Salt != first[0].Salt
+	}
+	for i, b := range first {
+		if isShuffled(calls, i) {
+			ls.ordered[i] = b.Text
+		}
 	}
 	var prompts [][]provider.Block
 	for _, c := range calls {
@@ -44,6 +52,23 @@ func layoutsOf(calls []provider.Call) *layouts {
 	return ls
 }
 
+// isShuffled reports whether a block differs between the calls only in the order of its words, as one that is joined from a set does.
+func isShuffled(calls []provider.Call, block int) bool {
+	sorted := func(text string) []string { return slices.Sorted(slices.Values(words(text))) }
+	first := calls[0].Blocks[block].Text
+	own, varies := sorted(first), false
+	for _, c := range calls {
+		if block < len(c.Blocks) && c.Blocks[block].Text == first {
+			continue
+		}
+		if block >= len(c.Blocks) || !slices.Equal(own, sorted(c.Blocks[block].Text)) {
+			return false
+		}
+		varies = true
+	}
+	return varies
+}
+
 func (ls *layouts) arrange(c *provider.Call, blocks []provider.Block) prompt {
 	p := prompt{blocks: ls.steadied(blocks)}
 	p.arrange(ls.shared, c)
@@ -54,6 +79,9 @@ func (ls *layouts) arrange(c *provider.Call, blocks []provider.Block) prompt {
 // steadied returns a copy of a prompt, without what varies though it is no text.
 func (ls *layouts) steadied(blocks []provider.Block) []provider.Block {
 	steady := slices.Clone(blocks)
+	for i := range steady {
+		steady[i].Text = cmp.Or(ls.ordered[i], steady[i].Text)
+	}
 	if ls.sortsTools {
 		tools := stats.Filter(blocks, isSchema)
 		slices.SortFunc(tools, func(a, b provider.Block) int { return strings.Compare(a.Tool, b.Tool) })

@@ -28,7 +28,7 @@ func (l *lab) traceMarks() {
 	l.marks = marks{isRead: map[provider.Place]bool{}, sources: map[provider.Place][]provider.Place{}, files: map[string]string{}}
 	var places []provider.Place // by mark
 	l.marked = l.runWith(stateless(func(c *provider.Call, e *provider.Edit) {
-		if l.mayAlter(c) {
+		if c.IsText && l.mayAlter(c) {
 			e.Answer = withMarks(c, " zq"+strconv.Itoa(len(places))+"qz")
 			places = append(places, c.Place())
 		}

@@ -79,8 +79,8 @@ func (w waits) suspect() (suspects []*outcome.Step) {
 			}
 			suspects = append(suspects, s)
 			// It may need none of a whole chain of calls, as in a loop whose body has several.
-			for earlier := previous; earlier != nil && (!earlier.IsText || w.mayBeIndependent(s, earlier)); earlier = earlier.Previous() {
-				if earlier.IsText {
+			for earlier := previous; earlier != nil && (!isAlterable(&earlier.Call) || w.mayBeIndependent(s, earlier)); earlier = earlier.Previous() {
+				if isAlterable(&earlier.Call) {
 					agents[earlier.Agent] = true
 					w.claim(s, earlier.Agent).isMinor = false
 				}
@@ -104,7 +104,7 @@ func (w waits) suspect() (suspects []*outcome.Step) {
 func (w waits) isWaste(s *outcome.Step) bool { return w.isDuplicate[s.Place()] || w.isUnread(s.Agent) }
 
 func (w waits) mayBeIndependent(s, earlier *outcome.Step) bool {
-	return earlier.IsText && isWhole(earlier) && !w.isWaste(earlier) && !slices.Contains(w.sources[s.Place()], earlier.Place())
+	return isAlterable(&earlier.Call) && isWhole(earlier) && !w.isWaste(earlier) && !slices.Contains(w.sources[s.Place()], earlier.Place())
 }
 
 func (w waits) isIndependent(s, earlier *outcome.Step) bool {
@@ -112,7 +112,7 @@ func (w waits) isIndependent(s, earlier *outcome.Step) bool {
 	switch {
 	case c == nil || c.isRefuted:
 		return false
-	case earlier.IsText:
+	case isAlterable(&earlier.Call):
 		return w.mayBeIndependent(s, earlier)
 	}
 	// A call to a tool, and its use, lead on to their own next step. Others need them only through that.

@@ -36,10 +36,13 @@ func (l *lab) findUnread() {
 			l.untested("the order of some text is chance, which may be all that changed with the reply of "+c.agent+"; seed the program's random numbers", Unread)
 			continue
 		}
+		unless := "A reply that goes to " + unseen + " would look the same." + l.untriedVerdicts(c.agent)
+		if first := l.of[c.agent][0]; first.IsText && first.IsInvented {
+			unless += " Its replies are made up, and may lack what the program looks for in a real one."
+		}
 		l.add(&Finding{
-			Kind: Unread, Agent: c.agent, mend: freeing(c.agent), Fix: "remove the agent.",
+			Kind: Unread, Agent: c.agent, mend: freeing(c.agent), Fix: "remove the agent.", Unless: unless,
 			Evidence: fmt.Sprintf("With its %s changed in %d ways, no %s changed.", replies(len(l.of[c.agent])), l.alterationsOf(c.agent).rounds(), seen),
-			Unless:   "A reply that goes to " + unseen + " would look the same." + l.untriedVerdicts(c.agent),
 		}, l.runFreeing(c.agent))
 	}
 	for _, agent := range l.agents {
@@ -67,9 +70,9 @@ func (l *lab) mayBeUnread(agent string) bool {
 	calls := l.of[agent]
 	switch {
 	case l.files[agent] != "" || slices.ContainsFunc(calls, func(c provider.Call) bool { return l.isRead[c.Place()] }):
-	case !l.saysText(agent):
+	case slices.ContainsFunc(calls, func(c provider.Call) bool { return !isAlterable(&c) }):
 		if agent != "" {
-			l.note("The replies of " + agent + " count as read, since a call to a tool or an embedding is never changed.")
+			l.note("The replies of " + agent + " count as read, since a call to a tool is never changed.")
 		}
 	case !slices.ContainsFunc(calls, func(c provider.Call) bool { return l.isSteady[c.Arrival] }):
 		if len(l.isSteady) > 0 { // or that has been said of all
@@ -95,15 +98,11 @@ func (l *lab) isMissed(agent string) bool {
 	return without.Value < with.Value
 }
 
-func (l *lab) saysText(agent string) bool {
-	return !slices.ContainsFunc(l.of[agent], func(c provider.Call) bool { return !c.IsText })
-}
-
 // untriedVerdicts returns a sentence to add to a finding, if one of the agents may be a judge.
 func (l *lab) untriedVerdicts(agents ...string) string {
 	if !slices.ContainsFunc(agents, func(agent string) bool {
 		c := l.of[agent][0]
-		return isJSON(c.Answer) || !c.IsInvented && len(c.Answer) <= longestChoice || l.alterationsOf(agent).ways > 0
+		return isJSON(c.Answer) || c.IsText && !c.IsInvented && len(c.Answer) <= longestChoice || l.alterationsOf(agent).ways > 0
 	}) {
 		return ""
 	}
