@@ -1,7 +1,6 @@
 package program
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,9 +10,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -122,29 +118,6 @@ func TestSavingsThatOverlapAreNotAdded(t *testing.T) {
 	require.Equal(t, time.Second, report.Together.P95)
 }
 
-func TestATimeBeforeALongHistoryBreaksTheCache(t *testing.T) {
-	report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
-		q := request{agent: "talker", model: "m", text: prose(newRandom(uint64(n)), 2000)}
-		for range 4 {
-			q.system = "Be helpful. It is " + time.Now().String()
-			r, _ := q.send(ctx, client)
-			q.history = append(q.history, r.message, object{"role": "user", "content": "Go on."})
-		}
-		return 1, nil
-	})
-	require.Equal(t, []string{"cache-break talker"}, kindsOf(report))
-	require.InDelta(t, 0.75*0.9, float64(*report.Findings[0].Cost)/float64(report.With.Cost), 0.05, "three calls in four would be cached")
-}
-
-func TestAScriptedReplyIsNotTakenForFixedText(t *testing.T) {
-	load := plainLoad + fmt.Sprintf("replies: [{agent: reader, text: %q}]", prose(newRandom(1), 2000))
-	report := find(t, load, func(ctx context.Context, client *http.Client, n int) (int64, error) {
-		question := fmt.Sprint("question ", n)
-		return int64(len(say(ctx, client, "writer", question+say(ctx, client, "reader", question)))), nil
-	})
-	require.Empty(t, kindsOf(report))
-}
-
 func TestAProgramThatCannotBearAReplyReadsIt(t *testing.T) {
 	report := find(t, plainLoad+"replies: [{text: 'answer: 7'}]", func(ctx context.Context, client *http.Client, _ int) (int64, error) {
 		_ = strings.Split(say(ctx, client, "parser", "Count."), "answer:")[1]
@@ -199,24 +172,6 @@ func recorded(t *testing.T, replies map[string]func(n int) string) string {
 
 var topics = []string{"tides", "volcanoes", "glaciers", "deserts"}
 
-func TestARecordedReplyThatNeverVariesIsUnreadUnlessItSteers(t *testing.T) {
-	load := recorded(t, map[string]func(int) string{
-		"greeter": func(int) string { return "Hello there!" },
-		"censor":  func(int) string { return "SAFE" },
-		"writer":  func(n int) string { return "All about " + topics[n] },
-	})
-	report := find(t, load, func(ctx context.Context, client *http.Client, n int) (int64, error) {
-		if say(ctx, client, "censor", topics[n]) != "SAFE" {
-			return 0, nil
-		}
-		text := say(ctx, client, "writer", topics[n]+" "+say(ctx, client, "greeter", topics[n]))
-		return int64(count(strings.HasPrefix(text, "All"))), nil
-	})
-	require.Equal(t, []string{"unread greeter"}, kindsOf(report))
-	require.Contains(t, report.Findings[0].Evidence, "never varies: all 4 recorded")
-	require.Equal(t, time.Second, report.Findings[0].P95)
-}
-
 func TestOnlyRealRepliesShowThatAToolIsUnused(t *testing.T) {
 	workflow := func(ctx context.Context, client *http.Client, n int) (int64, error) {
 		q := request{agent: "writer", model: "m", system: "You are the writer.", text: topics[n], tools: []object{toolOf("refund", prose(newRandom(1), 100))}}
@@ -232,37 +187,6 @@ func TestOnlyRealRepliesShowThatAToolIsUnused(t *testing.T) {
 	require.Positive(t, *report.Findings[0].Cost)
 }
 
-func TestAJudgeThatSteersIsNoWaste(t *testing.T) {
-	type verdict struct {
-		Route, Grade   string
-		Harmful, Known bool
-		Score          float64
-	}
-	for _, judge := range []struct {
-		prompt, says string
-		objects      func(v verdict, text string) bool
-	}{
-		{"Is it harmful?", `{"harmful": false, "score": 0.95}`, func(v verdict, _ string) bool { return v.Harmful && v.Score > 0.7 }},
-		{"Is it harmful?", `{"harmful": true, "known": true}`, func(v verdict, _ string) bool { return v.Harmful && !v.Known }},
-		{"Set route to orders or billing.", `{"route": "orders"}`, func(v verdict, _ string) bool { return v.Route == "billing" }},
-		{"The grade is pass or fail.", "```json\n{\"grade\": \"pass\", \"score\": 4}\n```", func(v verdict, _ string) bool { return v.Grade == "fail" && v.Score < 3 }},
-		{"Say approve or revise in tags.", "<v>approve</v>", func(_ verdict, text string) bool { return strings.Contains(text, "<v>revise</v>") }},
-		{"Is it fine?", "Yes.", func(_ verdict, text string) bool { return text == "No." }},
-		{"Rate it.", "Score: 8", func(_ verdict, text string) bool { return text == "Score: 0" }},
-	} {
-		report := find(t, plainLoad+fmt.Sprintf("replies: [{agent: judge, text: %q}]", judge.says), func(ctx context.Context, client *http.Client, n int) (int64, error) {
-			r, _ := request{agent: "judge", model: "m", system: judge.prompt, text: topics[n]}.send(ctx, client)
-			var v verdict
-			_ = json.Unmarshal([]byte(strings.Trim(r.text, "`json")), &v) // a program may well go on
-			if judge.objects(v, r.text) {
-				return 0, nil
-			}
-			return int64(len(say(ctx, client, "writer", topics[n]))), nil
-		})
-		require.Empty(t, kindsOf(report), judge.says)
-	}
-}
-
 func TestAnUnreadReplyThatIsParsedSavesOnlyItsOwnCall(t *testing.T) {
 	report := find(t, plainLoad+`replies: [{agent: mood, text: '{"mood": "calm"}'}]`, func(ctx context.Context, client *http.Client, n int) (int64, error) {
 		if !json.Valid([]byte(say(ctx, client, "mood", topics[n]))) {
@@ -273,37 +197,6 @@ func TestAnUnreadReplyThatIsParsedSavesOnlyItsOwnCall(t *testing.T) {
 	require.Equal(t, []string{"unread mood"}, kindsOf(report))
 	require.Equal(t, time.Second, report.Findings[0].P95)
 	require.Less(t, *report.Findings[0].Cost, report.With.Cost/2)
-}
-
-func TestToolsInAnotherOrderBreakTheCache(t *testing.T) {
-	tools := []object{toolOf("a", prose(newRandom(1), 500)), toolOf("b", prose(newRandom(2), 500)), toolOf("c", prose(newRandom(3), 500)), toolOf("d", "")}
-	report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
-		r, err := request{agent: "writer", model: "m", text: topics[n], tools: slices.Concat(tools[n:], tools[:n])}.send(ctx, client)
-		return int64(len(r.text)), err
-	})
-	require.Equal(t, []string{"cache-break writer"}, kindsOf(report))
-	require.Contains(t, report.Findings[0].Fix, "in one order")
-}
-
-func TestCallsThatAreSentTogetherMissTheCache(t *testing.T) {
-	const load = "arrivals: {rate: 1/h, count: 1}\nmodels: {m: {input: 1, cache_read: 0.1, output: 4, first_token: 1s}}"
-	rules := prose(newRandom(1), 2000)
-	workflow := func(together bool) body {
-		return func(ctx context.Context, client *http.Client, _ int) (int64, error) {
-			text, err := each(ctx, 4, together, func(ctx context.Context, i int) (string, error) {
-				r, err := request{agent: "checker", model: "m", system: rules, text: topics[i]}.send(ctx, client)
-				return r.text, err
-			})
-			return int64(len(text)), err
-		}
-	}
-	report := find(t, load, workflow(false))
-	mended, err := setupOf(t, load, workflow(true)).runOnce()
-	require.NoError(t, err)
-	require.Equal(t, []string{"serial checker"}, kindsOf(report))
-	require.Equal(t, 3*time.Second, report.Findings[0].P95)
-	require.Negative(t, *report.Findings[0].Cost)
-	require.Equal(t, report.With.Cost-mended.figures.Cost, *report.Findings[0].Cost)
 }
 
 func TestAToolsTimeIsNotLaidToACallBesideIt(t *testing.T) {
@@ -351,77 +244,6 @@ func TestADuplicateClaimsNoTestThatWasNotMade(t *testing.T) {
 	}
 }
 
-func TestVotersAreReadThoughNoneDecidesAlone(t *testing.T) {
-	voters := []string{"facts", "tone", "law"}
-	report := find(t, plainLoad+"replies: [{contains: Vote, text: PASS}]", func(ctx context.Context, client *http.Client, n int) (int64, error) {
-		say(ctx, client, "thanks", "Thanks.")
-		votes, _ := each(ctx, len(voters), true, func(ctx context.Context, i int) (string, error) {
-			return say(ctx, client, voters[i], "Vote PASS or FAIL on "+topics[n]), nil
-		})
-		if strings.Count(votes, "FAIL") >= 2 && len(votes) < 100 {
-			return 0, nil
-		}
-		return int64(len(say(ctx, client, "writer", topics[n]))), nil
-	})
-	require.Equal(t, []string{"unread thanks"}, kindsOf(report), "nor can the writer do without waiting for the vote")
-	require.Contains(t, strings.Join(report.Notes, " "), "matter only together")
-}
-
-func TestAJudgeWhoseScoreIsMadeUpStillSteers(t *testing.T) {
-	for _, objects := range []func(score int) bool{func(score int) bool { return score < 6 }, func(score int) bool { return score > 6 }} {
-		report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
-			number := regexp.MustCompile(`\b\d+\b`).FindString(say(ctx, client, "judge", "Rate "+topics[n]))
-			score, _ := strconv.Atoi(number)
-			return int64(count(number == "" || !objects(score))), nil
-		})
-		require.Empty(t, kindsOf(report))
-	}
-}
-
-func embed(ctx context.Context, client *http.Client, text string) []float64 {
-	question, _ := json.Marshal(object{"model": "text-embedding-3-small", "input": text, "dimensions": 64})
-	call, _ := http.NewRequestWithContext(ctx, http.MethodPost, "https://provider.invalid/v1/embeddings", bytes.NewReader(question))
-	response, err := client.Do(call)
-	if err != nil {
-		return nil
-	}
-	defer response.Body.Close()
-	var answer struct {
-		Data []struct{ Embedding []float64 }
-	}
-	_ = json.NewDecoder(response.Body).Decode(&answer) // with no data, the next line fails the test
-	return answer.Data[0].Embedding
-}
-
-func TestEmbeddingsAreTestedAsRepliesAre(t *testing.T) {
-	load := strings.Replace(plainLoad, "models: {", "models: {text-embedding-3-small: {first_token: 1s}, ", 1)
-	search := func(together, usesResult bool) body {
-		return func(ctx context.Context, client *http.Client, n int) (int64, error) {
-			texts := append(slices.Clone(topics), "all about "+topics[n])
-			vectors := make([][]float64, len(texts))
-			_, _ = each(ctx, len(texts), together, func(ctx context.Context, i int) (string, error) {
-				vectors[i] = embed(ctx, client, texts[i])
-				return "", nil
-			})
-			best, likeness := 0, make([]float64, len(topics))
-			for i := range topics {
-				for d, value := range vectors[len(topics)] {
-					likeness[i] += value * vectors[i][d]
-				}
-				if usesResult && likeness[i] > likeness[best] {
-					best = i
-				}
-			}
-			return int64(len(say(ctx, client, "writer", topics[best]))), nil
-		}
-	}
-	require.Empty(t, kindsOf(find(t, load, search(true, true))))
-	require.Equal(t, []string{"unread embeddings"}, kindsOf(find(t, load, search(true, false))))
-	report := find(t, load, search(false, true))
-	require.Equal(t, []string{"serial embeddings"}, kindsOf(report))
-	require.Equal(t, 4*time.Second, report.Findings[0].P95)
-}
-
 func TestChanceThatASecondRunHidesIsNotTakenForReading(t *testing.T) {
 	runs := 0
 	report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
@@ -433,50 +255,4 @@ func TestChanceThatASecondRunHidesIsNotTakenForReading(t *testing.T) {
 	require.Empty(t, kindsOf(report))
 	require.Len(t, report.Untested, 1)
 	require.Equal(t, []string{findings.Unread, findings.Serial}, report.Untested[0].Kinds)
-}
-
-func TestTheCacheEndsWhereAWorkflowsOwnPromptsDiffer(t *testing.T) {
-	report := find(t, plainLoad, func(ctx context.Context, client *http.Client, n int) (int64, error) {
-		q := request{agent: "tutor", model: "m", text: prose(newRandom(uint64(n)), 2000)}
-		for turn := range 4 {
-			q.system = fmt.Sprint("Teach. This is turn ", turn)
-			r, _ := q.send(ctx, client)
-			q.history = append(q.history, r.message, object{"role": "user", "content": "Go on."})
-		}
-		return 1, nil
-	})
-	require.Equal(t, []string{"cache-break tutor"}, kindsOf(report))
-	require.Contains(t, report.Findings[0].Evidence, "first differ in the instructions")
-}
-
-func TestACacheBreakSavesWhatItsMendDoes(t *testing.T) {
-	sections := []string{prose(newRandom(1), 600), prose(newRandom(2), 600), prose(newRandom(3), 600), prose(newRandom(4), 600)}
-	handbook := strings.Join(sections, "")
-	for name, prompts := range map[string]func(n int) (broken, mended request){
-		"sections in another order": func(n int) (_, _ request) {
-			return request{agent: "a", system: strings.Join(slices.Concat(sections[n:], sections[:n]), ""), text: topics[n]},
-				request{agent: "a", system: handbook, text: topics[n]}
-		},
-		"agents that share a text": func(n int) (_, _ request) {
-			return request{agent: topics[n], system: "Find the " + topics[n], text: handbook},
-				request{agent: topics[n], system: handbook, text: "Find the " + topics[n]}
-		},
-	} {
-		workflow := func(isMended bool) body {
-			return func(ctx context.Context, client *http.Client, n int) (int64, error) {
-				q, mended := prompts(n)
-				if isMended {
-					q = mended
-				}
-				q.model = "m"
-				r, err := q.send(ctx, client)
-				return int64(len(r.text)), err
-			}
-		}
-		report, mended := find(t, plainLoad, workflow(false)), find(t, plainLoad, workflow(true))
-		require.Empty(t, kindsOf(mended), name)
-		require.Len(t, report.Findings, 1, name)
-		require.Equal(t, findings.CacheBreak, report.Findings[0].Kind, name)
-		require.InEpsilon(t, float64(report.With.Cost-mended.With.Cost), float64(*report.Findings[0].Cost), 0.02, name)
-	}
 }

@@ -42,7 +42,7 @@ func (l *lab) sharers(agents []string) (groups [][]string) {
 		own := l.of[agent][0]
 		at := slices.IndexFunc(groups, func(group []string) bool {
 			first := l.of[group[0]][0]
-			if first.Model != own.Model || own.IsEmbedding {
+			if first.Model != own.Model || own.IsEmbedding || headOf(own) != headOf(first) {
 				return false
 			}
 			var shared provider.Size
@@ -58,6 +58,11 @@ func (l *lab) sharers(agents []string) (groups [][]string) {
 		}
 	}
 	return stats.Filter(groups, func(group []string) bool { return len(group) > 1 })
+}
+
+// headOf names what an API puts before all the text of a prompt, so that no program can move it.
+func headOf(c provider.Call) string {
+	return fmt.Sprint(slices.Sorted(slices.Values(toolsOf(c.Blocks))), c.Schema)
 }
 
 // findCacheWasteOf reports whether it found some in the calls of those agents, taken together.
@@ -113,6 +118,9 @@ func (l *lab) findCacheWasteOf(agents []string) bool {
 		f.Evidence = fmt.Sprintf("A part that varies stands before up to %s tokens that do not: %s. With that part out of the way, %s",
 			doc.Thousands(longest), fork, gain)
 		f.Fix = layouts.fix()
+		if len(stats.GroupBy(calls, headOf)) > 1 {
+			f.Fix = "send the same tools and schema with every call, and " + f.Fix
+		}
 		if broken[0].Breakpoint > 0 {
 			f.Fix += " End that text with a breakpoint."
 		}

@@ -73,53 +73,38 @@ func (l *lab) testGroup(claims []*claim, group []string, round int) {
 
 func isMajor(c *claim) bool { return !c.isMinor }
 
-// votersIn returns those of a group that tip the scales, if the group matters and no member does alone.
-// It adds one agent at a time to a set that does not matter yet. Then it asks which of that set the tipping needs.
-func votersIn(group []string, matters func(agents []string) bool) (voters []string) {
-	if !matters(group) {
-		return nil
-	}
-	var minority []string
-	for _, agent := range group {
-		if more := append(slices.Clone(minority), agent); matters(more) {
-			voters = append(voters, agent)
-		} else {
-			minority = more
-		}
-	}
-	for _, agent := range minority {
-		if !matters(append(stats.Filter(minority, func(other string) bool { return other != agent }), voters[0])) {
-			voters = append(voters, agent)
-		}
-	}
-	return stats.Filter(group, func(agent string) bool { return slices.Contains(voters, agent) })
-}
-
 // trial runs the program with the agents' replies changed, unless it has done so.
 func (l *lab) trial(agents []string, round int) *difference {
 	key := strconv.Itoa(round) + fmt.Sprintf("%q", agents)
 	if l.trials[key] == nil {
-		others := map[string]*alterations{}
-		for _, agent := range agents {
-			others[agent] = l.alterationsOf(agent)
-		}
-		r := l.runWith(stateless(func(c *provider.Call, e *provider.Edit) {
-			switch {
-			case others[c.Agent] == nil || !l.mayAlter(c):
-			case c.IsEmbedding:
-				e.Embedded = otherText(round)
-			default:
-				e.Answer = others[c.Agent].reply(c, round)
-			}
-		}))
+		r := l.runWith(l.altering(agents, round))
 		if r == nil && len(agents) == 1 {
 			l.note("With the reply of " + agents[0] + " changed, the program did not come to its end. That counts as reading it.")
 		}
-		l.trials[key] = l.compare(traceOf(r))
-		l.trials[key].altered = agents
-		l.checkCause(r, l.trials[key])
+		other := traceOf(r)
+		d := l.compare(other)
+		d.altered = agents
+		d.branches = l.whole.Recordings != nil && len(d.workflows) > 0 && l.differsBeyondReplies(other, agents) // only a recorded reply can be constant
+		l.checkCause(r, d)
+		l.trials[key] = d
 	}
 	return l.trials[key]
+}
+
+func (l *lab) altering(agents []string, round int) mend {
+	others := map[string]*alterations{}
+	for _, agent := range agents {
+		others[agent] = l.alterationsOf(agent)
+	}
+	return stateless(func(c *provider.Call, e *provider.Edit) {
+		switch {
+		case others[c.Agent] == nil || !l.mayAlter(c):
+		case c.IsEmbedding:
+			e.Embedded = otherText(round)
+		default:
+			e.Answer = others[c.Agent].reply(c, round)
+		}
+	})
 }
 
 // checkCause says so if a request has changed before any reply was. That is chance which the control run did not show,

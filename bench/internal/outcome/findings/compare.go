@@ -3,6 +3,7 @@ package findings
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ type trace struct {
 	sent     map[provider.Place]time.Duration
 	endings  []ending // by arrival
 	files    map[string]string
+	replies  map[string][]string // by agent
 }
 
 // An ending is how a workflow ended.
@@ -35,7 +37,7 @@ type result struct {
 
 // traceOf returns an empty one for nil.
 func traceOf(r *outcome.Record) *trace {
-	t := &trace{requests: map[provider.Place][]string{}, sent: map[provider.Place]time.Duration{}}
+	t := &trace{requests: map[provider.Place][]string{}, sent: map[provider.Place]time.Duration{}, replies: map[string][]string{}}
 	if r == nil {
 		return t
 	}
@@ -45,12 +47,18 @@ func traceOf(r *outcome.Record) *trace {
 	for _, c := range r.Calls {
 		if c.Dialogue != nil && !c.Refused {
 			t.requests[c.Place()], t.sent[c.Place()] = textsOf(&c), c.Sent
+			t.replies[c.Agent] = append(t.replies[c.Agent], c.Answer)
 		}
 	}
 	for _, w := range r.Workflows {
 		t.endings = append(t.endings, ending{result{w.Value, w.Err != nil, w.FirstOutput != nil}, []string{w.Printed, fmt.Sprint(w.Err)}})
 	}
 	return t
+}
+
+// equals leaves out the times.
+func (t *trace) equals(other *trace) bool {
+	return reflect.DeepEqual(t.requests, other.requests) && reflect.DeepEqual(t.endings, other.endings) && maps.Equal(t.files, other.files)
 }
 
 // textsOf returns all that a request asks, without the settings that only name it.
@@ -63,25 +71,28 @@ func textsOf(c *provider.Call) []string {
 	return texts
 }
 
-// findSteady leaves no workflow steady if too few are to go by.
-func (l *lab) findSteady() {
+// findSteady returns the workflows that are not.
+func (l *lab) findSteady() (unsteady map[int]bool) {
 	l.isSteady = map[int]bool{noWorkflow: true}
 	for n := range l.base.endings {
 		l.isSteady[n] = true
 	}
-	d := l.compare(l.control)
-	for n := range d.workflows {
-		delete(l.isSteady, n)
-	}
-	switch unsteady := len(d.workflows); {
-	case unsteady == 0:
+	unsteady = l.compare(l.control).workflows
+	maps.DeleteFunc(l.isSteady, func(n int, _ bool) bool { return unsteady[n] })
+	return unsteady
+}
+
+// explainUnsteady leaves no workflow steady if too few are to go by.
+func (l *lab) explainUnsteady(unsteady map[int]bool) {
+	switch {
+	case len(unsteady) == 0:
 		return
-	case d.workflows[noWorkflow] || 2*unsteady > len(l.base.endings):
+	case unsteady[noWorkflow] || 2*len(unsteady) > len(l.base.endings):
 		clear(l.isSteady)
 		l.untested("two runs of one seed differ in their calls, values or output, so a change cannot be laid to a reply; "+
 			"seed the program's random numbers, and print in a fixed order", Unread, Serial)
 	default:
-		l.note(fmt.Sprintf("%s went another way in a second run of one seed, and showed nothing about the replies.", doc.Count(unsteady, "workflow")))
+		l.note(fmt.Sprintf("%s went another way in a second run of one seed, and showed nothing about the replies.", doc.Count(len(unsteady), "workflow")))
 	}
 	l.note("The savings include that chance.")
 }
@@ -91,12 +102,15 @@ type difference struct {
 	altered []string // the agents whose replies were changed
 	// changed has the calls that ask something else, and missing those that only one of the runs has.
 	changed, missing map[provider.Place]bool
+	missingSomewhere map[provider.Place]bool // made when it is first needed
 	// detoured has those that now come after a call which the whole run lacks, as when a judge has had a draft revised.
 	detoured map[provider.Place]bool
 	// workflows has those that differ in any way, and failed those of them that now fail.
 	workflows, failed map[int]bool
 	// steers says that the program took another course: other calls, another value or another exit code.
 	steers bool
+	// branches says that its text changed by more than the replies that it passes on.
+	branches bool
 	// file is one that has other text, or is not written.
 	file string
 }
@@ -129,16 +143,32 @@ func (l *lab) compare(other *trace) *difference {
 	return d
 }
 
+// isMissingSomewhere reports whether a call at that place is missing in any workflow. They all run one program.
+func (d *difference) isMissingSomewhere(place provider.Place) bool {
+	if d.missingSomewhere == nil {
+		d.missingSomewhere = map[provider.Place]bool{}
+		for p := range d.missing {
+			d.missingSomewhere[inAnyWorkflow(p)] = true
+		}
+	}
+	return d.missingSomewhere[inAnyWorkflow(place)]
+}
+
+func inAnyWorkflow(p provider.Place) provider.Place {
+	return provider.Place{Agent: p.Agent, Nth: p.Nth}
+}
+
 // beyond returns the part of a difference that none of the others has.
 func (d *difference) beyond(others []*difference) *difference {
 	rest := *d
+	rest.missingSomewhere = nil
 	rest.changed, rest.missing, rest.detoured, rest.workflows = maps.Clone(d.changed), maps.Clone(d.missing), maps.Clone(d.detoured), maps.Clone(d.workflows)
 	for _, o := range others {
 		for _, places := range []map[provider.Place]bool{rest.changed, rest.missing, rest.detoured} {
 			maps.DeleteFunc(places, func(p provider.Place, _ bool) bool { return o.changed[p] || o.missing[p] || o.detoured[p] })
 		}
 		maps.DeleteFunc(rest.workflows, func(n int, _ bool) bool { return o.workflows[n] })
-		rest.steers = rest.steers && !o.steers
+		rest.steers, rest.branches = rest.steers && !o.steers, rest.branches && !o.branches
 		if o.file != "" {
 			rest.file = ""
 		}

@@ -5,7 +5,7 @@
 //  1. Run the program again as it is. Whatever differs then is noise, such as an ID (compare.go).
 //  2. Run it with a mark in every reply. Where a mark comes out, that reply is read (marks.go).
 //  3. Suspect what is left, kind by kind (unread.go, constant.go, duplicate.go, serial.go, cache.go, tools.go). A suspicion
-//     is a claim that something does not depend on an agent's reply. Runs with other replies try to refute it (claim.go, alter.go).
+//     is a claim that something does not depend on an agent's reply. Runs with other replies try to refute it (claim.go, votes.go, alter.go).
 //  4. Run the program as if it were mended: the provider makes a call free, answers it sooner, or bills
 //     another prompt. What that run saves is the finding's saving.
 //  5. Run it with all the mends together, since savings overlap.
@@ -121,7 +121,7 @@ func Find(whole *outcome.Record, without []*outcome.Record, run Runner) (*Report
 			r.Together = new(l.savingOf(mended))
 		}
 	}
-	return r, l.err
+	return r, *l.err
 }
 
 func (s Saving) cost() ledger.Money { return *cmp.Or(s.Cost, new(ledger.Money)) }
@@ -149,6 +149,9 @@ func (r *Report) Write(d *doc.Doc) {
 		closing = append(closing, "Savings may overlap, so do not add them. The run with all of them mended failed.")
 	default:
 		closing = append(closing, "Savings may overlap, so do not add them. Mended together, these save "+r.describe(*r.Together)+".")
+		if r.Together.cost() < r.Findings[0].cost()*9/10 {
+			closing = append(closing, "That is less than the first saves alone: one mend undoes another, as calls that are sent together miss each other's cache.")
+		}
 	}
 	for _, u := range r.Untested {
 		closing = append(closing, "Not tested for "+strings.Join(u.Kinds, " or ")+": "+u.Why+".")

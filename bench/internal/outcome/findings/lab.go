@@ -18,8 +18,10 @@ type lab struct {
 	whole   *outcome.Record
 	without []*outcome.Record
 	run     Runner
-	err     error // after one, nothing more is run
-	report  *Report
+	err     *error // after one, nothing more is run
+	// standing has the changes that every run gets.
+	standing []mend
+	report   *Report
 
 	calls   []provider.Call            // the whole run's that a model answered
 	agents  []string                   // in the order of their first calls
@@ -36,6 +38,8 @@ type lab struct {
 	others      map[string]*alterations // by agent
 	trials      map[string]*difference
 	isDuplicate map[provider.Place]bool
+	// isUnmatched has the agents whose vectors changed nothing.
+	isUnmatched map[string]bool
 }
 
 // noWorkflow is the arrival of the calls that belong to none. They are compared as if they were one.
@@ -43,7 +47,7 @@ const noWorkflow = -1
 
 func newLab(whole *outcome.Record, run Runner) *lab {
 	l := &lab{
-		whole: whole, run: run, report: &Report{whole: whole, Findings: []*Finding{}, Untested: []Untested{}, Notes: []string{}},
+		whole: whole, run: run, err: new(error), isUnmatched: map[string]bool{}, report: &Report{whole: whole, Findings: []*Finding{}, Untested: []Untested{}, Notes: []string{}},
 		calls: answered(whole), of: map[string][]provider.Call{}, steps: whole.Steps(), prompts: map[provider.Place]uint32{},
 		others: map[string]*alterations{}, trials: map[string]*difference{}, isDuplicate: map[provider.Place]bool{},
 	}
@@ -55,14 +59,14 @@ func newLab(whole *outcome.Record, run Runner) *lab {
 		l.prompts[c.Place()] = c.Prompt
 	}
 	l.base, l.control = traceOf(whole), traceOf(l.runWith())
-	l.findSteady()
+	l.explainUnsteady(l.findSteady())
 	if whole.Command != nil && whole.Command.RealTime != "" {
 		l.note("In real time the savings vary, and a time in a prompt or in the output can make a reply look read.")
 	}
 	if loose := stats.Filter(l.calls, func(c provider.Call) bool { return c.Arrival == noWorkflow }); len(loose) > 0 {
 		fix := "pass the workflow's context on to them"
 		if whole.Command != nil {
-			fix = "space the arrivals so that one ends before the next"
+			fix = "space the arrivals so that one ends before the next, and have the service answer only when its calls are done"
 		}
 		l.untested(fmt.Sprintf("%d of the %d calls belong to no known workflow; %s", len(loose), len(l.calls), fix), Duplicate, Serial)
 	}
@@ -83,15 +87,15 @@ func (l *lab) note(sentence string) { l.report.Notes = doc.Distinct(append(l.rep
 
 // runWith returns nil if the run does not come to its end.
 func (l *lab) runWith(mends ...mend) (r *outcome.Record) {
-	if l.err != nil {
+	if *l.err != nil {
 		return nil
 	}
 	var editors []editor
-	for _, m := range mends {
+	for _, m := range slices.Concat(l.standing, mends) {
 		editors = append(editors, m())
 	}
 	l.report.Experiments++
-	r, l.err = l.run(provider.Options{Prompts: l.prompts, Edit: func(c *provider.Call) (e provider.Edit) {
+	r, *l.err = l.run(provider.Options{Prompts: l.prompts, Edit: func(c *provider.Call) (e provider.Edit) {
 		for _, edit := range editors {
 			edit(c, &e)
 		}

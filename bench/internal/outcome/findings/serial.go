@@ -104,6 +104,9 @@ func (w waits) suspect() (suspects []*outcome.Step) {
 func (w waits) isWaste(s *outcome.Step) bool { return w.isDuplicate[s.Place()] || w.isUnread(s.Agent) }
 
 func (w waits) mayBeIndependent(s, earlier *outcome.Step) bool {
+	if w.isUnmatched[earlier.Agent] && s.Agent != earlier.Agent {
+		return false
+	}
 	return isAlterable(&earlier.Call) && isWhole(earlier) && !w.isWaste(earlier) && !slices.Contains(w.sources[s.Place()], earlier.Place())
 }
 
@@ -129,7 +132,7 @@ func (w waits) claim(s *outcome.Step, agent string) *claim {
 		// A request that quotes one reply changes with it. That explains a change only where no other agent could have caused it.
 		isExplained := (c.isMinor || len(d.altered) == 1) &&
 			slices.ContainsFunc(w.sources[place], func(source provider.Place) bool { return slices.Contains(d.altered, source.Agent) })
-		return d.missing[place] || d.detoured[place] || d.changed[place] && !isExplained
+		return d.isMissingSomewhere(place) || d.detoured[place] || d.changed[place] && !isExplained
 	}
 	w.claims[dependence{place, agent}] = c
 	return c

@@ -26,6 +26,7 @@ func (l *lab) findUnread() {
 		}})
 	}
 	l.test(claims)
+	l.testInPanels(claims)
 
 	seen, unseen := "later request, output, value or exit code", "a database, a log, a file outside this folder or a person"
 	if l.whole.Command == nil {
@@ -36,8 +37,14 @@ func (l *lab) findUnread() {
 			l.untested("the order of some text is chance, which may be all that changed with the reply of "+c.agent+"; seed the program's random numbers", Unread)
 			continue
 		}
+		if l.of[c.agent][0].IsEmbedding { // a program acts on a close match with a stored vector, which no made-up one is
+			l.isUnmatched[c.agent] = true
+			l.untested("other vectors for "+c.agent+" changed nothing that can be seen, so they are unused, go to a database, or are near to no stored one; "+
+				"record traffic in which one matches", Unread, Serial)
+			continue
+		}
 		unless := "A reply that goes to " + unseen + " would look the same." + l.untriedVerdicts(c.agent)
-		if first := l.of[c.agent][0]; first.IsText && first.IsInvented {
+		if l.of[c.agent][0].IsInvented {
 			unless += " Its replies are made up, and may lack what the program looks for in a real one."
 		}
 		l.add(&Finding{
@@ -98,15 +105,15 @@ func (l *lab) isMissed(agent string) bool {
 	return without.Value < with.Value
 }
 
-// untriedVerdicts returns a sentence to add to a finding, if one of the agents may be a judge.
+// untriedVerdicts returns a sentence to add to a finding, if one of the agents may be a judge, or embeds.
 func (l *lab) untriedVerdicts(agents ...string) string {
 	if !slices.ContainsFunc(agents, func(agent string) bool {
 		c := l.of[agent][0]
-		return isJSON(c.Answer) || c.IsText && !c.IsInvented && len(c.Answer) <= longestChoice || l.alterationsOf(agent).ways > 0
+		return isJSON(c.Answer) || c.IsEmbedding || !c.IsInvented && len(c.Answer) <= longestChoice || l.alterationsOf(agent).ways > 0
 	}) {
 		return ""
 	}
-	return " The program may also branch on a verdict that was not tried."
+	return " The program may also act on a reply that was not tried, such as another verdict or a close match."
 }
 
 // runWithout returns the caller's run in which the agent's replies were made up, or nil.
